@@ -1,0 +1,34 @@
+"""The `tickboard` command: manage.py, with one-line messages for a bad set-up."""
+
+import os
+import sys
+from importlib import import_module
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, load_command_class
+from django.db import OperationalError, ProgrammingError
+
+
+def main() -> None:
+    argv = ["tickboard", *sys.argv[1:]]
+    if argv[1:2] == ["agent"]:
+        # The runner only speaks HTTP, so it starts with no settings, home folder or database.
+        load_command_class("scheduling", "agent").run_from_argv(argv)
+        return
+    try:
+        import_module(os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings"))
+        execute_from_command_line(argv)
+    except ImproperlyConfigured as error:
+        sys.exit(f"tickboard: {error}")
+    except (OperationalError, ProgrammingError) as error:
+        if "--traceback" in argv:
+            raise
+        sys.exit(f"tickboard: {_database_trouble(error)}")
+
+
+def _database_trouble(error: Exception) -> str:
+    cause = str(error).strip().partition("\n")[0]
+    if cause.startswith(("no such table", "no such column", "relation ", "column ")):
+        return f"the database is not up to date ({cause}); run `tickboard migrate`"
+    where = "DATABASE_URL" if os.environ.get("DATABASE_URL") else "TICKBOARD_HOME"
+    return f"cannot use the database in {where}: {cause}"

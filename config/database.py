@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "django.db.backends.postgresql": {"connect_timeout": 5},
+    "django.db.backends.sqlite3": {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL",
+    },
+}
+
+
+def database(url: str, home: Path) -> dict[str, Any]:
+    """Django's settings for DATABASE_URL, or with none, for the SQLite file in `home`."""
+    config: dict[str, Any] = _parse(url) if url else {"ENGINE": "django.db.backends.sqlite3"}
+    config.setdefault("NAME", str(home / "tickboard.sqlite3"))
+    return config | {
+        "OPTIONS": _OPTIONS[config["ENGINE"]] | config.get("OPTIONS", {}),
+        # Persistent connections, not a pool: forked workers would share a pool's sockets.
+        "CONN_MAX_AGE": 600,
+        "CONN_HEALTH_CHECKS": True,
+    }
+
+
+def _parse(url: str) -> dict[str, Any]:
+    # The URL holds a password, so the message does not repeat it.
+    bad = ImproperlyConfigured(
+        "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:PORT/NAME"
+    )
+    if not url.startswith(("postgres://", "postgresql://", "sqlite://")):
+        raise bad
+    try:
+        config: dict[str, Any] = environ.Env.db_url_config(url)
+    except ValueError:
+        raise bad from None
+    if not config.get("NAME"):
+        raise bad
+    return config

@@ -1,0 +1,114 @@
+"""Settings, from the environment. docs/configuration.md describes each variable."""
+
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+import environ
+
+from config.database import database
+from config.home import make_home, secret_key
+from scheduling import cluster
+
+env = environ.Env()
+
+TICKBOARD_HOME = make_home()
+TICKBOARD_URL = env.str("TICKBOARD_URL", "").rstrip("/")
+TICKBOARD_METRICS_TOKEN = env.str("TICKBOARD_METRICS_TOKEN", "")
+GITHUB_API_URL = env.str("GITHUB_API_URL", "")
+GITHUB_TOKEN = env.str("GITHUB_TOKEN", "")
+
+DEBUG = env.bool("TICKBOARD_DEBUG", False)
+SECRET_KEY = env.str("TICKBOARD_SECRET_KEY", "") or secret_key(TICKBOARD_HOME)
+DATABASES = {"default": database(env.str("DATABASE_URL", ""), TICKBOARD_HOME)}
+Q_CLUSTER = cluster.Q_CLUSTER | {"workers": env.int("TICKBOARD_WORKERS", 2)}
+TIME_ZONE = env.str("TICKBOARD_TIME_ZONE", "UTC")
+USE_TZ = True
+
+INSTALLED_APPS = [
+    "scheduling",
+    "workflows",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "django_prometheus",
+    "django_q",
+    "ninja",
+]
+MIDDLEWARE = [
+    "django_prometheus.middleware.PrometheusBeforeMiddleware",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "config.middleware.limit_request_size",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+    "django_prometheus.middleware.PrometheusAfterMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
+
+# Served straight from the installed packages, so there is no `collectstatic` step.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5_000
+DATA_UPLOAD_MAX_NUMBER_FILES = 50
+
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_REDIRECT_URL = "admin:index"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "config.middleware.client_address"
+AXES_RESET_ON_SUCCESS = True
+AXES_DISABLE_ACCESS_LOG = True
+
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+if TICKBOARD_URL:
+    ALLOWED_HOSTS.append(urlsplit(TICKBOARD_URL).hostname or TICKBOARD_URL)
+    CSRF_TRUSTED_ORIGINS = [TICKBOARD_URL]
+if TICKBOARD_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("TICKBOARD_LOG_LEVEL", "WARNING").upper()},
+    "loggers": {"django": {"level": "ERROR"}},
+}

@@ -1,0 +1,1 @@
+"""What acts on workflows and tasks: ticks, agents, the API and the admin."""

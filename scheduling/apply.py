@@ -1,0 +1,47 @@
+"""Writes a plan to the database, in bulk."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from scheduling.models import Event, Lease
+from scheduling.planner.plan import Plan
+from scheduling.planner.state import TaskState
+from scheduling.planner.warnings import Warned
+from scheduling.writes import end_leases, update_tasks
+
+ACTOR = "tick"
+LEASE_RAN_OUT = "the agent's lease ran out"
+
+
+def apply_plan(plan: Plan, warnings: Sequence[Warned]) -> None:
+    """Tasks that change in the same way share one UPDATE."""
+    snapshot, rank = plan.board.snapshot, plan.board.rank
+    expired = set(plan.expired)
+    alike = defaultdict(list)
+    revoked = []
+    for task_id, after in plan.changed.items():
+        before = snapshot.tasks[rank[task_id]]
+        fields = zip(TaskState._fields, before, after, strict=True)
+        changes = {name: new for name, old, new in fields if new != old}
+        if changes.pop("leased_until", False) is None and task_id not in expired:
+            revoked.append(task_id)
+        if task_id in expired:
+            changes["last_error"] = LEASE_RAN_OUT
+        alike[tuple(changes.items())].append(task_id)
+    for shared, task_ids in alike.items():
+        update_tasks(task_ids, **dict(shared))
+    end_leases(plan.expired, Lease.Outcome.EXPIRED)
+    end_leases(revoked)
+    Event.objects.bulk_create(_history(plan, warnings), batch_size=5_000)
+
+
+def _history(plan: Plan, warnings: Sequence[Warned]) -> Iterator[Event]:
+    def event(task_id: int, kind: Event.Kind, text: str, **route: str) -> Event:
+        return Event(task_id=task_id, kind=kind, text=text, actor=ACTOR, at=plan.board.now, **route)
+
+    for task_id in plan.expired:
+        yield event(task_id, Event.Kind.FAILED, LEASE_RAN_OUT)
+    for task, origin, target, why in plan.moves:
+        yield event(task.id, Event.Kind.MOVED, why.value, column=origin.key, target=target.key)
+    for warning in warnings:
+        yield event(warning.task_id, Event.Kind.WARNING, warning.text)

@@ -1,0 +1,118 @@
+"""Tasks as people and programs see them: where each stands, and why it waits."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.db import connection
+from django.utils import timezone
+
+from scheduling.planner.plan import Plan, make_plan
+from scheduling.planner.waiting import Explainer
+from scheduling.snapshot import load_snapshot
+from scheduling.wording import in_words, keys_behind
+from workflows.definition import locate
+from workflows.lookup import batches
+from workflows.models import Dependency, Priority, Task
+from workflows.selection import SelectionCache, resolve_workflow
+
+Json = dict[str, Any]
+
+
+@contextmanager
+def consistent_reads() -> Iterator[None]:
+    """Let several queries see one state of the database, without taking a lock. Do not write."""
+    if connection.in_atomic_block:
+        yield
+        return
+    # Not `atomic()`: on SQLite that is IMMEDIATE, and would make readers wait for writers.
+    isolation = "" if connection.vendor == "sqlite" else " ISOLATION LEVEL REPEATABLE READ"
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN" + isolation)
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+class Explanation:
+    """One project, through the planner that ticks it. Make one per request, and use it inside
+    `consistent_reads` or the project's lock."""
+
+    def __init__(
+        self, project_id: int, selections: SelectionCache | None = None, now: datetime | None = None
+    ) -> None:
+        self.project_id = project_id
+        self.selections = selections or SelectionCache()
+        self.now = now or timezone.now()
+
+    @cached_property
+    def plan(self) -> Plan:
+        return make_plan(load_snapshot(self.project_id, self.selections), self.now)
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.plan)
+
+    def waiting(self, task_id: int, row: Task | None = None) -> list[Json]:
+        board = self.plan.board
+        return [
+            {"reason": w.reason, "on": keys_behind(w, board), "text": in_words(w, board, row)}
+            for w in self.explainer.waits(task_id)
+        ]
+
+    def root_blocker(self, task_id: int) -> Json | None:
+        """The task at the end of the chain, and what that one needs."""
+        root = self.explainer.root_blocker(task_id)
+        if root is None:
+            return None
+        return {"id": root, "task": self.plan.board.tasks[root].key, "waiting": self.waiting(root)}
+
+    def describe(self, tasks: Sequence[Task]) -> list[Json]:
+        """The tasks in the shape that the API and `tickboard tasks` give them."""
+        # Planning first primes the cache, so that only finished tasks are left to read.
+        why = [
+            {"waiting": self.waiting(task.pk, task), "root_blocker": self.root_blocker(task.pk)}
+            for task in tasks
+        ]
+        facts = describe_facts(tasks, self.selections)
+        return [fact | reasons for fact, reasons in zip(facts, why, strict=True)]
+
+
+def describe_facts(tasks: Sequence[Task], selections: SelectionCache) -> list[Json]:
+    """The same shape without the planner, and so with no waiting reason."""
+    depends_on: dict[int, list[str]] = {task.pk: [] for task in tasks}
+    for some in batches(tasks):
+        selections.prime(some)
+        links = Dependency.objects.filter(task__in=[task.pk for task in some]).order_by("id")
+        for task_id, key in links.values_list("task", "depends_on__key"):
+            depends_on[task_id].append(key)
+    return [_facts(task, selections) | {"depends_on": depends_on[task.pk]} for task in tasks]
+
+
+def _facts(task: Task, selections: SelectionCache) -> Json:
+    resolution = resolve_workflow(task, selections)
+    _, column = locate(selections.workflows(), task.column_id)
+    return {
+        "key": task.key,
+        "title": task.title,
+        "description": task.description,
+        "workflow": resolution.workflow.key,
+        "source": resolution.source,
+        "column": column.key,
+        "finished": column.terminal,
+        "priority": Priority(task.priority).label,
+        "files": str(task.files).splitlines(),
+        "paused": task.paused,
+        "planning": task.planning,
+        "awaiting_approval": task.awaiting_approval,
+        "cleared": task.cleared,
+        "failures": task.failures,
+        "last_error": task.last_error,
+        "pr_url": task.pr_url,
+        "created_at": task.created_at,
+        "waiting": [],
+        "root_blocker": None,
+    }

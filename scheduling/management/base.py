@@ -1,0 +1,53 @@
+import json
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.core.serializers.json import DjangoJSONEncoder
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from workflows.exceptions import Refused
+
+# Users' text must not drive the terminal.
+_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+
+
+class Command(BaseCommand):
+    """Turns a refusal into one line on standard error, and prints tables and JSON."""
+
+    # The checks import the whole site, which would double the time that a command takes.
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        "--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color",
+    }  # fmt: skip
+
+    @property
+    def actor(self) -> str:
+        return f"{os.environ.get('USER', '')[:100]} (command line)".strip()
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except Refused as error:
+            raise CommandError(str(error).translate(_CONTROLS).replace("\n", " ")) from error
+
+    def say(self, text: str) -> None:
+        self.stdout.write(text.translate(_CONTROLS))
+
+    def print_json(self, value: object) -> None:
+        self.stdout.write(json.dumps(value, cls=DjangoJSONEncoder, ensure_ascii=False))
+
+    def print_table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for heading in headings:
+            table.add_column(heading, overflow="fold")
+        for row in rows:
+            table.add_row(*(Text(str(cell).translate(_CONTROLS)) for cell in row))
+        console = Console(width=None if self.stdout.isatty() else 200)
+        with console.capture() as capture:
+            console.print(table)
+        self.stdout.write("\n".join(line.rstrip() for line in capture.get().splitlines()))

@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from scheduling.explaining import Explanation, consistent_reads
+from scheduling.management import base
+from workflows.lookup import find_project
+
+
+class Command(base.Command):
+    help = "List a project's tasks, with why each one waits."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project", metavar="PROJECT")
+        parser.add_argument("--json", action="store_true", help="print JSON")
+
+    def handle(self, *, project: str, json: bool, **_: Any) -> None:
+        found = find_project(project)
+        with consistent_reads():
+            tasks = Explanation(found.pk).describe(list(found.tasks.order_by("id")))
+        if json:
+            self.print_json(tasks)
+            return
+        fields = ["key", "title", "workflow", "column", "priority"]
+        self.print_table(
+            [*map(str.capitalize, fields), "Waiting"],
+            ([*(t[f] for f in fields), "\n".join(w["text"] for w in t["waiting"])] for t in tasks),
+        )

@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from scheduling.management import base
+from scheduling.tokens import issue_token
+from workflows.lookup import find_project
+
+
+class Command(base.Command):
+    help = "Print a new API token for an agent. It cannot be shown again."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("projects", metavar="PROJECT", help="one key, or several with commas")
+        parser.add_argument("name", metavar="NAME", help="the agent's name")
+
+    def handle(self, *, projects: str, name: str, **_: Any) -> None:
+        found = [find_project(key.strip()) for key in projects.split(",")]
+        self.stdout.write(issue_token(name, found)[1])

@@ -1,0 +1,36 @@
+from django.db import models
+from django.utils import timezone
+
+from workflows import limits
+from workflows.models import Change, Task
+
+
+class Event(models.Model):
+    """One line of a task's history. Columns are named by key, so it outlives a workflow's edits."""
+
+    class Kind(models.TextChoices):
+        CREATED = "created"
+        EDITED = "edited"
+        MOVED = "moved"
+        SELECTED = "selected"
+        CLAIMED = "claimed"
+        OUTPUT = "output"
+        NOTE = "note"
+        FAILED = "failed"
+        WARNING = "warning"
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="events")
+    at = models.DateTimeField(default=timezone.now)
+    kind = models.CharField(max_length=10, choices=Kind)
+    actor = models.CharField(max_length=limits.NAME)
+    column = models.CharField(max_length=limits.KEY, blank=True, help_text="Where it stood.")
+    target = models.CharField(max_length=limits.KEY, blank=True, help_text="Where it went.")
+    text = models.TextField(blank=True)
+    change = models.ForeignKey(Change, models.SET_NULL, null=True, blank=True, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        route = f" from {self.column} to {self.target}" if self.target else ""
+        return f"{self.kind}{route}: {self.text}".removesuffix(": ")

@@ -1,0 +1,38 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+
+from scheduling.models.token import Token
+from workflows.models import Project, Task
+
+
+class Lease(models.Model):
+    """An agent's hold on a task, to do the steps of the column that the task stands in."""
+
+    class Outcome(models.TextChoices):
+        LIVE = "live"
+        FINISHED = "finished"
+        FAILED = "failed"
+        SENT_BACK = "sent-back"
+        EXPIRED = "expired"
+        REVOKED = "revoked"  # the task was paused, moved or deleted
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    # The lease outlives its task, so that its agent hears that it is lost.
+    task = models.ForeignKey(Task, models.SET_NULL, null=True, related_name="leases")
+    token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="leases")
+    seconds = models.PositiveIntegerField()
+    expires_at = models.DateTimeField()
+    outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.LIVE)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["task"], condition=Q(outcome="live"), name="one_live_lease_per_task"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.outcome} lease {self.pk}"

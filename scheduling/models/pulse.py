@@ -1,0 +1,36 @@
+from django.db import models
+
+from scheduling.planner.warnings import Blocker, Warned
+from workflows.models import Project
+
+
+class Pulse(models.Model):
+    """The scheduler's own state for one project. Written only under the project's lock."""
+
+    # Kept when the project goes, so that the metrics' totals never fall.
+    project = models.OneToOneField(Project, models.SET_NULL, null=True, related_name="pulse")
+    queued_at = models.DateTimeField(null=True, help_text="When a job was queued for its wakes.")
+    alarm_at = models.DateTimeField(null=True, help_text="When its next delayed job is due.")
+    drained = models.BooleanField(default=False, help_text="The last claim found nothing to do.")
+    ticked_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True, help_text="Why the last tick failed, if it did.")
+    warning_rows = models.JSONField(default=list)
+    blocker_rows = models.JSONField(default=list)
+    totals = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"Pulse of {self.project}"
+
+    @classmethod
+    def of(cls, project_id: int) -> "Pulse":
+        return cls.objects.get_or_create(project_id=project_id)[0]
+
+    @property
+    def warnings(self) -> list[Warned]:
+        """The warnings that stood at the last tick."""
+        return [Warned(*row) for row in self.warning_rows]
+
+    @property
+    def blockers(self) -> list[Blocker]:
+        """The blockers that needed a person at the last tick."""
+        return [Blocker(*row) for row in self.blocker_rows]

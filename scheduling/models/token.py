@@ -1,0 +1,23 @@
+from django.db import models
+from django.utils import timezone
+
+from workflows import limits
+from workflows.models import Project
+
+
+class Token(models.Model):
+    """An agent's key to the API. Only a digest of the secret is stored."""
+
+    name = models.CharField(max_length=limits.KEY)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    projects = models.ManyToManyField(Project, related_name="tokens")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    last_seen_at = models.DateTimeField("last seen", null=True, blank=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    class Meta:
+        ordering = ["name", "id"]
+        verbose_name = "agent token"
+
+    def __str__(self) -> str:
+        return self.name

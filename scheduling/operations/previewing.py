@@ -1,0 +1,40 @@
+"""What an edit would do: make it, ask the planner, and roll it back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from scheduling.explaining import Explanation
+from scheduling.planner.moves import Move
+from scheduling.planner.waiting import reasons
+from scheduling.wording import in_words
+from workflows.locks import locked_project
+from workflows.models import Project
+
+
+@dataclass(frozen=True)
+class Preview:
+    moves: list[Move]  # all that the next tick would make
+    starting: list[str]  # the tasks that would take a slot
+    staying: dict[str, str]  # the tasks that could not change workflow yet, and why
+
+
+def preview(project: Project, edit: Callable[[], object]) -> Preview:
+    with locked_project(project.pk):
+        edit()
+        plan = Explanation(project.pk).plan
+        transaction.set_rollback(True)
+    board = plan.board
+    starting = {
+        move.task.key: None
+        for move in plan.moves
+        if board.places[move.target.id].takes_slot > board.places[move.origin.id].takes_slot
+    }
+    staying = {}
+    for task in board.tasks.values():
+        here = board.places[task.column_id]
+        if board.workflow_of(task) is not here.workflow:
+            why = [in_words(wait, board) for wait in reasons(board, task)]
+            staying[task.key] = ". ".join(why) or "An agent is working on it"
+    return Preview(plan.moves, list(starting), staying)

@@ -1,0 +1,1 @@
+"""The one planner: (snapshot, now) -> moves and waiting reasons. It has no ORM and no clock."""

@@ -1,0 +1,109 @@
+"""Running the three steps until nothing moves, in near-linear time.
+
+A *turn* is one step for one task, and turns are taken in order of step, then release order. A turn
+that is barred is put aside under what bars it, and comes up again only when that changes. So room
+that is freed goes to the first task that can use it, with no new pass over the rest.
+"""
+
+from collections import defaultdict
+from heapq import heappop, heappush
+
+from scheduling.planner import gates
+from scheduling.planner.board import Board, Place
+from scheduling.planner.gates import Reason, Wait
+from scheduling.planner.moves import STEPS, Move, release
+from scheduling.planner.state import TaskState
+
+Room = Place | Board  # a column's limit, or the project's slots
+
+
+class Agenda:
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self.moves: list[Move] = []
+        self.queues: dict[Room, list[int]] = defaultdict(list)  # heaps of turns
+        self._ids = list(board.rank)
+        self._offered: dict[int, list[Room]] = defaultdict(list)
+        self._behind: dict[int, list[int]] = defaultdict(list)  # turns, by whose files they await
+        self._reserving: dict[int, Place | None] = {}  # by task: where it wants to go
+        self._due = [  # a sorted list is a heap
+            *(self._turn(0, t.id) for t in board.tasks.values() if self._astray(t)),
+            *(self._turn(1, t.id) for t in board.tasks.values() if t.dropped),
+            *range(2 * len(self._ids), 3 * len(self._ids)),
+        ]
+
+    def run(self) -> None:
+        while self._due:
+            turn = heappop(self._due)
+            step, rank = divmod(turn, len(self._ids))
+            if task := self.board.tasks.get(self._ids[rank]):
+                outcome = STEPS[step](self.board, task)
+                if STEPS[step] is release and task.files:
+                    self._update_reservation(task, outcome)
+                if isinstance(outcome, Move):
+                    self._make(outcome)
+                elif outcome:
+                    self._put_aside(turn, outcome)
+            for room in self._offered.pop(turn, ()):
+                self._offer(room)
+
+    def _astray(self, task: TaskState) -> bool:
+        return self.board.workflow_of(task) is not self.board.places[task.column_id].workflow
+
+    def _turn(self, step: int, task_id: int) -> int:
+        return step * len(self._ids) + self.board.rank[task_id]
+
+    def _make(self, move: Move) -> None:
+        board, task_id = self.board, move.task.id
+        self.moves.append(move)
+        board.lift(board.tasks[task_id])
+        board.put(move.task)
+        self._end_reservation(task_id)
+        self._recall_behind(task_id)
+        self._recall(task_id)
+        self._offer(board.places[move.origin.id])
+        self._offer(board)
+        if move.target.terminal:
+            for dependent in board.dependents.get(task_id, ()):
+                if not board.blockers[dependent]:
+                    self._recall(dependent)
+        elif (target := board.places[move.target.id]).full:
+            # Those who reserved files to come here now wait for more than files.
+            for reserver in [r for r, place in self._reserving.items() if place is target]:
+                self._end_reservation(reserver)
+                self._recall(reserver)
+
+    def _put_aside(self, turn: int, wait: Wait) -> None:
+        if wait.reason is Reason.PROJECT_FULL or wait.reason is Reason.COLUMN_FULL:
+            heappush(self.queues[wait.place or self.board], turn)
+        elif wait.reason is Reason.FILES:
+            self._behind[next(iter(wait.on))].append(turn)
+
+    def _offer(self, room: Room) -> None:
+        """Offer free room to the first in its queue. After that turn, it is offered again."""
+        if not room.full and (queue := self.queues.get(room)):
+            turn = heappop(queue)
+            self._offered[turn].append(room)
+            heappush(self._due, turn)
+
+    def _recall(self, task_id: int) -> None:
+        for step in range(len(STEPS)):
+            heappush(self._due, self._turn(step, task_id))
+
+    def _recall_behind(self, task_id: int) -> None:
+        for turn in self._behind.pop(task_id, ()):
+            heappush(self._due, turn)
+
+    def _update_reservation(self, task: TaskState, outcome: Move | Wait | None) -> None:
+        """A task that waits only for files reserves them, so that it cannot starve."""
+        board = self.board
+        if not (isinstance(outcome, Wait) and outcome.reason is Reason.FILES):
+            self._end_reservation(task.id)
+        elif task.id not in self._reserving:
+            self._reserving[task.id] = gates.destination(board, task, board.places[task.column_id])
+            board.reserved.add(task.id, board.patterns(task))
+
+    def _end_reservation(self, task_id: int) -> None:
+        if self._reserving.pop(task_id, None):
+            self.board.reserved.remove(task_id)
+            self._recall_behind(task_id)

@@ -1,0 +1,123 @@
+"""The planner's working copy of a snapshot: who stands where, and who holds what."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from scheduling.planner import paths
+from scheduling.planner.file_index import FileIndex
+from scheduling.planner.state import Snapshot, TaskState
+from workflows.columns import ColumnSpec
+from workflows.definition import WorkflowSpec, locate
+from workflows.exceptions import Invalid
+
+
+@dataclass(eq=False, slots=True)
+class Place:
+    """A column as one project has it: with its limit there, and the tasks in it."""
+
+    workflow: WorkflowSpec
+    column: ColumnSpec
+    limit: int | None
+    takes_slot: bool
+    following: ColumnSpec | None
+    tasks: dict[int, None] = field(default_factory=dict)
+
+    @property
+    def full(self) -> bool:
+        return self.limit is not None and len(self.tasks) >= self.limit
+
+
+class Places(dict[int, Place]):
+    """Places by column id, made on first use."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def __missing__(self, column_id: int) -> Place:
+        workflow, column = locate(self._snapshot.workflows, column_id)
+        limit = self._snapshot.config.column_limits.get(column_id, column.limit)
+        self[column_id] = place = Place(
+            workflow,
+            column,
+            limit if column.active else None,
+            workflow.takes_slot(column),
+            workflow.following(column),
+        )
+        return place
+
+
+class Board:
+    def __init__(self, snapshot: Snapshot, now: datetime) -> None:
+        self.snapshot = snapshot
+        self.config = snapshot.config
+        self.now = now
+        self.places = Places(snapshot)
+        self.tasks: dict[int, TaskState] = {}  # those unfinished
+        self.rank = {task.id: rank for rank, task in enumerate(snapshot.tasks)}
+        self.slots: dict[int, None] = {}  # the tasks that take one
+        self.held = FileIndex()
+        self.reserved = FileIndex()
+        self.blockers: dict[int, dict[int, None]] = defaultdict(dict)  # unfinished dependencies
+        self.dependents: dict[int, list[int]] = defaultdict(list)
+        self._parsed: dict[str, list[paths.Pattern]] = {}
+        for task in snapshot.tasks:
+            self.put(task)
+        for task_id, blocker_id in snapshot.dependencies:
+            if task_id in self.tasks and blocker_id in self.tasks:
+                self.blockers[task_id][blocker_id] = None
+                self.dependents[blocker_id].append(task_id)
+
+    @property
+    def full(self) -> bool:
+        return len(self.slots) >= self.config.max_concurrent
+
+    def put(self, task: TaskState) -> None:
+        """Stand a task in its column. In a terminal one, it leaves the board."""
+        place = self.places[task.column_id]
+        if place.column.terminal:
+            del self.tasks[task.id]
+            for dependent in self.dependents.get(task.id, ()):
+                del self.blockers[dependent][task.id]
+            return
+        self.tasks[task.id] = task
+        place.tasks[task.id] = None
+        if place.takes_slot:
+            self.slots[task.id] = None
+        if task.files and place.column.active and not self.damage(task):
+            self.held.add(task.id, self.patterns(task))
+
+    def lift(self, task: TaskState) -> None:
+        """Give up the task's place, slot and files."""
+        del self.places[task.column_id].tasks[task.id]
+        self.slots.pop(task.id, None)
+        self.held.remove(task.id)
+
+    def workflow_of(self, task: TaskState) -> WorkflowSpec:
+        """The workflow that the task should follow, which it may not stand in yet."""
+        selection = self.snapshot.selections[task.id]
+        workflow_id = selection.workflow_id if selection else self.config.default_workflow_id
+        return self.snapshot.workflows[workflow_id]
+
+    def has_steps(self, task: TaskState, place: Place) -> bool:
+        """Whether the place has a step that is switched on for this task."""
+        selection = self.snapshot.selections[task.id]
+        applies = selection and selection.workflow_id == place.workflow.id
+        step_ids = selection.step_ids if selection and applies and not self.damage(task) else None
+        return bool(place.workflow.steps_in(place.column, step_ids))
+
+    def patterns(self, task: TaskState) -> list[paths.Pattern]:
+        if task.files not in self._parsed:
+            self._parsed[task.files] = paths.parse(task.files)
+        return self._parsed[task.files]
+
+    def damage(self, task: TaskState) -> str:
+        """What is wrong with the task's own rows, or "". Only raw SQL can cause any."""
+        selection = self.snapshot.selections[task.id]
+        if selection and not isinstance(selection.step_ids, list | None):
+            return "its selection's step_ids are not a list"
+        try:
+            self.patterns(task)
+        except Invalid as error:
+            return str(error)
+        return ""

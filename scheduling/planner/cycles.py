@@ -1,0 +1,69 @@
+"""Loops in a graph of dependencies, found without recursion."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Mapping
+
+Graph = Mapping[int, Collection[int]]
+
+
+def knots(graph: Graph) -> list[set[int]]:
+    """The groups of nodes that all reach each other through a loop (Kosaraju's algorithm)."""
+    # No loop can run downhill all the way, and most tasks depend only on older ones.
+    if all(other < node for node, others in graph.items() for other in others):
+        return []
+    reverse = defaultdict(list)
+    for node, others in graph.items():
+        for other in others:
+            reverse[other].append(node)
+    found, placed = [], set()
+    for root in reversed(_finishing_order(graph)):
+        if root in placed:
+            continue
+        group = [root]
+        placed.add(root)
+        for node in group:
+            fresh = [other for other in reverse[node] if other not in placed]
+            placed.update(fresh)
+            group += fresh
+        if len(group) > 1 or root in graph.get(root, ()):
+            found.append(set(group))
+    return found
+
+
+def loop_through(graph: Graph, node: int, onward: int) -> list[int]:
+    """The shortest loop that takes the link from `node` to `onward`, both in one knot."""
+    came_from = {onward: node}
+    queue = deque([onward])
+    while node not in came_from:
+        here = queue.popleft()
+        for there in graph.get(here, ()):
+            if there not in came_from:
+                came_from[there] = here
+                queue.append(there)
+    loop = [node, came_from[node]]
+    while loop[-1] != node:
+        loop.append(came_from[loop[-1]])
+    return loop[::-1]
+
+
+def spell(keys: list[str]) -> str:
+    return " -> ".join(keys if len(keys) <= 20 else [*keys[:10], "...", *keys[-9:]])
+
+
+def _finishing_order(graph: Graph) -> list[int]:
+    order, seen = [], set()
+    for root in graph:
+        if root in seen:
+            continue
+        seen.add(root)
+        stack = [(root, iter(graph[root]))]
+        while stack:
+            node, others = stack[-1]
+            other = next((other for other in others if other not in seen), None)
+            if other is None:
+                order.append(node)
+                stack.pop()
+            else:
+                seen.add(other)
+                stack.append((other, iter(graph.get(other, ()))))
+    return order

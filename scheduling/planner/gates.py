@@ -1,0 +1,194 @@
+"""Everything that can keep a task where it is. A gate returns its waiting reason, or None.
+
+A new gate goes in `LEAVING` or `ENTERING`. The tick, manual moves and explanations all use them.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from datetime import datetime
+from enum import StrEnum
+from itertools import islice
+from typing import NamedTuple
+
+from scheduling.planner.board import Board, Place
+from scheduling.planner.state import TaskState
+from workflows.columns import Kind
+from workflows.traits import Release
+
+MOST_NAMED = 50  # of the tasks behind one reason
+
+
+class Reason(StrEnum):
+    PAUSED = "paused"
+    PLANNING = "planning"
+    APPROVAL = "approval"
+    DEPENDENCY = "dependency"
+    FILES = "files"
+    COLUMN_FULL = "column-full"
+    PROJECT_FULL = "project-full"
+    PROJECT_PAUSED = "project-paused"
+    BACKOFF = "backoff"
+    PULL_REQUEST = "pull-request"
+    TIMER = "timer"
+    MANUAL = "manual"
+    EVENT = "event"
+    AGENT = "agent"
+    BROKEN = "broken-workflow"
+    NEXT_TICK = "next-tick"
+
+
+class Wait(NamedTuple):
+    reason: Reason
+    on: Collection[int] = ()  # the tasks behind it
+    place: Place | None = None
+    until: datetime | None = None
+    detail: str = ""
+
+
+# Gates on leaving a column.
+
+
+def broken_workflow(board: Board, task: TaskState, here: Place) -> Wait | None:
+    fault = here.workflow.fault or board.workflow_of(task).fault
+    return Wait(Reason.BROKEN, detail=fault) if fault else None
+
+
+def project_paused(board: Board, task: TaskState, here: Place) -> Wait | None:
+    return Wait(Reason.PROJECT_PAUSED) if board.config.paused else None
+
+
+def paused(board: Board, task: TaskState, here: Place) -> Wait | None:
+    return Wait(Reason.PAUSED) if task.paused else None
+
+
+def planning(board: Board, task: TaskState, here: Place) -> Wait | None:
+    return Wait(Reason.PLANNING) if task.planning else None
+
+
+def approval(board: Board, task: TaskState, here: Place) -> Wait | None:
+    return Wait(Reason.APPROVAL) if task.awaiting_approval and not merged(task, here) else None
+
+
+def backoff(board: Board, task: TaskState, here: Place) -> Wait | None:
+    if task.retry_at and task.retry_at > board.now:
+        return Wait(Reason.BACKOFF, until=task.retry_at)
+    return None
+
+
+def hold(board: Board, task: TaskState, here: Place) -> Wait | None:
+    """The task is neither cleared nor released by its hold."""
+    release = here.column.release
+    if task.cleared or release is Release.CAPACITY or merged(task, here):
+        return None
+    if release is Release.DEPENDENCY:
+        blockers = board.blockers.get(task.id)
+        return Wait(Reason.DEPENDENCY, blockers) if blockers else None
+    if release is Release.TIMER and here.column.hold:
+        due = here.column.hold.due(task.entered_at)
+        return Wait(Reason.TIMER, until=due) if due > board.now else None
+    if release is Release.EVENT:
+        return Wait(Reason.EVENT)
+    return Wait(Reason.AGENT if _cleared_by_agent(board, task, here) else Reason.MANUAL)
+
+
+def pull_request(board: Board, task: TaskState, here: Place) -> Wait | None:
+    """Only a merge, or a person's own move, finishes a task whose pull request is unmerged."""
+    if not task.pr_url or task.pr_state == "merged":
+        return None
+    watched = here.column.kind is Kind.REVIEW or task.pr_state == "open"
+    there = destination(board, task, here)
+    return Wait(Reason.PULL_REQUEST) if watched and there and there.column.terminal else None
+
+
+def dead_end(board: Board, task: TaskState, here: Place) -> Wait | None:
+    if here.following or destination(board, task, here) or hold(board, task, here):
+        return None
+    return Wait(Reason.BROKEN, detail=f'there is no column to go to after "{here.column.key}"')
+
+
+# Gates on entering a column. `starting`: the task would take a slot, and has none.
+
+
+def dependencies(board: Board, task: TaskState, there: Place, starting: bool) -> Wait | None:
+    blockers = starting and board.blockers.get(task.id)
+    return Wait(Reason.DEPENDENCY, blockers) if blockers else None
+
+
+def column_limit(board: Board, task: TaskState, there: Place, starting: bool) -> Wait | None:
+    return Wait(Reason.COLUMN_FULL, there.tasks, there) if there.full else None
+
+
+def slots(board: Board, task: TaskState, there: Place, starting: bool) -> Wait | None:
+    return Wait(Reason.PROJECT_FULL, board.slots) if starting and board.full else None
+
+
+def damaged_row(board: Board, task: TaskState, there: Place, starting: bool) -> Wait | None:
+    damage = board.damage(task)
+    return Wait(Reason.BROKEN, detail=damage) if damage else None
+
+
+def held_files(board: Board, task: TaskState, there: Place, starting: bool) -> Wait | None:
+    if not (starting and task.files and board.held) or board.damage(task):
+        return None
+    holders = (other for other in board.held.overlapping(board.patterns(task)) if other != task.id)
+    named = dict.fromkeys(islice(holders, MOST_NAMED))
+    return Wait(Reason.FILES, named) if named else None
+
+
+LeavingGate = Callable[[Board, TaskState, Place], Wait | None]
+EnteringGate = Callable[[Board, TaskState, Place, bool], Wait | None]
+
+LEAVING: tuple[LeavingGate, ...] = (
+    broken_workflow, project_paused, paused, planning, approval, backoff,
+    hold, pull_request, dead_end,
+)  # fmt: skip
+# Files come last: a task that they stop first waits for nothing else, and so reserves them.
+ENTERING: tuple[EnteringGate, ...] = (dependencies, column_limit, slots, damaged_row, held_files)
+
+
+def reserved_files(board: Board, task: TaskState, there: Place, starting: bool) -> Wait | None:
+    """A task ahead in the queue waits for the same files. This binds releases alone."""
+    if not (starting and task.files and board.reserved) or board.damage(task):
+        return None
+    rank = board.rank[task.id]
+    for other in board.reserved.overlapping(board.patterns(task)):
+        if board.rank[other] < rank:
+            return Wait(Reason.FILES, [other], detail="reserved")
+    return None
+
+
+RELEASING = (*ENTERING, reserved_files)
+
+
+def bars(
+    board: Board,
+    task: TaskState,
+    there: Place,
+    starting: bool,
+    gates: tuple[EnteringGate, ...] = ENTERING,
+) -> Iterator[Wait]:
+    """Each reason why the task cannot enter `there`."""
+    return (wait for gate in gates if (wait := gate(board, task, there, starting)))
+
+
+def merged(task: TaskState, here: Place) -> bool:
+    return task.pr_state == "merged" and here.column.kind is Kind.REVIEW and not task.bound_for_id
+
+
+def destination(board: Board, task: TaskState, here: Place) -> Place | None:
+    """Where the task goes when it is released."""
+    if task.bound_for_id and not board.places[task.bound_for_id].column.terminal:
+        return board.places[task.bound_for_id]
+    column = (merged(task, here) and here.workflow.finish) or here.following
+    return board.places[column.id] if column else None
+
+
+def _cleared_by_agent(board: Board, task: TaskState, here: Place) -> bool:
+    match here.column.kind:
+        case Kind.WORKING:
+            return True
+        case Kind.HOLD:
+            return False
+        case Kind.INTAKE:
+            return task.planning and board.has_steps(task, here)
+        case _:
+            return board.has_steps(task, here)

@@ -1,0 +1,81 @@
+"""Why a task is not moving: every reason, and the task at the end of the chain."""
+
+from datetime import datetime
+
+from scheduling.planner import gates
+from scheduling.planner.board import Board
+from scheduling.planner.gates import Reason, Wait
+from scheduling.planner.moves import new_home
+from scheduling.planner.plan import Plan
+from scheduling.planner.state import TaskState
+from workflows.columns import ColumnSpec, Kind
+
+
+def claimable(task: TaskState, column: ColumnSpec, has_steps: bool, now: datetime) -> bool:
+    """Whether an agent may take the task. `has_steps`: its column has a step switched on."""
+    busy = task.leased_until or task.dropped or (task.retry_at and task.retry_at > now)
+    if busy or task.paused or task.awaiting_approval or task.cleared or column.terminal:
+        return False
+    if column.parking:
+        return task.planning and has_steps
+    if task.planning or (column.kind is Kind.REVIEW and task.pr_state == "merged"):
+        return False
+    return has_steps or column.kind is Kind.WORKING
+
+
+def reasons(board: Board, task: TaskState) -> list[Wait]:
+    """Everything that keeps the task where it is. Nothing, while an agent works on it."""
+    if task.leased_until:
+        return []
+    here = board.places[task.column_id]
+    waits = [wait for gate in gates.LEAVING if (wait := gate(board, task, here))]
+    waits = [wait for wait in waits if wait.reason is not Reason.AGENT]
+    if damage := board.damage(task):
+        waits.append(Wait(Reason.BROKEN, detail=damage))
+    if any(wait.reason is Reason.BROKEN for wait in waits):
+        return [wait for wait in waits if wait.reason is not Reason.MANUAL]
+    if claimable(task, here.column, board.has_steps(task, here), board.now):
+        waits.append(Wait(Reason.AGENT))
+    if there := gates.destination(board, task, here):
+        waits += gates.bars(board, task, there, there.takes_slot > here.takes_slot, gates.RELEASING)
+    if home := new_home(board, task, here):
+        barred = gates.bars(board, task, home, home.takes_slot > here.takes_slot)
+        waits += (wait._replace(detail="rehome") for wait in barred)
+    return _distinct(waits)
+
+
+def _distinct(waits: list[Wait]) -> list[Wait]:
+    distinct: dict[object, Wait] = {}
+    for wait in waits:
+        distinct.setdefault((wait.reason, wait.place), wait)
+    return list(distinct.values())
+
+
+class Explainer:
+    """Explains a plan's tasks on demand. Each is worked out once, so a long chain stays cheap."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._moving = {move.task.id for move in plan.moves}
+        self._waits: dict[int, list[Wait]] = {}
+        self._roots: dict[int, int] = {}
+
+    def waits(self, task_id: int) -> list[Wait]:
+        if task_id in self._moving:
+            return [Wait(Reason.NEXT_TICK)]
+        if task_id not in self._waits:
+            task = self.plan.board.tasks.get(task_id)
+            self._waits[task_id] = reasons(self.plan.board, task) if task else []
+        return self._waits[task_id]
+
+    def root_blocker(self, task_id: int) -> int | None:
+        """Follow what each task waits on first, to one that waits on no task, or round a loop."""
+        chain: dict[int, None] = {}
+        last = task_id
+        while last not in self._roots and last not in chain:
+            chain[last] = None
+            last = next((other for wait in self.waits(last) for other in wait.on), last)
+        root = self._roots.get(last, last)
+        self._roots.update(dict.fromkeys(chain, root))
+        blocked = any(wait.on for wait in self.waits(task_id))
+        return root if blocked else None

@@ -1,0 +1,128 @@
+"""What an operator should hear of: fan-outs, stalls, cycles, and blockers that need a person."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from scheduling.planner import cycles, gates
+from scheduling.planner.board import Board
+from scheduling.planner.gates import Reason
+from scheduling.planner.plan import Plan
+from scheduling.planner.waiting import reasons
+
+FAN_OUT = 5
+ESCALATE_AFTER = timedelta(hours=2)
+MOST_BLOCKERS = 20
+NEEDS_A_PERSON = {Reason.PAUSED, Reason.APPROVAL, Reason.MANUAL, Reason.BROKEN, Reason.PULL_REQUEST}
+
+
+class Warned(NamedTuple):
+    kind: str  # fan-out, stalled or cycle
+    task_id: int
+    task: str
+    text: str
+    since: str  # ISO 8601
+    mark: str = ""  # the warning is given again when this changes
+
+    @property
+    def escalated(self) -> bool:
+        return self.mark == "escalated"
+
+
+class Blocker(NamedTuple):
+    task_id: int
+    task: str
+    blocks: int
+    needs: list[str]
+
+
+class Findings(NamedTuple):
+    warnings: list[Warned]  # all that stand
+    new_warnings: list[Warned]
+    blockers: list[Blocker]
+
+
+def survey(plan: Plan, earlier: Sequence[Warned]) -> Findings:
+    """Look over the board after its moves. `earlier` are the warnings that stood before."""
+    board = plan.board
+    blocking = _blocking(board)
+    given = {(warning.kind, warning.task_id): warning for warning in earlier}
+    warnings = [*_fan_outs(board, blocking, given), *_stalls(board), *_cycles(board, given)]
+    new = [
+        warning
+        for warning in warnings
+        if not (old := given.get((warning.kind, warning.task_id))) or old.mark != warning.mark
+    ]
+    return Findings(warnings, new, _blockers(board, blocking | Counter(plan.queued_behind)))
+
+
+Given = dict[tuple[str, int], Warned]
+
+
+def _blocking(board: Board) -> Counter[int]:
+    """How many tasks each one blocks, by dependency or by files."""
+    counts = Counter(blocker for blockers in board.blockers.values() for blocker in blockers)
+    if not board.held:
+        return counts
+    for task in board.tasks.values():
+        if task.files and task.id not in board.slots:
+            there = gates.destination(board, task, board.places[task.column_id])
+            if there and (wait := gates.held_files(board, task, there, there.takes_slot)):
+                counts.update(set(wait.on).difference(board.blockers.get(task.id, ())))
+    return counts
+
+
+def _since(board: Board, given: Given, kind: str, task_id: int) -> str:
+    return old.since if (old := given.get((kind, task_id))) else board.now.isoformat()
+
+
+def _fan_outs(board: Board, blocking: Counter[int], given: Given) -> Iterator[Warned]:
+    for task_id, count in blocking.items():
+        if count >= FAN_OUT:
+            since = _since(board, given, "fan-out", task_id)
+            escalated = board.now - datetime.fromisoformat(since) >= ESCALATE_AFTER
+            text = f"blocks {count} tasks" + (", for over two hours" if escalated else "")
+            mark = "escalated" if escalated else ""
+            yield Warned("fan-out", task_id, board.tasks[task_id].key, text, since, mark)
+
+
+def _stalls(board: Board) -> Iterator[Warned]:
+    for place in board.places.values():
+        if patience := place.column.stall_after:
+            for task in (board.tasks[task_id] for task_id in place.tasks):
+                if board.now - task.entered_at > patience:
+                    since = (task.entered_at + patience).isoformat()
+                    text = f"has stood too long in {place.column.name}"
+                    yield Warned("stalled", task.id, task.key, text, since, since)
+
+
+def _cycles(board: Board, given: Given) -> Iterator[Warned]:
+    for knot in cycles.knots(board.blockers):
+        first = min(knot)
+        onward = max(knot.intersection(board.blockers[first]))
+        loop = cycles.loop_through(board.blockers, first, onward)
+        spelled = cycles.spell([board.tasks[task_id].key for task_id in loop])
+        text = f"is in a dependency cycle: {spelled}"
+        since = _since(board, given, "cycle", first)
+        yield Warned("cycle", first, board.tasks[first].key, text, since, spelled)
+
+
+def _blockers(board: Board, blocking: Counter[int]) -> list[Blocker]:
+    """The tasks that hold up the most others and will not move until a person acts."""
+    found = []
+    for task_id, count in blocking.most_common():
+        task = board.tasks[task_id]
+        here = board.places[task.column_id]
+        # Most blockers are simply queued; tell those by the cheap gates alone.
+        if not any(gate(board, task, here) for gate in gates.LEAVING):
+            continue
+        waits = [wait.reason for wait in reasons(board, task)]
+        needs = [reason.value for reason in waits if reason in NEEDS_A_PERSON]
+        if Reason.PLANNING in waits and Reason.AGENT not in waits and not needs:
+            needs = [Reason.PLANNING.value]
+        if needs:
+            found.append(Blocker(task_id, task.key, count, needs))
+        if len(found) == MOST_BLOCKERS:
+            break
+    return found

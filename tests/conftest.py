@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+FUSION = Path(__file__).parents[2] / "shared" / "fusion"
+
+
+def missing(what):
+    """Skip the test, except in CI, where everything has to be there."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not available")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("postgres") and not os.environ.get("DATABASE_URL"):
+        pytest.skip("runs when DATABASE_URL names a PostgreSQL server")
+
+
+@pytest.fixture
+def project(db):
+    """The project "shop", on the default starter workflow: todo, doing, done, with two slots."""
+    from tests.factories import make_project
+
+    return make_project()

@@ -1,0 +1,97 @@
+"""Small boards, built through the same operations that users reach."""
+
+from datetime import timedelta
+
+from django.db import connection
+from django.utils import timezone
+from django_q.models import OrmQ
+
+from scheduling import jobs
+from scheduling.explaining import Explanation
+from scheduling.operations.configuring import ConfigEdit, save_project
+from scheduling.operations.edits import TaskEdit
+from scheduling.operations.saving import save_tasks
+from scheduling.tick import run_tick
+from workflows.columns import ColumnSpec
+from workflows.definition import StepSpec, WorkflowSpec
+from workflows.editing import save_workflow
+from workflows.traits import trait
+
+INTAKE, WIP, REVIEW, COMPLETE = (trait(n) for n in ("intake", "wip", "human-review", "complete"))
+CAPACITY = trait("hold", release="capacity")
+QUEUE = [INTAKE, CAPACITY]
+
+
+def wip(limit):
+    return trait("wip", limit=limit)
+
+
+def hold(release, **config):
+    return trait("hold", release=release, **config)
+
+
+def make_spec(key, steps=(), **columns):
+    """Each keyword is a column, with one trait or a list. A step is a StepSpec or a column's key."""
+    return WorkflowSpec(
+        key,
+        key.capitalize(),
+        tuple(ColumnSpec(k, k, t if isinstance(t, list) else [t]) for k, t in columns.items()),
+        tuple(StepSpec(s, s, f"Do {s}.") if isinstance(s, str) else s for s in steps),
+    )
+
+
+def make_workflow(key, steps=(), **columns):
+    return save_workflow(make_spec(key, steps, **columns), actor="test")
+
+
+def make_project(key="shop", workflow=None, **config):
+    return save_project(key, ConfigEdit(default_workflow=workflow, **config), actor="test")
+
+
+def add(project, *keys, **fields):
+    """Add tasks as an import would, so that a named column may be filled past its limit."""
+    edits = [TaskEdit(key=key, **{"title": f"Task {key}"} | fields) for key in keys]
+    save_tasks(project, edits, actor="test", recording=True)
+    return project.tasks.get(key=keys[0])
+
+
+def edit(project, key, **fields):
+    save_tasks(project, [TaskEdit(key=key, **fields)], actor="test", create=False)
+
+
+def keys(count, prefix="T"):
+    return [f"{prefix}{n}" for n in range(count)]
+
+
+def tick(project, later=0):
+    """Tick, `later` seconds from now, and return the moves as (task, column, why)."""
+    report = run_tick(project.pk, now=timezone.now() + timedelta(seconds=later))
+    return [(move.task.key, move.target.key, move.why) for move in report.moves]
+
+
+def columns(project):
+    return dict(project.tasks.values_list("key", "column__key"))
+
+
+def describe(project, key):
+    return Explanation(project.pk).describe([project.tasks.get(key=key)])[0]
+
+
+def waiting(project, key):
+    return {wait["reason"]: wait["on"] for wait in describe(project, key)["waiting"]}
+
+
+def drain():
+    """Run the jobs that are due, as a cluster would, and return their names."""
+    ran = []
+    while job := OrmQ.objects.filter(lock__lte=timezone.now()).order_by("lock", "id").first():
+        name = job.task["func"].rpartition(".")[2]
+        job.delete()
+        getattr(jobs, name)(*job.task["args"])
+        ran.append(name)
+    return ran
+
+
+def sql(statement, *params):
+    with connection.cursor() as cursor:
+        cursor.execute(statement, params)

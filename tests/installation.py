@@ -1,0 +1,140 @@
+"""A real installation in a folder, driven from outside through the `tickboard` command."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+import psutil
+import psycopg
+
+TICKBOARD = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(condition, within=60, every=0.1):
+    """Wait for a truthy result and return it. `within` only keeps a broken test from hanging."""
+    deadline = time.monotonic() + within
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(every)
+    return result
+
+
+@contextmanager
+def scratch_database(server_url):
+    """The URL of a new database on that PostgreSQL server, or "" (SQLite) if there is none."""
+    if not server_url:
+        yield ""
+        return
+    name = f"tickboard_{uuid.uuid4().hex}"
+    with psycopg.connect(server_url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    try:
+        yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
+    finally:
+        with psycopg.connect(server_url, autocommit=True) as admin:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+class Installation:
+    def __init__(self, folder, database_url="", command=TICKBOARD):
+        self.folder, self.command, self.port = Path(folder), command, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        ours = ("DJANGO_", "TICKBOARD_", "GITHUB_")
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
+        self.env |= {"TICKBOARD_HOME": str(self.folder / "home"), "DATABASE_URL": database_url}
+        self.log = self.folder / "output.log"
+        self.processes = []
+        self.http = httpx.Client(base_url=self.url, timeout=60)
+
+    def attempt(self, *args, **env):
+        command = [*self.command, *map(str, args)]
+        return subprocess.run(
+            command, env=self.env | env, cwd=self.folder, capture_output=True, text=True
+        )
+
+    def run(self, *args, **env):
+        done = self.attempt(*args, **env)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def python(self, code):
+        """Run code in the installation's Django shell, and return what it prints."""
+        return self.run("shell", "--no-imports", "-c", code).strip()
+
+    def start(self, *args, **env):
+        with self.log.open("a") as log:
+            process = subprocess.Popen(
+                [*self.command, *map(str, args)],
+                env=self.env | env,
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
+            )
+        self.processes.append(process)
+        return process
+
+    def up(self, *args, **env):
+        """Start the server and the cluster, and wait until a sweep has finished."""
+        process = self.start("up", "--port", self.port, *args, **env)
+
+        def ready():
+            assert process.poll() is None, self.log.read_text()
+            return self.healthy() and self.url in self.log.read_text()
+
+        eventually(ready)
+        return process
+
+    def healthy(self):
+        with suppress(httpx.TransportError):
+            return self.http.get("/healthz").json()["status"] == "ok"
+
+    @property
+    def password(self):
+        """The password of the user "admin", as `up` last printed it."""
+        return re.findall(r"Password: +(\S+)", self.log.read_text())[-1]
+
+    def import_tasks(self, project, tasks):
+        file = self.folder / "tasks.json"
+        file.write_text(json.dumps([{"title": f"Task {t['key']}"} | t for t in tasks]))
+        self.run("import_tasks", project, file)
+
+    def tasks(self, project):
+        return {task["key"]: task for task in json.loads(self.run("tasks", project, "--json"))}
+
+    def api(self, project, name="tester"):
+        """A client for the project's routes, with a new token, which it has as `.token`."""
+        token = self.run("token", project, name).strip()
+        client = httpx.Client(
+            base_url=f"{self.url}/api/v1/projects/{project}",
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=60,
+        )
+        client.token = token
+        return client
+
+    def stop(self):
+        for process in reversed(self.processes):
+            if process.poll() is None:
+                family = psutil.Process(process.pid).children(recursive=True)
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(30)
+                process.kill()
+                for member in family:
+                    with suppress(psutil.NoSuchProcess):
+                        member.kill()
+        self.processes = []

@@ -1,0 +1,1 @@
+"""What operators edit, and how a task's workflow is resolved."""

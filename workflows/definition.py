@@ -1,0 +1,137 @@
+"""A workflow as a value: its columns and steps, and the routes between its columns."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from workflows.columns import ColumnSpec, Kind, ParkedColumns
+from workflows.exceptions import Invalid
+from workflows.traits import Release
+from workflows.validation import check_columns
+
+
+@dataclass(frozen=True)
+class StepSpec:
+    key: str
+    column: str
+    prompt: str = ""
+    name: str = ""
+    optional: bool = False
+    default_on: bool = True
+
+    def is_on(self, step_ids: Collection[str] | None) -> bool:
+        """Whether the step runs, given the optional steps switched on (None: the defaults)."""
+        if not self.optional:
+            return True
+        return self.default_on if step_ids is None else self.key in step_ids
+
+
+@dataclass(frozen=True)
+class WorkflowSpec:
+    key: str
+    name: str
+    columns: tuple[ColumnSpec, ...]
+    steps: tuple[StepSpec, ...] = ()
+    description: str = ""
+    id: int = field(default=0, compare=False)
+
+    @cached_property
+    def parked(self) -> ParkedColumns:
+        return ParkedColumns.of(self.columns)
+
+    @cached_property
+    def fault(self) -> str:
+        """Why tasks cannot follow this workflow, or "" if they can."""
+        try:
+            check_columns(self.columns)
+        except Invalid as error:
+            return f'workflow "{self.key}": {error}'
+        return ""
+
+    def column(self, name: str) -> ColumnSpec:
+        return by_name(self.columns, name, "column", f' in workflow "{self.key}"', "it has")
+
+    def steps_in(self, column: ColumnSpec, step_ids: Collection[str] | None) -> list[StepSpec]:
+        return [s for s in self.steps if s.column == column.key and s.is_on(step_ids)]
+
+    def has_steps(self, column: ColumnSpec) -> bool:
+        """Whether the column has a step at all, switched on or not."""
+        return any(step.column == column.key for step in self.steps)
+
+    @cached_property
+    def start(self) -> ColumnSpec:
+        """Where new tasks start."""
+        if self.fault:
+            raise Invalid(self.fault)
+        unfinished = [c for c in self.columns if not c.terminal]
+        return next((c for c in unfinished if "intake" in c.trait_names), unfinished[0])
+
+    @cached_property
+    def finish(self) -> ColumnSpec | None:
+        """The complete column, or else the first terminal one."""
+        complete = (c for c in self.columns if "complete" in c.trait_names)
+        return next(complete, first_of(Kind.TERMINAL, self.columns))
+
+    def before(self, column: ColumnSpec) -> tuple[ColumnSpec, ...]:
+        """The columns before this one, nearest first."""
+        return self.columns[: self.columns.index(column)][::-1]
+
+    def after(self, column: ColumnSpec) -> tuple[ColumnSpec, ...]:
+        return self.columns[self.columns.index(column) + 1 :]
+
+    def following(self, column: ColumnSpec) -> ColumnSpec | None:
+        """Where a task goes when it is released from `column`."""
+        later: Iterable[ColumnSpec] = self.after(column)
+        if column.release is Release.CAPACITY:
+            later = (c for c in later if c.trait_names & {"hold", "wip"} and not c.terminal)
+        return next(iter(later), None)
+
+    def takes_slot(self, column: ColumnSpec) -> bool:
+        """A review before more work keeps its slot, or the two could deadlock."""
+        if column.kind is Kind.REVIEW:
+            return first_of(Kind.WORKING, self.after(column)) is not None
+        return column.kind is Kind.WORKING
+
+    def home_for(self, foreign: ColumnSpec) -> ColumnSpec:
+        """Where a task goes that comes from this column of another workflow."""
+        same_key = (c for c in self.columns if c.key == foreign.key)
+        return (
+            first_of(foreign.kind, same_key)
+            or first_of(foreign.kind, self.columns)
+            or first_of(Kind.HOLD, self.columns)
+            or self.start
+        )
+
+
+def first_of(kind: Kind, columns: Iterable[ColumnSpec]) -> ColumnSpec | None:
+    return next((column for column in columns if column.kind is kind), None)
+
+
+def locate(
+    workflows: Mapping[int, WorkflowSpec], column_id: int
+) -> tuple[WorkflowSpec, ColumnSpec]:
+    """The column with this id, and its workflow."""
+    for workflow in workflows.values():
+        for column in workflow.columns:
+            if column.id == column_id:
+                return workflow, column
+    raise KeyError(column_id)
+
+
+Named = TypeVar("Named", ColumnSpec, WorkflowSpec)
+
+
+def by_name(among: Collection[Named], name: str, noun: str, place: str, offer: str) -> Named:
+    """The one with this key or else this name, in any letter case, or raise Invalid."""
+    folded = name.strip().casefold()
+    matches = (
+        [each for each in among if each.key == name]
+        or [each for each in among if each.key.casefold() == folded]
+        or [each for each in among if each.name.casefold() == folded]
+    )
+    if len(matches) == 1:
+        return matches[0]
+    problem = "more than one" if matches else "no"
+    keys = ", ".join(each.key for each in matches or among)
+    raise Invalid(f'{problem} {noun} "{name}"{place} ({offer}: {keys})')

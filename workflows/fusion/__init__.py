@@ -1,0 +1,6 @@
+"""Fusion's workflow export file, in and out. Nothing outside this package knows the format."""
+
+from workflows.fusion.reading import read_workflow
+from workflows.fusion.storing import export_workflow, import_workflow
+
+__all__ = ["export_workflow", "import_workflow", "read_workflow"]

@@ -1,0 +1,44 @@
+"""How much input Tickboard takes. docs/configuration.md lists the same figures."""
+
+import re
+
+from workflows.exceptions import Invalid
+
+FILE_BYTES = 20 * 1024 * 1024
+ROWS = 100_000
+JSON_CONTAINERS = 1_000_000
+UNZIPPED_BYTES = 100 * 1024 * 1024
+COLUMNS = 50
+STEPS = 100
+KEY = 100
+NAME = 200
+TITLE = 500
+URL = 500
+TEXT = 200_000
+FILES = 1_000
+PATH = 500
+DEPENDENCIES = 10_000
+COUNT = 1_000_000  # a column's limit, or a project's slots
+
+# NUL and lone surrogates: PostgreSQL stores neither.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def check_text(what: str, text: object, longest: int, *, required: bool = False) -> str:
+    """Return `text` if it can be stored as `what`, or raise Invalid."""
+    if not isinstance(text, str):
+        raise Invalid(f"{what} must be text, not {str(text)[:50]}")
+    if required and not text.strip():
+        raise Invalid(f"{what} is missing")
+    if len(text) > longest:
+        raise Invalid(f"{what} has {len(text):,} characters; the limit is {longest:,}")
+    if _UNSTORABLE.search(text):
+        raise Invalid(f"{what} contains a NUL or an invalid character; remove it")
+    return text
+
+
+def check_count(what: str, number: object) -> int:
+    """Return `number` if it can be a limit, or raise Invalid."""
+    if type(number) is not int or not 1 <= number <= COUNT:
+        raise Invalid(f"{what} must be a whole number from 1 to {COUNT:,}, not {number!r}")
+    return number

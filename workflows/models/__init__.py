@@ -1,0 +1,20 @@
+from workflows.models.change import Change
+from workflows.models.project import ColumnLimit, Project, ProjectConfig, PromptOverride
+from workflows.models.selection import TaskWorkflowSelection
+from workflows.models.task import Dependency, Priority, Task
+from workflows.models.workflow import Column, Step, Workflow
+
+__all__ = [
+    "Change",
+    "Column",
+    "ColumnLimit",
+    "Dependency",
+    "Priority",
+    "Project",
+    "ProjectConfig",
+    "PromptOverride",
+    "Step",
+    "Task",
+    "TaskWorkflowSelection",
+    "Workflow",
+]

@@ -1,0 +1,71 @@
+from django.db import models
+from django.db.models import Q
+
+from workflows import limits
+from workflows.models.workflow import Column, Step, Workflow
+
+
+class Project(models.Model):
+    key = models.SlugField(max_length=limits.KEY, unique=True, allow_unicode=True)
+    name = models.CharField(max_length=limits.NAME, blank=True)
+    last_number = models.PositiveBigIntegerField(
+        default=0, editable=False, help_text="The highest number used as a task's key."
+    )
+
+    class Meta:
+        ordering = ["key"]
+        constraints = [models.CheckConstraint(condition=~Q(key=""), name="project_has_key")]
+
+    def __str__(self) -> str:
+        return self.name or self.key
+
+
+class ProjectConfig(models.Model):
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="config")
+    default_workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="default_of")
+    max_concurrent = models.PositiveIntegerField(
+        default=2, help_text="How many tasks may be in work at once, over all workflows."
+    )
+    paused = models.BooleanField(default=False, help_text="A paused project releases no task.")
+    version = models.PositiveIntegerField(default=1, editable=False)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=Q(max_concurrent__gte=1), name="config_has_a_slot")
+        ]
+
+    def __str__(self) -> str:
+        return f"Config of {self.project}"
+
+
+class ColumnLimit(models.Model):
+    """One project's limit for a working or review column, in place of the workflow's."""
+
+    config = models.ForeignKey(ProjectConfig, models.CASCADE, related_name="column_limits")
+    column = models.ForeignKey(Column, models.CASCADE, related_name="+")
+    limit = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["config", "column"], name="one_limit_per_column"),
+            models.CheckConstraint(condition=Q(limit__gte=1), name="limit_admits_a_task"),
+        ]
+
+    def __str__(self) -> str:
+        return f"At most {self.limit} in {self.column}"
+
+
+class PromptOverride(models.Model):
+    """One project's text for a step, in place of the workflow's. Blank means none."""
+
+    config = models.ForeignKey(ProjectConfig, models.CASCADE, related_name="prompt_overrides")
+    step = models.ForeignKey(Step, models.CASCADE, related_name="overrides")
+    text = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["config", "step"], name="one_override_per_step")
+        ]
+
+    def __str__(self) -> str:
+        return f"Override of {self.step}"

@@ -1,0 +1,88 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from workflows import limits
+from workflows.models.project import Project
+from workflows.models.workflow import Column
+
+
+class Priority(models.IntegerChoices):
+    URGENT = 0, "urgent"
+    HIGH = 1, "high"
+    NORMAL = 2, "normal"
+    LOW = 3, "low"
+
+
+class Task(models.Model):
+    RELEASE_ORDER = ("priority", "created_at", "id")
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tasks", db_index=False)
+    key = models.CharField(max_length=limits.KEY)
+    title = models.CharField(max_length=limits.TITLE)
+    description = models.TextField(blank=True)
+    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NORMAL)
+    files = models.TextField(blank=True, help_text="Paths and globs, one per line.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    column = models.ForeignKey(Column, models.PROTECT, related_name="tasks", db_index=False)
+    entered_at = models.DateTimeField(default=timezone.now)
+    paused = models.BooleanField(default=False)
+    planning = models.BooleanField(default=False)
+    awaiting_approval = models.BooleanField(default=False)
+    cleared = models.BooleanField(default=False, help_text="Ready to leave its column.")
+    bound_for = models.ForeignKey(
+        Column,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="After a send-back, the working column that it queues for.",
+    )
+    # See TaskWorkflowSelection.shelved.
+    shelved = models.BooleanField(default=False, db_default=False, editable=False)
+
+    dropped = models.BooleanField(default=False, help_text="Lost its agent; to be rolled back.")
+    failures = models.PositiveSmallIntegerField(default=0)
+    retry_at = models.DateTimeField(null=True, blank=True)
+    last_error = models.TextField(blank=True)
+
+    pr_url = models.URLField("pull request", max_length=limits.URL, blank=True)
+    pr_state = models.CharField(max_length=10, blank=True)
+    pr_checked_at = models.DateTimeField(null=True, blank=True)
+    pr_error = models.TextField(blank=True)
+    pr_etag = models.TextField(blank=True)
+
+    class Meta:
+        # Open work is read column by column, so finished tasks cost a tick nothing.
+        indexes = [models.Index(fields=["column", "project"], name="task_by_column")]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "key"], name="task_key_once"),
+            models.CheckConstraint(condition=~Q(key=""), name="task_has_key"),
+            models.CheckConstraint(
+                condition=Q(priority__in=Priority.values), name="task_priority_known"
+            ),
+            models.CheckConstraint(
+                condition=Q(pr_state__in=["", "open", "closed", "merged"]),
+                name="task_pr_state_known",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.key} {self.title}"
+
+
+class Dependency(models.Model):
+    """`task` does not start until `depends_on` is finished."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="dependencies", db_index=False)
+    depends_on = models.ForeignKey(Task, models.CASCADE, related_name="dependents")
+
+    class Meta:
+        verbose_name_plural = "dependencies"
+        constraints = [
+            models.UniqueConstraint(fields=["task", "depends_on"], name="dependency_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.task.key} depends on {self.depends_on.key}"

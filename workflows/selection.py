@@ -1,0 +1,123 @@
+"""Which workflow a task follows, and what that means for it. See docs/python-api.md.
+
+The caller owns the cache: make one for a pass of work, hand it to everything in that pass, and
+drop it. Nothing here outlives it, so the next pass observes every edit, however it was made.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Protocol
+
+from workflows.columns import ParkedColumns
+from workflows.definition import StepSpec, WorkflowSpec, locate
+from workflows.memo import Memo
+from workflows.records import Config, Selection
+from workflows.repository import WorkflowRepository
+
+__all__ = [
+    "Resolution",
+    "SelectionCache",
+    "Source",
+    "resolve_parked_columns",
+    "resolve_steps",
+    "resolve_workflow",
+]
+
+
+class TaskRef(Protocol):
+    """A Task, or anything else that has its id and its project's."""
+
+    @property
+    def id(self) -> int: ...
+    @property
+    def project_id(self) -> int: ...
+
+
+class Source(StrEnum):
+    SELECTION = "selection"
+    PROJECT_DEFAULT = "project-default"
+
+
+@dataclass(frozen=True)
+class Resolution:
+    workflow: WorkflowSpec
+    source: Source
+    step_ids: list[str] | None = None
+
+
+class SelectionCache:
+    """Reads each selection, workflow and config at most once. Safe to share between threads."""
+
+    def __init__(self, repository: WorkflowRepository | None = None) -> None:
+        self.repository = repository or WorkflowRepository()
+        self._selections = Memo[int, Selection | None]()
+        self._configs = Memo[int, Config]()
+        self._prompts = Memo[tuple[int, int], Mapping[str, str]]()
+        self._workflows = Memo[None, Mapping[int, WorkflowSpec]]()
+
+    @property
+    def hits(self) -> int:
+        """How often a selection was asked for and did not have to be read."""
+        return self._selections.hits
+
+    def prime(self, tasks: Iterable[TaskRef]) -> None:
+        """Read these tasks' selections in one query."""
+        self.selections({task.id for task in tasks})
+
+    def selections(self, task_ids: Collection[int]) -> dict[int, Selection | None]:
+        return self._selections.get_many(task_ids, self.repository.selections)
+
+    def open_selections(
+        self, project_id: int, task_ids: Collection[int]
+    ) -> dict[int, Selection | None]:
+        """Like `selections`, but cheaper when `task_ids` are a project's unshelved tasks."""
+        known = self._selections.known()
+        return self._selections.get_many(
+            task_ids, lambda ids: self.repository.open_selections(project_id, ids, skip=known)
+        )
+
+    def config(self, project_id: int) -> Config:
+        return self._configs.get(project_id, lambda: self.repository.config(project_id))
+
+    def prompts(self, project_id: int, workflow_id: int) -> Mapping[str, str]:
+        key = (project_id, workflow_id)
+        return self._prompts.get(key, lambda: self.repository.prompts(*key))
+
+    def workflows(self) -> Mapping[int, WorkflowSpec]:
+        return self._workflows.get(None, self.repository.workflows)
+
+
+def resolve_workflow(task: TaskRef, cache: SelectionCache | None = None) -> Resolution:
+    """The workflow that the task should follow, and why. With no cache, it is read live."""
+    cache = cache or SelectionCache()
+    if selection := cache.selections([task.id])[task.id]:
+        workflow = cache.workflows()[selection.workflow_id]
+        return Resolution(workflow, Source.SELECTION, selection.step_ids)
+    default = cache.config(task.project_id).default_workflow_id
+    return Resolution(cache.workflows()[default], Source.PROJECT_DEFAULT)
+
+
+def resolve_parked_columns(task: TaskRef, cache: SelectionCache | None = None) -> ParkedColumns:
+    """The columns that play each role in the task's workflow."""
+    return resolve_workflow(task, cache).workflow.parked
+
+
+def resolve_steps(
+    task: TaskRef, cache: SelectionCache | None = None, *, column_id: int | None = None
+) -> list[StepSpec]:
+    """The task's steps that are switched on, with its project's prompt overrides applied.
+
+    With `column_id`, only that column's. It may belong to a workflow that the task has yet to
+    leave; the selection says nothing of that one's optional steps, so their defaults apply.
+    """
+    cache = cache or SelectionCache()
+    resolution = resolve_workflow(task, cache)
+    workflow, step_ids = resolution.workflow, resolution.step_ids
+    if column_id is None:
+        steps = [step for step in workflow.steps if step.is_on(step_ids)]
+    else:
+        workflow, column = locate(cache.workflows(), column_id)
+        steps = workflow.steps_in(column, step_ids if workflow is resolution.workflow else None)
+    prompts = cache.prompts(task.project_id, workflow.id) if steps else {}
+    return [replace(step, prompt=prompts[step.key]) for step in steps if step.key in prompts]

@@ -1,0 +1,132 @@
+"""The workflows that a new installation begins with."""
+
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from workflows.columns import ColumnSpec
+from workflows.definition import StepSpec, WorkflowSpec
+from workflows.editing import save_workflow
+from workflows.models import Workflow
+from workflows.traits import trait
+
+_QUEUE = ColumnSpec("todo", "To do", [trait("intake"), trait("hold", release="capacity")])
+_DOING = ColumnSpec("doing", "Doing", [trait("wip")])
+_DONE = ColumnSpec("done", "Done", [trait("complete")])
+_WORK = StepSpec(
+    "work",
+    "doing",
+    name="Do the work",
+    prompt="Do the task described above. When you are done, say in a few lines what you did.",
+)
+
+SIMPLE = WorkflowSpec(
+    "starter-simple",
+    "Simple",
+    description="New tasks start as soon as there is room, and finish when their work does.",
+    columns=(_QUEUE, _DOING, _DONE),
+    steps=(_WORK,),
+)
+
+AGENT = WorkflowSpec(
+    "starter-agent",
+    "Plan, build, review",
+    description="An agent plans, builds and reviews each task. A person has the last word.",
+    columns=(
+        _QUEUE,
+        ColumnSpec("building", "Building", [trait("wip")]),
+        ColumnSpec(
+            "review", "Review", [trait("human-review"), trait("merge"), trait("stall-detection")]
+        ),
+        _DONE,
+    ),
+    steps=(
+        StepSpec(
+            "plan",
+            "todo",
+            name="Plan",
+            prompt="Read the task above and the code that it touches, but change nothing. Write a "
+            "short plan: the files to change, the order of the work, and how to tell that it "
+            "works. If the task can be read in two ways, say which you chose.",
+        ),
+        StepSpec(
+            "build",
+            "building",
+            name="Build",
+            prompt="Carry out the task, following the plan and any notes above. Keep to the "
+            "project's conventions, add tests for what you change, run them, and commit. End "
+            "with a summary of what changed and what you could not check.",
+        ),
+        StepSpec(
+            "docs",
+            "building",
+            name="Update the docs",
+            prompt="Rewrite any documentation that your change has made untrue, and commit it.",
+            optional=True,
+            default_on=False,
+        ),
+        StepSpec(
+            "review",
+            "review",
+            name="Review",
+            prompt="Review the commits made for this task, and change nothing. Check that they do "
+            "what the task asks and that the tests would notice if they did not. List what must "
+            "be fixed, worst first, or say that it is ready.",
+        ),
+        StepSpec(
+            "security",
+            "review",
+            name="Security review",
+            prompt="Follow each untrusted input through the change. Report any that reaches a "
+            "query, a shell, a path or a page unchecked, and any secret that could reach a log.",
+            optional=True,
+            default_on=False,
+        ),
+    ),
+)
+
+KANBAN = WorkflowSpec(
+    "starter-kanban",
+    "Kanban",
+    description="A person lets each task out of the inbox, and another checks the result.",
+    columns=(
+        ColumnSpec("inbox", "Inbox", [trait("intake")]),
+        ColumnSpec("ready", "Ready", [trait("hold", release="capacity")]),
+        ColumnSpec("doing", "Doing", [trait("wip", limit=3)]),
+        ColumnSpec("check", "Check", [trait("human-review"), trait("wip", limit=3)]),
+        _DONE,
+    ),
+    steps=(_WORK,),
+)
+
+RELEASE = WorkflowSpec(
+    "starter-release",
+    "Staged release",
+    description='Built work waits for an event such as "CI passed", then soaks for ten minutes.',
+    columns=(
+        _QUEUE,
+        _DOING,
+        ColumnSpec("checks", "Awaiting checks", [trait("hold", release="external-event")]),
+        ColumnSpec("soak", "Soaking", [trait("hold", release="timer", durationMs=600_000)]),
+        ColumnSpec("shipped", "Shipped", [trait("complete")]),
+    ),
+    steps=(_WORK,),
+)
+
+DEFAULT = SIMPLE
+
+
+def schema_is_current(using: str) -> bool:
+    """Whether `migrate` went all the way, so that today's models fit the tables."""
+    if using != DEFAULT_DB_ALIAS:
+        return False
+    executor = MigrationExecutor(connection)
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def install(using: str, **_: Any) -> None:
+    """After `migrate`, fill an installation that has no workflow. Deleted starters stay deleted."""
+    if schema_is_current(using) and not Workflow.objects.exists():
+        for spec in (SIMPLE, AGENT, KANBAN, RELEASE):
+            save_workflow(spec, actor="migrate")

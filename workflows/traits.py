@@ -1,0 +1,137 @@
+"""The traits that a column can have, and the settings that Tickboard acts on."""
+
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from workflows import limits
+from workflows.exceptions import Invalid
+
+REVIEW = frozenset({"merge", "human-review", "merge-blocker"})
+TERMINAL = frozenset({"complete", "archived"})
+EXECUTED = REVIEW | TERMINAL | {"intake", "hold", "wip", "stall-detection"}
+KEPT = frozenset({"gate", "abort-on-exit", "reset-on-entry", "timing", "notify"})
+CLASHES = [("complete", "wip"), ("complete", "intake"), ("archived", "wip")]
+
+DEFAULT_STALL = timedelta(hours=24)
+_TEN_YEARS_MS = 10 * 365 * 24 * 3600 * 1000
+
+
+class Release(StrEnum):
+    """What lets a task leave a hold."""
+
+    MANUAL = "manual"
+    CAPACITY = "capacity"
+    DEPENDENCY = "dependency"
+    TIMER = "timer"
+    EVENT = "external-event"
+
+
+def _moment(value: object) -> datetime:
+    """Read milliseconds since 1970, or ISO 8601 text, which is UTC unless it says otherwise."""
+    try:
+        if isinstance(value, str):
+            moment = datetime.fromisoformat(value)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return datetime.fromtimestamp(value / 1000, UTC)
+    except (ValueError, OverflowError, OSError):
+        pass
+    raise ValueError("should be an ISO 8601 time or milliseconds since 1970")
+
+
+Milliseconds = Annotated[float, Field(strict=True, ge=0, le=_TEN_YEARS_MS)]
+
+
+class Hold(BaseModel, frozen=True):
+    release: Release = Release.MANUAL
+    durationMs: Milliseconds | None = None
+    timerMs: Milliseconds | None = None
+    deadlineAt: Annotated[datetime, BeforeValidator(_moment)] | None = None
+
+    @model_validator(mode="after")
+    def _timer_has_a_time(self) -> Self:
+        times = (self.durationMs, self.timerMs, self.deadlineAt)
+        if self.release is Release.TIMER and times == (None, None, None):
+            raise ValueError("a timer needs durationMs, timerMs or deadlineAt")
+        return self
+
+    def due(self, entered_at: datetime) -> datetime:
+        """When the timer releases a task that arrived at `entered_at`."""
+        wait = self.timerMs if self.durationMs is None else self.durationMs
+        if wait is None:
+            return self.deadlineAt or entered_at
+        return entered_at + timedelta(milliseconds=wait)
+
+
+class Wip(BaseModel, frozen=True):
+    limit: Annotated[int, Field(strict=True, ge=1, le=limits.COUNT)] | None = None
+    limitSetting: Literal["maxConcurrent"] | None = None
+
+
+class StallDetection(BaseModel, frozen=True):
+    timeoutMs: Annotated[Milliseconds, Field(gt=0)] | None = None
+
+    @property
+    def timeout(self) -> timedelta:
+        return timedelta(milliseconds=self.timeoutMs) if self.timeoutMs else DEFAULT_STALL
+
+
+_SETTINGS: dict[str, type[BaseModel]] = {
+    "hold": Hold,
+    "wip": Wip,
+    "stall-detection": StallDetection,
+}
+
+
+def trait(name: str, **config: object) -> dict[str, Any]:
+    """One entry of a column's traits, in its stored form."""
+    return {"trait": name, "config": config} if config else {"trait": name}
+
+
+def names_in(traits: object) -> frozenset[str]:
+    """The trait names that can be made out, however damaged the rest is."""
+    entries = traits if isinstance(traits, list) else []
+    return frozenset(str(entry.get("trait")) for entry in entries if isinstance(entry, dict))
+
+
+def parse(traits: object) -> dict[str, Any]:
+    """Map each trait's name to its parsed settings (None if it has none), or raise Invalid."""
+    if not isinstance(traits, list):
+        raise Invalid("its traits must be a list")
+    parsed: dict[str, Any] = {}
+    for entry in traits:
+        name = _name_of(entry)
+        if name in parsed:
+            raise Invalid(f'the trait "{name}" is repeated')
+        parsed[name] = _settings(name, entry.get("config"))
+    for one, other in CLASHES:
+        if one in parsed and other in parsed:
+            raise Invalid(f'the traits "{one}" and "{other}" cannot share a column')
+    return parsed
+
+
+def _name_of(entry: object) -> str:
+    name = entry.get("trait") if isinstance(entry, dict) else None
+    if not isinstance(name, str):
+        raise Invalid('each trait must be an object such as {"trait": "wip"}')
+    if name not in EXECUTED | KEPT and not name.startswith("plugin:"):
+        known = ", ".join(sorted(EXECUTED | KEPT))
+        raise Invalid(f'unknown trait "{name[:50]}" (known: {known}, plugin:...)')
+    return name
+
+
+def _settings(name: str, config: object) -> BaseModel | None:
+    if not isinstance(config, dict | None):
+        raise Invalid(f'the settings of the trait "{name}" must be an object')
+    if name not in _SETTINGS:
+        return None
+    try:
+        return _SETTINGS[name].model_validate(config or {})
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = f", {first['loc'][0]} {str(first['input'])[:50]}" if first["loc"] else ""
+        cause = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise Invalid(f'trait "{name}"{where}: {cause}') from error
