@@ -18,6 +18,8 @@ def main() -> None:
     try:
         import_module(os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings"))
         execute_from_command_line(argv)
+    except BrokenPipeError:  # as in `tickboard tasks shop | head`
+        os._exit(141)
     except ImproperlyConfigured as error:
         sys.exit(f"tickboard: {error}")
     except (OperationalError, ProgrammingError) as error:

@@ -25,6 +25,7 @@ TIME_ZONE = env.str("TICKBOARD_TIME_ZONE", "UTC")
 USE_TZ = True
 
 INSTALLED_APPS = [
+    "config",
     "scheduling",
     "workflows",
     "django.contrib.admin",

@@ -9,6 +9,7 @@ from typing import Any
 from django.db import connection
 from django.utils import timezone
 
+from scheduling.models import Event
 from scheduling.planner.plan import Plan, make_plan
 from scheduling.planner.waiting import Explainer
 from scheduling.snapshot import load_snapshot
@@ -16,9 +17,11 @@ from scheduling.wording import in_words, keys_behind
 from workflows.definition import locate
 from workflows.lookup import batches
 from workflows.models import Dependency, Priority, Task
-from workflows.selection import SelectionCache, resolve_workflow
+from workflows.selection import SelectionCache, resolve_steps, resolve_workflow
 
 Json = dict[str, Any]
+
+MOST_ENTRIES = 50
 
 
 @contextmanager
@@ -90,6 +93,20 @@ def describe_facts(tasks: Sequence[Task], selections: SelectionCache) -> list[Js
         for task_id, key in links.values_list("task", "depends_on__key"):
             depends_on[task_id].append(key)
     return [_facts(task, selections) | {"depends_on": depends_on[task.pk]} for task in tasks]
+
+
+def describe_work(task: Task, selections: SelectionCache) -> Json:
+    """What an agent needs: the steps of the task's column, and the latest outputs and notes."""
+    said = task.events.filter(kind__in=[Event.Kind.OUTPUT, Event.Kind.NOTE]).exclude(text="")
+    entries: dict[str, list[Json]] = {Event.Kind.OUTPUT: [], Event.Kind.NOTE: []}
+    for e in said.order_by("-id")[:MOST_ENTRIES]:
+        entries[e.kind].insert(0, {"at": e.at, "by": e.actor, "column": e.column, "text": e.text})
+    steps = resolve_steps(task, selections, column_id=task.column_id)
+    return {
+        "steps": [{"key": step.key, "name": step.name, "prompt": step.prompt} for step in steps],
+        "outputs": entries[Event.Kind.OUTPUT],
+        "notes": entries[Event.Kind.NOTE],
+    }
 
 
 def _facts(task: Task, selections: SelectionCache) -> Json:

@@ -28,9 +28,12 @@ def open_column_ids(workflows: Mapping[int, WorkflowSpec]) -> list[int]:
     return [c.id for workflow in workflows.values() for c in workflow.columns if not c.terminal]
 
 
-def states(tasks: QuerySet[Task], part: slice = slice(None)) -> list[TaskState]:
+def states(
+    tasks: QuerySet[Task], part: slice = slice(None), *, unleased: bool = False
+) -> list[TaskState]:
     """These tasks, or a part of them, as the planner sees them and in release order."""
     live = FilteredRelation("leases", condition=Q(leases__outcome=Lease.Outcome.LIVE))
     rows: Any = tasks.annotate(live=live).order_by(*Task.RELEASE_ORDER)
+    rows = rows.filter(live__id=None) if unleased else rows
     rows = rows.values_list(*TaskState._fields[:-1], "live__expires_at")
     return list(map(TaskState._make, rows[part]))

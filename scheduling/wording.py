@@ -5,6 +5,7 @@ from itertools import islice
 
 from django.utils import timezone
 
+from scheduling import github
 from scheduling.planner.board import Board
 from scheduling.planner.gates import MOST_NAMED, Reason, Wait
 from workflows.models import Task
@@ -54,7 +55,11 @@ def in_words(wait: Wait, board: Board, task: Task | None = None) -> str:
 def _particulars(reason: Reason, task: Task) -> str:
     if reason is Reason.PULL_REQUEST:
         checked = task.pr_checked_at and f"checked {_moment(task.pr_checked_at)}"
-        facts = [task.pr_state, checked or "not checked yet", task.pr_error]
+        facts = [
+            task.pr_state,
+            checked or "not checked yet",
+            task.pr_error if github.api_url() else github.NOT_CONFIGURED,
+        ]
         return f" ({'; '.join(filter(None, facts))})"
     if task.last_error and (
         reason is Reason.BACKOFF or (reason is Reason.PAUSED and task.failures)

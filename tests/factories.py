@@ -31,7 +31,7 @@ def hold(release, **config):
 
 
 def make_spec(key, steps=(), **columns):
-    """Each keyword is a column, with one trait or a list. A step is a StepSpec or a column's key."""
+    """Each keyword is a column, with its traits. A step is a StepSpec or a column's key."""
     return WorkflowSpec(
         key,
         key.capitalize(),

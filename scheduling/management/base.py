@@ -1,5 +1,6 @@
 import json
 import os
+from argparse import ArgumentTypeError
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -51,3 +52,9 @@ class Command(BaseCommand):
         with console.capture() as capture:
             console.print(table)
         self.stdout.write("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f'must be a whole number of 1 or more, not "{text}"')
+    return int(text)

@@ -1,8 +1,10 @@
 """The planner's working copy of a snapshot: who stands where, and who holds what."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 
 from scheduling.planner import paths
 from scheduling.planner.file_index import FileIndex
@@ -60,7 +62,7 @@ class Board:
         self.reserved = FileIndex()
         self.blockers: dict[int, dict[int, None]] = defaultdict(dict)  # unfinished dependencies
         self.dependents: dict[int, list[int]] = defaultdict(list)
-        self._parsed: dict[str, list[paths.Pattern]] = {}
+        self._parse = cache(paths.parse)  # which goes when the board does
         for task in snapshot.tasks:
             self.put(task)
         for task_id, blocker_id in snapshot.dependencies:
@@ -107,17 +109,19 @@ class Board:
         return bool(place.workflow.steps_in(place.column, step_ids))
 
     def patterns(self, task: TaskState) -> list[paths.Pattern]:
-        if task.files not in self._parsed:
-            self._parsed[task.files] = paths.parse(task.files)
-        return self._parsed[task.files]
+        return self._parse(task.files)
 
     def damage(self, task: TaskState) -> str:
-        """What is wrong with the task's own rows, or "". Only raw SQL can cause any."""
         selection = self.snapshot.selections[task.id]
-        if selection and not isinstance(selection.step_ids, list | None):
-            return "its selection's step_ids are not a list"
-        try:
-            self.patterns(task)
-        except Invalid as error:
-            return str(error)
-        return ""
+        return damage(task, selection and selection.step_ids, self._parse)
+
+
+def damage(task: TaskState, step_ids: object, parse: Callable[[str], object] = paths.parse) -> str:
+    """What is wrong with a task's own rows, or "". Only raw SQL can cause any."""
+    if step_ids is not None and not isinstance(step_ids, list):
+        return "its selection's step_ids are not a list"
+    try:
+        parse(task.files)
+    except Invalid as error:
+        return str(error)
+    return ""

@@ -85,7 +85,7 @@ def _csv_cells(text: str, separator: str) -> Iterator[Cells]:
 def _sheet_cells(data: bytes) -> Iterable[Cells]:
     sheets = []
     for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-        sheet.reset_dimensions()  # type: ignore[union-attr]  # some programs write wrong ones
+        sheet.reset_dimensions()  # some programs write wrong ones
         top = sheet.iter_rows(max_row=HEADER_WITHIN, max_col=_WIDEST, values_only=True)
         if sheet.sheet_state == "visible" and any(map(_score, top)):
             sheets.append(sheet)

@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.http import Http404, HttpRequest
+from django.urls import re_path
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI, Swagger
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.parser import Parser
+
+from scheduling.api import claims, errors, tasks
+from scheduling.api.auth import TokenAuth
+from workflows.files import decode, parse_json
+
+
+class BoundedParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        return parse_json(decode(request.body))
+
+
+api = NinjaAPI(
+    title="Tickboard",
+    version="1",
+    urls_namespace="tickboard-api",
+    auth=TokenAuth(),
+    parser=BoundedParser(),
+    docs=Swagger(settings={"validatorUrl": None}),
+)
+api.add_router("", tasks.router)
+api.add_router("", claims.router)
+for kind in (Exception, Http404, HttpError, ValidationError, AuthenticationError):
+    api.add_exception_handler(kind, errors.handle)
+
+routes, app_name, _ = api.urls
+for route in routes:
+    route.callback = errors.with_json_405(route.callback)  # type: ignore[arg-type]
+urlpatterns = [
+    *(route for route in routes if str(route.pattern)),
+    re_path("", csrf_exempt(errors.no_such_route), name="api-root"),
+]

@@ -1,0 +1,128 @@
+"""Finding an agent its next task."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import Min, Q, QuerySet
+from django.utils import timezone
+
+from scheduling.explaining import describe_facts, describe_work
+from scheduling.models import Event, Lease, Pulse
+from scheduling.planner.board import damage
+from scheduling.planner.state import TaskState
+from scheduling.planner.waiting import claimable
+from scheduling.snapshot import states
+from scheduling.tokens import Agent
+from scheduling.waking import set_alarm
+from workflows.columns import Kind
+from workflows.definition import locate
+from workflows.locks import locked_project
+from workflows.models import Task
+from workflows.selection import SelectionCache, resolve_workflow
+
+
+@dataclass(frozen=True)
+class Claim:
+    lease: Lease
+    project: str
+    task: dict[str, Any]
+
+
+class _Ref(NamedTuple):
+    id: int
+    project_id: int
+
+
+def claim(agent: Agent, seconds: int, columns: Collection[str] = ()) -> Claim | None:
+    """Lease the first task in release order that the agent can do, in `columns` if any are given.
+
+    A project where the last claim found nothing is not looked at until something happens in it,
+    so an idle agent costs no query here.
+    """
+    project_ids = agent.promising
+    for project_id in _most_urgent_first(project_ids) if len(project_ids) > 1 else project_ids:
+        if found := _claim_in(project_id, agent, seconds, columns):
+            return found
+    return None
+
+
+def _most_urgent_first(project_ids: Sequence[int]) -> list[int]:
+    tasks = _candidates(SelectionCache(), timezone.now()).filter(project__in=project_ids)
+    groups = tasks.values_list("project", "priority").annotate(oldest=Min("created_at"))
+    ranked = [project_id for project_id, _, _ in groups.order_by("priority", "oldest")]
+    # Those with nothing come last, and only so that they are marked as drained.
+    return list(dict.fromkeys([*ranked, *project_ids]))
+
+
+def _claim_in(
+    project_id: int, agent: Agent, seconds: int, columns: Collection[str]
+) -> Claim | None:
+    with locked_project(project_id) as project:
+        now, selections, pulse = timezone.now(), SelectionCache(), Pulse.of(project_id)
+        tasks = _candidates(selections, now).filter(project=project)
+        wanted = tasks.filter(column__key__in=columns) if columns else tasks
+        state = next(
+            (s for s in _in_order(wanted, selections) if _takes(s, pulse, selections, now)), None
+        )
+        if state is None:
+            if not pulse.drained and not (columns and tasks.exists()):
+                Pulse.objects.filter(pk=pulse.pk).update(drained=True)
+            return None
+        task = Task.objects.get(pk=state.id)
+        lease = Lease.objects.create(
+            project=project,
+            task=task,
+            token_id=agent.token_id,
+            seconds=seconds,
+            expires_at=now + timedelta(seconds=seconds),
+        )
+        [facts] = describe_facts([task], selections)
+        Event.objects.create(
+            task=task, kind=Event.Kind.CLAIMED, actor=agent.name, column=facts["column"]
+        )
+        if set_alarm(pulse, lease.expires_at, now):
+            pulse.save(update_fields=["alarm_at"])
+        return Claim(lease, project.key, facts | describe_work(task, selections))
+
+
+def _candidates(selections: SelectionCache, now: datetime) -> QuerySet[Task]:
+    """A superset of the claimable tasks, cheap to find. `_takes` has the last word."""
+    planning: list[int] = []
+    working: list[int] = []
+    for workflow in selections.workflows().values():
+        for column in workflow.columns:
+            if column.kind is Kind.WORKING or (workflow.has_steps(column) and not column.terminal):
+                (planning if column.parking else working).append(column.id)
+    return Task.objects.filter(
+        Q(column__in=planning, planning=True) | Q(column__in=working, planning=False),
+        Q(retry_at=None) | Q(retry_at__lte=now),
+        column__in=planning + working,
+        paused=False,
+        cleared=False,
+        awaiting_approval=False,
+    )
+
+
+def _in_order(tasks: QuerySet[Task], selections: SelectionCache) -> Iterator[TaskState]:
+    """The first task is nearly always the one, so read one and then ever larger pages."""
+    start, size = 0, 1
+    while page := states(tasks, slice(start, start + size), unleased=True):
+        selections.selections([state.id for state in page])
+        yield from page
+        if len(page) < size:
+            return
+        start, size = start + size, min(size * 20, 5_000)
+
+
+def _takes(state: TaskState, pulse: Pulse, selections: SelectionCache, now: datetime) -> bool:
+    workflow, column = locate(selections.workflows(), state.column_id)
+    resolution = resolve_workflow(_Ref(state.id, pulse.project_id or 0), selections)
+    at_home = workflow is resolution.workflow
+    if workflow.fault or resolution.workflow.fault or damage(state, resolution.step_ids):
+        return False
+    if not at_home and pulse.queued_at:
+        return False  # the tick that is on its way may re-home it
+    has_steps = bool(workflow.steps_in(column, resolution.step_ids if at_home else None))
+    return claimable(state, column, has_steps, now)

@@ -1,0 +1,1 @@
+"""Made-up projects, and agents that pretend to work on them."""

@@ -1,0 +1,101 @@
+import pytest
+
+from scheduling.operations.selecting import select, undo
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    REVIEW,
+    WIP,
+    add,
+    columns,
+    describe,
+    drain,
+    make_project,
+    make_spec,
+    make_workflow,
+    wip,
+)
+from workflows.editing import delete_workflows, save_workflow
+from workflows.exceptions import Conflict, Invalid, Stale
+from workflows.models import Change, Workflow
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def flow():
+    return make_workflow("flow", todo=QUEUE, doing=wip(1), review=REVIEW, done=COMPLETE)
+
+
+def rewrite(workflow, destinations=None, **new_columns):
+    spec = make_spec(workflow.key, **new_columns)
+    return save_workflow(spec, actor="ada", replacing=workflow, destinations=destinations)
+
+
+def test_an_edit_wakes_the_projects_that_use_the_workflow(flow):
+    project, _ = make_project(workflow="flow"), make_project("unrelated")
+    add(project, "A", "B")
+    drain()
+    rewrite(flow, todo=QUEUE, doing=wip(2), review=REVIEW, done=COMPLETE)
+    assert drain() == ["tick_project"]
+    assert columns(project) == {"A": "doing", "B": "doing"}
+    assert (Change.objects.first().actor, str(Change.objects.first())) == (
+        "ada",
+        'Flow: changed column "doing"',
+    )
+
+
+def test_the_second_of_two_saves_is_refused(flow):
+    rewrite(flow, todo=QUEUE, doing=WIP, done=COMPLETE)
+    with pytest.raises(Stale):
+        rewrite(flow, todo=QUEUE, doing=wip(5), done=COMPLETE)
+
+
+def test_removing_an_occupied_column_needs_a_destination_with_room(flow):
+    project = make_project(workflow="flow")
+    add(project, "A", "B", column="review")
+    without = {"todo": QUEUE, "doing": wip(1), "done": COMPLETE}
+    with pytest.raises(Conflict, match='"review" holds 2'):
+        rewrite(flow, **without)
+    with pytest.raises(Conflict, match="limit of 1"):
+        rewrite(flow, {"review": "doing"}, **without)
+    with pytest.raises(Invalid, match="unfinished and must stay so"):
+        rewrite(flow, {"review": "done"}, **without)
+    rewrite(flow, {"review": "todo"}, **without)
+    assert columns(project) == {"A": "todo", "B": "todo"}
+
+
+def test_finished_tasks_stay_finished_when_their_column_stops_being_terminal(flow):
+    project = make_project(workflow="flow")
+    add(project, "F", column="done")
+    add(project, "R", column="review")
+    moves = {"review": "done", "done": "shipped"}
+    rewrite(flow, moves, todo=QUEUE, doing=WIP, done=[], shipped=COMPLETE)
+    assert columns(project) == {"F": "shipped", "R": "done"}
+
+
+def test_deleting_a_workflow_in_use_hands_everything_over(flow):
+    project = make_project(workflow="flow")
+    add(project, "R", workflow="flow", column="review")
+    add(project, "F", column="done")
+    with pytest.raises(Conflict, match="in use"):
+        delete_workflows([flow], actor="test")
+    delete_workflows([flow], actor="test", successor=Workflow.objects.get(key="starter-kanban"))
+    assert columns(project) == {"R": "check", "F": "done"}
+    assert {describe(project, key)["workflow"] for key in "RF"} == {"starter-kanban"}
+
+
+def test_undo_leaves_alone_what_was_changed_since_and_tells_what_has_moved(project):
+    add(project, "A", workflow="starter-release", paused=True)
+    add(project, "B", "C", paused=True)
+    change = select(project, ["A", "B", "C"], "starter-kanban", actor="test")
+    drain()
+    select(project, ["C"], "starter-agent", actor="other")
+    select(project, ["C"], "starter-kanban", actor="other")
+    undone = undo(change, actor="test")
+    assert (sorted(undone.restored), sorted(undone.moved_since)) == (["A", "B"], ["A", "B"])
+    assert undone.changed_since == ["C"]
+    workflows = [describe(project, key)["workflow"] for key in "ABC"]
+    assert workflows == ["starter-release", "starter-simple", "starter-kanban"]
+    with pytest.raises(Conflict, match="already been undone"):
+        undo(change, actor="test")
