@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Q
-
 from scheduling.models import Event, Wake
 from scheduling.waking import wake
 from scheduling.writes import end_leases, update_tasks
 from workflows import limits
 from workflows.exceptions import Conflict
 from workflows.locks import locked_project
-from workflows.lookup import batches, find_tasks
+from workflows.lookup import find_tasks
 from workflows.models import Project
 from workflows.traits import Release
 
@@ -20,36 +18,27 @@ RESUMED: dict[str, Any] = {"paused": False, "failures": 0, "retry_at": None}
 
 
 def pause(project: Project, keys: Sequence[str], *, actor: str) -> int:
-    """Each of these functions returns how many tasks it changed."""
-    with locked_project(project.pk):
-        ids = _set(project, keys, Q(paused=False), Wake.Kind.EDITED, "paused", actor, paused=True)
-        end_leases(ids)
-    return len(ids)
+    """Like each function here, this returns how many tasks it changed."""
+    return _set(project, keys, actor, "paused", Wake.Kind.EDITED, {"paused": True}, revoke=True)
 
 
 def resume(project: Project, keys: Sequence[str], *, actor: str) -> int:
     """Unpause, or retry at once after failures."""
-    stopped = Q(paused=True) | Q(retry_at__isnull=False)
-    return len(_set(project, keys, stopped, Wake.Kind.UNPAUSED, "resumed", actor, **RESUMED))
+    return _set(project, keys, actor, "resumed", Wake.Kind.UNPAUSED, RESUMED)
 
 
 def approve(project: Project, keys: Sequence[str], *, actor: str) -> int:
-    waiting, kind = Q(awaiting_approval=True), Wake.Kind.APPROVED
-    return len(_set(project, keys, waiting, kind, "approved", actor, awaiting_approval=False))
+    return _set(project, keys, actor, "approved", Wake.Kind.APPROVED, {"awaiting_approval": False})
 
 
 def end_planning(project: Project, keys: Sequence[str], *, actor: str) -> int:
-    with locked_project(project.pk):
-        kind = Wake.Kind.PLANNED
-        ids = _set(project, keys, Q(planning=True), kind, "planning ended", actor, planning=False)
-        end_leases(ids)
-    return len(ids)
+    fields = {"planning": False}
+    return _set(project, keys, actor, "planning ended", Wake.Kind.PLANNED, fields, revoke=True)
 
 
 def clear(project: Project, keys: Sequence[str], *, actor: str, text: str = "cleared") -> int:
     """Make tasks ready to leave their columns. The tick moves them when there is room."""
-    uncleared = Q(cleared=False, shelved=False)
-    return len(_set(project, keys, uncleared, Wake.Kind.EDITED, text, actor, cleared=True))
+    return _set(project, keys, actor, text, Wake.Kind.EDITED, {"cleared": True})
 
 
 def receive_event(project: Project, key: str, name: str, *, actor: str) -> None:
@@ -65,20 +54,23 @@ def receive_event(project: Project, key: str, name: str, *, actor: str) -> None:
 def _set(
     project: Project,
     keys: Sequence[str],
-    applies: Q,
-    kind: Wake.Kind,
-    text: str,
     actor: str,
-    **fields: Any,
-) -> list[int]:
+    text: str,
+    kind: Wake.Kind,
+    fields: dict[str, Any],
+    *,
+    revoke: bool = False,
+) -> int:
+    """Set fields on the tasks that do not have them yet. `revoke` also ends their leases."""
     with locked_project(project.pk):
-        tasks = project.tasks.filter(applies).values_list("id", flat=True)
-        ids = [task_id for some in batches(keys) for task_id in tasks.filter(key__in=some)]
+        tasks = find_tasks(project, keys)
+        ids = [task.pk for task in tasks if any(getattr(task, f) != v for f, v in fields.items())]
         if ids:
             update_tasks(ids, **fields)
+            end_leases(ids if revoke else [])
             Event.objects.bulk_create(
                 Event(task_id=task_id, kind=Event.Kind.EDITED, actor=actor, text=text)
                 for task_id in ids
             )
             wake(project, kind, ids)
-    return ids
+    return len(ids)

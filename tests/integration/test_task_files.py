@@ -13,7 +13,10 @@ from workflows.exceptions import Invalid
 
 pytestmark = pytest.mark.django_db
 
-CLEAN = "key,title,priority,depends_on,paused,created_at\n1,Café,high,B,yes,2026-03-25\nB,Two,,,,2026-03-25\n"
+CLEAN = """key,title,priority,depends_on,paused,created_at
+1,Café,high,B,yes,2026-03-25
+B,Two,,,,2026-03-25
+"""
 
 
 def load(project, data, name="tasks.csv", **options):

@@ -1,0 +1,82 @@
+"""Tickboard outside this checkout."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import missing
+from tests.installation import Installation, eventually
+
+ROOT = Path(__file__).parents[2]
+
+
+def pip(*args):
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", *args], check=True)
+
+
+@pytest.mark.installing
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_runs_from_a_clean_environment(tmp_path, source):
+    if source == "wheel":
+        pip("wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+        [package] = tmp_path.glob("*.whl")
+    elif (ROOT / ".git").exists():
+        package = f"git+{ROOT.as_uri()}"
+    else:
+        missing("the git repository")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
+    pip("--python", tmp_path / "env/bin/python", "install", "-c", ROOT / "constraints.txt", package)
+    (tmp_path / "config.py").write_text("raise SystemExit('the current folder was imported')")
+    site = Installation(tmp_path, command=[tmp_path / "env/bin/tickboard"])
+    try:
+        site.up("--demo")
+        site.http.get("/admin/login/")
+        form = {"username": "admin", "password": site.password, "next": "/admin/"}
+        form["csrfmiddlewaretoken"] = site.http.cookies["csrftoken"]
+        overview = site.http.post("/admin/login/", data=form, follow_redirects=True).text
+        assets = set(re.findall(r'"(/static/[^"]+)"', overview))
+        assert "Storefront" in overview
+        assert any(not asset.startswith("/static/admin/") for asset in assets)
+        assert {site.http.get(asset).status_code for asset in assets} == {200}
+    finally:
+        site.stop()
+
+
+def test_the_apps_work_in_somebody_elses_project(tmp_path):
+    subprocess.run([sys.executable, "-m", "django", "startproject", "mysite", tmp_path], check=True)
+    site = Installation(tmp_path, command=[sys.executable, "manage.py"])
+    manual = (ROOT / "docs/python-api.md").read_text()
+    settings, urls = (
+        re.search(rf"```python\n# {name}.py\n(.*?)```", manual, re.S)[1]
+        for name in ("settings", "urls")
+    )
+
+    def append(name, text):
+        with (tmp_path / "mysite" / name).open("a") as file:
+            file.write(f"\n{text}\n")
+
+    append("settings.py", 'INSTALLED_APPS += ["workflows", "scheduling", "django_q"]')
+    complaints = site.attempt("check").stderr
+    assert all(name in complaints for name in ("Q_CLUSTER", "transaction_mode", '"ninja"'))
+    append("settings.py", "del INSTALLED_APPS[-3:]\n" + settings)
+    append("urls.py", urls)
+    assert "no issues" in site.run("check")
+    site.run("migrate")
+    site.run("project", "shop")
+    site.import_tasks("shop", [{"key": "A"}])
+    site.start("qcluster")
+    try:
+        eventually(lambda: site.tasks("shop")["A"]["column"] == "doing")
+    finally:
+        site.stop()
+    pages = site.python(
+        "from django.contrib.auth.models import User; from django.test import Client\n"
+        "client = Client(SERVER_NAME='localhost')\n"
+        "client.force_login(User.objects.create_superuser('ada'))\n"
+        "paths = ['/admin/', '/healthz', '/metrics', '/api/v1/docs', '/admin/django_q/schedule/']\n"
+        "print(*(client.get(path).status_code for path in paths))"
+    )
+    assert pages == "200 200 200 200 404"

@@ -1,0 +1,81 @@
+import json
+import socket
+import stat
+
+import psutil
+import pytest
+
+from tests.installation import Installation, eventually
+
+
+def gone(processes):
+    _, alive = psutil.wait_procs(processes, timeout=0)
+    return all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def test_the_demo_is_alive_stops_whole_and_starts_twice(site):
+    up = site.up("--demo")
+    password, family = site.password, psutil.Process(up.pid).children(recursive=True)
+    claims = "from scheduling.models import Lease; print(Lease.objects.exists())"
+    eventually(lambda: site.python(claims) == "True")
+    assert "tickboard_moves_total 0.0" not in site.http.get("/metrics").text
+    assert json.loads(site.run("doctor", "--json", "--seconds", 1))["checks"][3]["ok"]
+    up.terminate()
+    assert up.wait(60) == 0
+    eventually(lambda: gone(family))
+    site.log.write_text("")
+    site.up("--demo")
+    assert site.password == password
+    assert len(json.loads(site.run("tick", "--dry-run", "--json"))) == 22
+
+
+def test_up_starts_empty_and_leaves_no_orphan_even_when_killed(site):
+    up = site.up()
+    assert len(site.password) == 20
+    assert site.run("tick", "--json") == "[]\n"
+    assert stat.S_IMODE((site.folder / "home/secret-key").stat().st_mode) == 0o600
+    family = psutil.Process(up.pid).children(recursive=True)
+    up.kill()
+    eventually(lambda: gone(family))
+    doctor = site.attempt("doctor", "--seconds", 1)
+    assert (doctor.returncode, "health_latency" in doctor.stderr) == (1, True)
+
+
+def test_a_port_in_use_gets_one_line(site):
+    with socket.create_server(("127.0.0.1", site.port)):
+        refused = site.attempt("up", "--port", site.port)
+    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+    assert "already in use" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("url", "said"),
+    [
+        ("mysql://ada:hush@localhost/shop", "must look like postgres://"),
+        ("postgres://ada:hush@127.0.0.1:port/shop", "must look like postgres://"),
+        ("postgres://ada:hush@127.0.0.1:{port}/shop", "cannot use the database in DATABASE_URL"),
+        ("", "run `tickboard migrate`"),
+    ],
+)
+def test_a_bad_database_gets_one_line_without_its_password(tmp_path, url, said):
+    site = Installation(tmp_path)
+    refused = site.attempt("workflows", DATABASE_URL=url.format(port=site.port))
+    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+    assert said in refused.stderr
+    assert "hush" not in refused.stderr
+
+
+def test_the_production_settings_pass_the_deployment_checks(site):
+    checked = site.run(
+        "check", "--deploy", "--fail-level=WARNING", TICKBOARD_URL="https://tb.example"
+    )
+    assert "no issues" in checked
+
+
+def test_the_api_docs_work_offline(site, page):
+    site.up()
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(f"{site.url}/api/v1/docs")
+    page.get_by_text("Claim Anywhere").wait_for()
+    assert [url for url in requests if not url.startswith((site.url, "data:"))] == []

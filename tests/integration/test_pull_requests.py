@@ -1,0 +1,138 @@
+import time
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from scheduling.models import Sweep
+from scheduling.operations import flags, moving
+from scheduling.pull_requests import check_all
+from tests.factories import add, columns, describe, drain, edit, tick, waiting
+from tests.fake_github import fake_github
+
+PULL = "/repos/acme/shop/pulls/7"
+
+
+@pytest.fixture
+def task(project):
+    url = "https://github.com/acme/shop/pull/7"
+    return add(
+        project, "A", workflow="starter-agent", column="review", pr_url=url, awaiting_approval=True
+    )
+
+
+@pytest.fixture
+def github(settings, task):
+    with fake_github() as server:
+        settings.GITHUB_API_URL, settings.GITHUB_TOKEN = server.url, "hush"
+        server.pulls[PULL] = "open"
+        drain()
+        yield server
+
+
+def said(project):
+    return next(
+        w["text"] for w in describe(project, "A")["waiting"] if w["reason"] == "pull-request"
+    )
+
+
+def test_a_merge_finishes_the_task_and_counts_as_approval(project, github):
+    github.pulls[PULL] = "merged"
+    check_all()
+    assert columns(project) == {"A": "review"}
+    assert drain() == ["tick_project"]
+    assert str(project.tasks.get().events.last()) == "moved from review to done: merged"
+
+
+def test_only_a_persons_move_finishes_a_task_whose_pull_request_is_open(project, github):
+    check_all()
+    flags.approve(project, ["A"], actor="test")
+    flags.clear(project, ["A"], actor="test")
+    assert (tick(project), waiting(project, "A")) == ([], {"pull-request": []})
+    assert "open; checked 20" in said(project)
+    moving.move(project, ["A"], "done", actor="test")
+    assert columns(project) == {"A": "done"}
+
+
+def test_the_second_request_is_conditional(project, github):
+    check_all()
+    check_all()
+    first, second = (headers for _, headers in github.requests)
+    assert (first["Authorization"], second["If-None-Match"]) == ("Bearer hush", '"open"')
+    assert project.tasks.get().pr_state == "open"
+
+
+def test_a_new_address_forgets_the_old_state(project, github):
+    check_all()
+    edit(project, "A", pr_url="https://github.com/acme/shop/pull/8")
+    check_all()
+    assert "404" in said(project)
+    assert "open" not in said(project)
+
+
+def test_without_settings_the_reason_says_so(project, task):
+    check_all()
+    assert "GitHub is not configured" in said(project)
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "message", "minutes"),
+    [
+        (
+            403,
+            lambda: {
+                "x-ratelimit-remaining": "0",
+                "x-ratelimit-reset": f"{time.time() + 1800:.0f}",
+            },
+            "",
+            30,
+        ),
+        (429, lambda: {"retry-after": "600"}, "", 10),
+        (403, dict, "You have exceeded a secondary rate limit", 1),
+    ],
+)
+def test_a_rate_limit_stops_all_requests_for_its_time(
+    project, github, status, headers, message, minutes
+):
+    add(
+        project,
+        "B",
+        workflow="starter-agent",
+        column="review",
+        pr_url="https://github.com/a/b/pull/1",
+    )
+    github.forced[PULL] = (status, headers(), {"message": message})
+    check_all()
+    check_all()
+    assert len(github.requests) == 1
+    assert "rate limit" in said(project)
+    assert round((Sweep.get().github_resume_at - timezone.now()) / timedelta(minutes=1)) == minutes
+
+
+def test_a_renamed_repository_is_followed(project, github):
+    github.forced[PULL] = (301, {"Location": f"{github.url}/repositories/1/pulls/7"}, {})
+    github.pulls["/repositories/1/pulls/7"] = "merged"
+    check_all()
+    assert tick(project) == [("A", "done", "merged")]
+
+
+def test_no_request_goes_anywhere_but_the_configured_address(project, github):
+    with fake_github() as elsewhere:
+        github.forced[PULL] = (302, {"Location": elsewhere.url + PULL}, {})
+        check_all()
+        assert "another host" in said(project)
+        edit(project, "A", pr_url=f"http://localhost:{elsewhere.server_port}/acme/shop/pull/7")
+        check_all()
+    assert "not the address of a pull request" in said(project)
+    assert (len(github.requests), elsewhere.requests) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "message"),
+    [(401, {}, "refused GITHUB_TOKEN"), (502, {}, "answered 502"), (200, [], "not a pull request")],
+)
+def test_an_error_is_shown_and_moves_nothing(project, github, status, body, message):
+    github.forced[PULL] = (status, {}, body)
+    check_all()
+    assert message in said(project)
+    assert tick(project) == []
