@@ -451,7 +451,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="task",
-            index=models.Index(fields=["column", "project"], name="task_by_column"),
+            index=models.Index(fields=["column", "project", "entered_at"], name="task_by_column"),
         ),
         migrations.AddConstraint(
             model_name="task",

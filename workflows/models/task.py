@@ -54,8 +54,9 @@ class Task(models.Model):
     pr_etag = models.TextField(blank=True)
 
     class Meta:
-        # Open work is read column by column, so finished tasks cost a tick nothing.
-        indexes = [models.Index(fields=["column", "project"], name="task_by_column")]
+        # Open work is read column by column, so finished tasks cost a tick nothing. The time
+        # lets the board find the last few to finish.
+        indexes = [models.Index(fields=["column", "project", "entered_at"], name="task_by_column")]
         constraints = [
             models.UniqueConstraint(fields=["project", "key"], name="task_key_once"),
             models.CheckConstraint(condition=~Q(key=""), name="task_has_key"),
