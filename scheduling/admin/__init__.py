@@ -1,0 +1,36 @@
+"""The admin's pages that need the planner. docs/admin.md describes them."""
+
+from importlib import import_module
+
+from django.apps import apps
+from django.contrib import admin
+
+from scheduling.admin.changes import ChangeAdmin
+from scheduling.admin.configs import ConfigAdmin
+from scheduling.admin.projects import ProjectAdmin
+from scheduling.admin.selections import SelectionAdmin
+from scheduling.admin.tasks import TaskAdmin
+from scheduling.admin.ticks import TickAdmin
+from scheduling.admin.tokens import TokenAdmin
+from scheduling.models import Tick, Token
+from workflows.models import Change, Project, ProjectConfig, Task, TaskWorkflowSelection
+
+admin.site.register(Change, ChangeAdmin)
+admin.site.register(Project, ProjectAdmin)
+admin.site.register(ProjectConfig, ConfigAdmin)
+admin.site.register(Task, TaskAdmin)
+admin.site.register(TaskWorkflowSelection, SelectionAdmin)
+admin.site.register(Tick, TickAdmin)
+admin.site.register(Token, TokenAdmin)
+
+# django-q2's Schedule form runs any Python function that is typed into it. Importing its admin
+# here has it register now, whatever the order of the apps, and so never again.
+import_module("django_q.admin")
+admin.site.unregister(
+    filter(admin.site.is_registered, apps.get_app_config("django_q").get_models())
+)
+
+_TITLES = {"site_header": "Tickboard", "site_title": "Tickboard", "index_title": "Overview"}
+for _name, _text in _TITLES.items():
+    if getattr(admin.site, _name) is getattr(admin.AdminSite, _name):
+        setattr(admin.site, _name, _text)

@@ -1,0 +1,43 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from scheduling.admin import undoing
+from scheduling.admin.filters import ProjectFilter
+from workflows.admin.base import RecordAdmin, View
+from workflows.admin.pages import chosen_ids, link, may, url
+from workflows.models import Change
+
+
+class ChangeAdmin(RecordAdmin[Change]):
+    list_display = ["at", "actor", "subject", "project", "summary"]
+    list_filter = [ProjectFilter, "subject"]
+    list_select_related = ["project"]
+    search_fields = ["actor", "summary"]
+    actions = ["undo_selected"]
+    change_list_template = "scheduling/list.html"
+
+    def pages(self) -> dict[str, View]:
+        return {"undo/": undoing.undo_page}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Change]:
+        undoable = ExpressionWrapper(Q(undo__isnull=False), BooleanField())
+        return super().get_queryset(request).defer("undo").annotate(undoable=undoable)
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        return [*self.list_display, "undoing" if self.has_undo_permission(request) else "undone_at"]
+
+    @admin.display(description="Undo")
+    def undoing(self, change: Any) -> str:
+        if change.undone_at:
+            return "undone"
+        return link("Undo", url("workflows_change_undo", ids=change.pk)) if change.undoable else ""
+
+    def has_undo_permission(self, request: HttpRequest) -> bool:
+        return any(may(request, permission) for permission in undoing.PERMISSIONS.values())
+
+    @admin.action(permissions=["undo"], description="Undo selected changes")
+    def undo_selected(self, request: HttpRequest, queryset: QuerySet[Change]) -> HttpResponse:
+        return undoing.take_back(request, chosen_ids(queryset), confirmed=False)

@@ -1,0 +1,124 @@
+"""The front page. It plans no project: it counts, and reads what the last ticks found."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, F, Q, QuerySet
+from django.http import HttpRequest
+
+from scheduling.admin.cards import live_leases
+from scheduling.admin.filters import FAILED
+from scheduling.models import Pulse, Sweep, Token
+from scheduling.planner.gates import Reason
+from scheduling.snapshot import open_column_ids
+from workflows.admin.pages import may
+from workflows.models import Project, Task
+from workflows.selection import SelectionCache
+
+PROJECTS_A_PAGE = 50
+MOST_SHOWN = 8
+MOST_AGENTS = 12
+
+_NEEDS: dict[str, str] = {
+    Reason.PAUSED: "is paused",
+    Reason.APPROVAL: "needs approval",
+    Reason.MANUAL: "must be cleared or moved",
+    Reason.BROKEN: "cannot move in its workflow",
+    Reason.PULL_REQUEST: "has an unmerged pull request",
+    Reason.PLANNING: "is being planned",
+}
+
+
+@dataclass(frozen=True)
+class Head:
+    """The first few of a list, and its length."""
+
+    rows: list[Any]
+    count: int
+
+    @classmethod
+    def of(cls, rows: QuerySet[Any], most: int = MOST_SHOWN) -> "Head":
+        return cls(list(rows[:most]), rows.count())
+
+    @property
+    def more(self) -> int:
+        return self.count - len(self.rows)
+
+
+def overview(request: HttpRequest) -> dict[str, Any] | None:
+    """Each part that the user may see, or None if there is none."""
+    cache = SelectionCache()
+    parts: dict[str, Any] = {}
+    if may(request, "workflows.view_project"):
+        parts |= _projects(cache, request.GET.get("page"))
+    if may(request, "workflows.view_task"):
+        parts |= _needs(cache)
+    if may(request, "scheduling.view_token"):
+        parts |= _agents()
+    return parts | {"sweep": Sweep.get()} if parts else None
+
+
+def _projects(cache: SelectionCache, number: str | None) -> dict[str, Any]:
+    projects = Project.objects.select_related("config", "pulse").defer("pulse__totals")
+    page = Paginator(projects, PROJECTS_A_PAGE).get_page(number)
+    workflows = cache.workflows()
+    slots = [c.id for w in workflows.values() for c in w.columns if w.takes_slot(c)]
+    tasks = Task.objects.filter(
+        project__in=[project.pk for project in page], column__in=open_column_ids(workflows)
+    )
+    rows = tasks.values("project").annotate(
+        working=Count("column", Q(column__in=slots)), waiting=Count("column", ~Q(column__in=slots))
+    )
+    counts = {row["project"]: row for row in rows}
+    idle = {"working": 0, "waiting": 0}
+    failing = Pulse.objects.exclude(error="").exclude(project=None).select_related("project")
+    return {
+        "page": page,
+        "projects": [(project, counts.get(project.pk, idle)) for project in page],
+        "failing": Head.of(failing.order_by("id"), 3),
+        "first_steps": not Task.objects.exists(),
+    }
+
+
+def _needs(cache: SelectionCache) -> dict[str, Any]:
+    tasks = Task.objects.filter(column__in=open_column_ids(cache.workflows()))
+    tasks = (
+        tasks.select_related("project")
+        .defer("description")
+        .order_by("priority", "entered_at", "id")
+    )
+    needs = {
+        "approvals": Head.of(tasks.filter(awaiting_approval=True)),
+        "failures": Head.of(tasks.filter(FAILED)),
+        "blockers": _blockers(tasks),
+    }
+    return {"needs": needs, "need_count": sum(head.count for head in needs.values())}
+
+
+def _blockers(unfinished: QuerySet[Task]) -> Head:
+    pulses = Pulse.objects.exclude(project=None).exclude(blocker_rows=[]).only("blocker_rows")
+    blockers = sorted((b for pulse in pulses for b in pulse.blockers), key=lambda b: -b.blocks)
+    tasks = unfinished.in_bulk([blocker.task_id for blocker in blockers[:MOST_SHOWN]])
+    rows = [
+        (tasks[b.task_id], b.blocks, " and ".join(_NEEDS.get(need, need) for need in b.needs))
+        for b in blockers[:MOST_SHOWN]
+        if b.task_id in tasks
+    ]
+    return Head(rows, len(rows) + len(blockers[MOST_SHOWN:]))
+
+
+def _agents() -> dict[str, Any]:
+    tokens = Token.objects.filter(revoked_at=None)
+    head = Head.of(tokens.order_by(F("last_seen_at").desc(nulls_last=True), "id"), MOST_AGENTS)
+    held = defaultdict(list)
+    for lease in (
+        live_leases()
+        .filter(token__in=head.rows)
+        .exclude(task=None)
+        .values("token", "task", "task__key", "task__title")
+    ):
+        held[lease["token"]].append(lease)
+    rows = sorted(((token, held[token.pk]) for token in head.rows), key=lambda row: row[0].name)
+    return {"agents": Head(rows, head.count)}

@@ -1,0 +1,119 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseRedirect
+from django.utils.html import format_html
+
+from scheduling.admin import board, task_files, ticks
+from scheduling.operations.configuring import ConfigEdit, configure, save_project
+from scheduling.operations.removing import delete_project
+from workflows import limits, starters
+from workflows.admin.base import View
+from workflows.admin.deleting import DeletingAdmin
+from workflows.admin.pages import actor, chosen_ids, counted, link, may, url
+from workflows.locks import locked_projects
+from workflows.models import Project, Task, Workflow
+
+
+class ProjectForm(forms.ModelForm[Project]):
+    default_workflow = forms.ModelChoiceField(
+        Workflow.objects.only("key", "name"),
+        required=False,
+        initial=lambda: Workflow.objects.filter(key=starters.DEFAULT.key).first(),
+        help_text="What a task follows unless another is selected for it.",
+    )
+    max_concurrent = forms.IntegerField(
+        min_value=1,
+        max_value=limits.COUNT,
+        required=False,
+        initial=2,
+        help_text="How many tasks may be in work at once.",
+    )
+
+
+class ProjectAdmin(DeletingAdmin[Project]):
+    form = ProjectForm
+    list_display = [
+        "key",
+        "name",
+        "config__default_workflow",
+        "config__max_concurrent",
+        "state",
+        "links",
+    ]
+    list_filter = ["config__paused"]
+    list_select_related = ["config__default_workflow"]
+    search_fields = ["key", "name"]
+    ordering = ["key"]
+    actions = ["pause", "resume", "delete_selected"]
+    change_form_template = "scheduling/project_form.html"
+
+    def pages(self) -> dict[str, View]:
+        return super().pages() | {
+            "<int:pk>/board/": board.board,
+            "<int:pk>/import/": task_files.import_file,
+            "<int:pk>/tick/": ticks.tick_now,
+            "<int:pk>/dry-run/": ticks.rehearse,
+            "<int:pk>/export/": task_files.export_file,
+        }
+
+    @admin.display(description="State")
+    def state(self, project: Project) -> str:
+        if not hasattr(project, "config"):
+            return "no config"
+        return "paused" if project.config.paused else "running"
+
+    @admin.display(description="Open")
+    def links(self, project: Project) -> str:
+        return format_html(
+            "{} · {}",
+            link("Board", url("workflows_project_board", project.pk)),
+            link("Config", url("workflows_projectconfig_change", project.pk)),
+        )
+
+    def has_configure_permission(self, request: HttpRequest) -> bool:
+        return may(request, "workflows.change_projectconfig")
+
+    @admin.action(permissions=["configure"], description="Pause selected projects")
+    def pause(self, request: HttpRequest, queryset: QuerySet[Project]) -> None:
+        messages.success(request, f"Paused {_set_paused(request, queryset, True)}.")
+
+    @admin.action(permissions=["configure"], description="Resume selected projects")
+    def resume(self, request: HttpRequest, queryset: QuerySet[Project]) -> None:
+        messages.success(request, f"Resumed {_set_paused(request, queryset, False)}.")
+
+    def get_fields(self, request: HttpRequest, obj: Project | None = None) -> list[Any]:
+        return ["key", "name", *([] if obj else ["default_workflow", "max_concurrent"])]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Project | None = None) -> list[str]:
+        return ["key"] if obj else []
+
+    def save_model(self, request: HttpRequest, obj: Project, form: Any, change: bool) -> None:
+        if change:
+            configure(obj, ConfigEdit(name=obj.name), actor=actor(request))
+            return
+        workflow = form.cleaned_data["default_workflow"]
+        edit = ConfigEdit(obj.name, workflow and workflow.key, form.cleaned_data["max_concurrent"])
+        obj.pk = save_project(obj.key, edit, actor=actor(request)).pk
+
+    def response_post_save_add(self, request: HttpRequest, obj: Project) -> HttpResponseRedirect:
+        if may(request, "workflows.view_task"):
+            return HttpResponseRedirect(url("workflows_project_board", obj.pk))
+        return super().response_post_save_add(request, obj)
+
+    def consequences(self, rows: QuerySet[Project]) -> list[str]:
+        tasks = counted(Task.objects.filter(project__in=rows).count(), "task")
+        return [f"That deletes {tasks}, with their history and the config. It cannot be undone."]
+
+    def delete_rows(self, request: HttpRequest, rows: QuerySet[Project], **answers: Any) -> None:
+        with locked_projects(chosen_ids(rows)) as projects:
+            for project in projects:
+                delete_project(project)
+
+
+def _set_paused(request: HttpRequest, rows: QuerySet[Project], paused: bool) -> str:
+    with locked_projects(chosen_ids(rows)) as projects:
+        made = [configure(p, ConfigEdit(paused=paused), actor=actor(request)) for p in projects]
+    return counted(sum(map(bool, made)), "project")

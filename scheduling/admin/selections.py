@@ -1,0 +1,114 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from scheduling.admin import switching
+from scheduling.admin.bulk import locked_tasks
+from scheduling.admin.filters import ProjectFilter
+from scheduling.admin.undoing import offer_undo
+from scheduling.operations.selecting import select
+from workflows.admin.base import View
+from workflows.admin.deleting import DeletingAdmin
+from workflows.admin.fields import remember_shown
+from workflows.admin.pages import actor, chosen_ids
+from workflows.definition import StepSpec
+from workflows.models import TaskWorkflowSelection
+
+
+class SelectionForm(forms.ModelForm[TaskWorkflowSelection]):
+    steps = forms.MultipleChoiceField(
+        label="Optional steps",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="A change of workflow puts these back to that workflow's defaults.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.stored_workflow_id = self.instance.workflow_id
+        if self.instance.pk:
+            remember_shown(self)
+            optional = _optional_steps(self.instance)
+            steps: Any = self.fields["steps"]
+            steps.choices = {step.key: step.name or step.key for step in optional}
+            chosen = self.instance.step_ids if isinstance(self.instance.step_ids, list) else None
+            self.initial["steps"] = [step.key for step in optional if step.is_on(chosen)]
+
+    def clean_task(self) -> Any:
+        task = self.cleaned_data["task"]
+        if self.instance.pk not in (None, task.pk):
+            message = "A selection stays with its task. Add one for the other task."
+            raise forms.ValidationError(message, code="other-task")
+        return task
+
+
+def _optional_steps(selection: TaskWorkflowSelection) -> list[StepSpec]:
+    return [step for step in selection.workflow.spec().steps if step.optional]
+
+
+class SelectionAdmin(DeletingAdmin[TaskWorkflowSelection]):
+    form = SelectionForm
+    raw_id_fields = ["task"]
+    list_display = ["task", "project", "workflow", "optional_steps"]
+    list_filter = [ProjectFilter, "workflow"]
+    list_select_related = ["task", "project", "workflow"]
+    search_fields = ["=task__key", "task__title"]
+    search_help_text = "A task that is not listed here follows its project's default workflow."
+    ordering = ["-pk"]
+    actions = ["change_workflow", "delete_selected"]
+    change_list_template = "scheduling/list.html"
+
+    def pages(self) -> dict[str, View]:
+        return super().pages() | {"switch/": switching.switch}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[TaskWorkflowSelection]:
+        rows = super().get_queryset(request).select_related(*self.list_select_related)
+        return rows.defer("workflow__source", "task__description")
+
+    @admin.display(description="Optional steps")
+    def optional_steps(self, selection: TaskWorkflowSelection) -> str:
+        if not isinstance(selection.step_ids, list):
+            return "the defaults" if selection.step_ids is None else "damaged"
+        return ", ".join(map(str, selection.step_ids)) or "none"
+
+    @admin.action(permissions=["change"], description="Change the workflow of selected tasks")
+    def change_workflow(
+        self, request: HttpRequest, queryset: QuerySet[TaskWorkflowSelection]
+    ) -> HttpResponse:
+        return switching.begin(request, chosen_ids(queryset))
+
+    def get_fields(
+        self, request: HttpRequest, obj: TaskWorkflowSelection | None = None
+    ) -> list[Any]:
+        if obj and not self.has_change_permission(request):
+            return ["task", "workflow", "optional_steps"]
+        return ["task", "workflow", *(["steps"] if obj and _optional_steps(obj) else [])]
+
+    def save_model(
+        self, request: HttpRequest, obj: TaskWorkflowSelection, form: Any, change: bool
+    ) -> None:
+        """`obj` has the form's values, and is never saved itself."""
+        same_workflow = obj.workflow_id == form.stored_workflow_id
+        if (not same_workflow and "workflow" in form.changed_data) or not change:
+            step_ids = None
+        elif same_workflow and "steps" in form.changed_data:
+            step_ids = form.cleaned_data["steps"]
+        else:
+            return
+        task, workflow = obj.task, obj.workflow.key
+        made = select(task.project, [task.key], workflow, step_ids=step_ids, actor=actor(request))
+        if made and request.user.has_perm(switching.PERMISSION):
+            offer_undo(request, "The next tick acts on it.", [made])
+
+    def consequences(self, rows: QuerySet[TaskWorkflowSelection]) -> list[str]:
+        return ["The tasks stay, and follow their project's default workflow."]
+
+    def delete_rows(
+        self, request: HttpRequest, rows: QuerySet[TaskWorkflowSelection], **answers: Any
+    ) -> None:
+        with locked_tasks(chosen_ids(rows)) as chosen:
+            for project, keys in chosen.items():
+                select(project, keys, None, actor=actor(request))

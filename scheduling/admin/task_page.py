@@ -1,0 +1,73 @@
+"""All that a task's page tells, above its form."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from scheduling.admin.cards import make_cards
+from scheduling.explaining import Explanation, consistent_reads
+from scheduling.models import Event
+from workflows.admin.flow import parked_columns
+from workflows.exceptions import Refused
+from workflows.models import PromptOverride, Task
+from workflows.selection import resolve_steps, resolve_workflow
+
+MOST_LINKED = 30
+MOST_EVENTS = 100
+MOST_REPORTS = 4
+
+
+def describe(task_id: int) -> dict[str, Any]:
+    with consistent_reads():
+        if not (task := Task.objects.select_related("project").filter(pk=task_id).first()):
+            return {}
+        try:
+            return _standing(task) | _links(task) | _history(task)
+        except Refused as error:
+            return {"trouble": str(error)}
+
+
+def _standing(task: Task) -> dict[str, Any]:
+    explanation = Explanation(task.project_id)
+    [card] = make_cards([task], explanation)
+    resolution = resolve_workflow(task, explanation.selections)
+    readable = isinstance(resolution.step_ids, list | None)
+    steps = resolve_steps(task, explanation.selections) if readable else []
+    overrides = PromptOverride.objects.filter(
+        config=task.project_id, step__workflow=resolution.workflow.id
+    )
+    overridden = {key for key, text in overrides.values_list("step__key", "text") if text.strip()}
+    names = {column.key: column.name for column in resolution.workflow.columns}
+    return {
+        "project": task.project,
+        "card": card,
+        "resolution": resolution,
+        "parked": parked_columns(resolution.workflow),
+        "steps": [(step, names[step.column], step.key in overridden) for step in steps],
+        "pr_href": task.pr_url if task.pr_url.lower().startswith(("http://", "https://")) else "",
+    }
+
+
+def _links(task: Task) -> dict[str, Any]:
+    def head(tasks: QuerySet[Task]) -> dict[str, Any]:
+        shown = tasks.select_related("column").only("key", "title", "column")
+        rows = list(shown.order_by("shelved", "id")[:MOST_LINKED])
+        return {"rows": rows, "more": tasks.count() - len(rows)}
+
+    return {
+        "links": {
+            "Depends on": head(Task.objects.filter(dependents__task=task)),
+            "Needed by": head(Task.objects.filter(dependencies__depends_on=task)),
+        }
+    }
+
+
+def _history(task: Task) -> dict[str, Any]:
+    events = task.events.order_by("-id")
+    reports = events.filter(kind__in=[Event.Kind.OUTPUT, Event.Kind.NOTE]).exclude(text="")
+    shown = list(events[:MOST_EVENTS])
+    return {
+        "events": shown,
+        "older_events": events.count() - len(shown),
+        "reports": list(reports[:MOST_REPORTS]),
+    }

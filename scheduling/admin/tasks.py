@@ -1,0 +1,132 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import Prefetch, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
+
+from scheduling.admin import switching, task_actions, task_page
+from scheduling.admin.bulk import locked_tasks
+from scheduling.admin.filters import FollowsFilter, ProjectFilter, StateFilter
+from scheduling.admin.task_form import TaskForm
+from scheduling.explaining import Explanation, consistent_reads
+from scheduling.operations.saving import delete_tasks, save_tasks
+from workflows.admin.base import View
+from workflows.admin.deleting import DeletingAdmin
+from workflows.admin.pages import actor, chosen_ids, counted, may, require
+from workflows.models import Dependency, Task, Workflow
+
+
+class ExplainedList(ChangeList):
+    """A list of one project's tasks says why each waits. For many, that would plan each one."""
+
+    def get_results(self, request: HttpRequest) -> None:
+        # Not joined: a join would be made for every row, before they are sorted and cut.
+        workflows = Workflow.objects.only("name")
+        self.queryset = self.queryset.defer("description").prefetch_related(
+            "column",
+            Prefetch("selection__workflow", workflows),
+            Prefetch("project__config__default_workflow", workflows),
+        )
+        project = vars(self.filter_specs[0])["project"]
+        if not project or not hasattr(project, "config") or request.method == "POST":
+            self.list_display = [name for name in self.list_display if name != "waiting"]
+            return super().get_results(request)
+        self.list_display = [name for name in self.list_display if name != "project"]
+        with consistent_reads():
+            super().get_results(request)
+            explanation = Explanation(project.pk)
+            for task in self.result_list:
+                task.waits = (
+                    [] if task.column.spec().terminal else explanation.waiting(task.pk, task)
+                )
+        return None
+
+
+class TaskAdmin(DeletingAdmin[Task]):
+    form = TaskForm
+    autocomplete_fields = ["project"]
+    list_display = ["key", "title", "project", "stands_in", "follows", "priority", "waiting"]
+    list_display_links = ["key", "title"]
+    list_select_related = []
+    list_filter = [ProjectFilter, StateFilter, "priority", FollowsFilter]
+    search_fields = ["=key", "title"]
+    search_help_text = "A key, or words of a title."
+    actions = [
+        "change_workflow",
+        *map(task_actions.bulk_action, task_actions.FLAGS),
+        "delete_selected",
+    ]
+    change_list_template = "scheduling/list.html"
+    change_form_template = "scheduling/task.html"
+
+    def pages(self) -> dict[str, View]:
+        return super().pages() | {"<int:pk>/act/": task_actions.act}
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return ExplainedList
+
+    def get_ordering(self, request: HttpRequest) -> list[Any]:
+        return list(Task.RELEASE_ORDER) if "column" in request.GET else ["-id"]
+
+    @admin.display(description="Column")
+    def stands_in(self, task: Task) -> str:
+        column = task.column.spec()
+        return format_html('<span class="tb-chip kind-{}">{}</span>', column.kind, column.name)
+
+    @admin.display(description="Workflow")
+    def follows(self, task: Task) -> str:
+        if hasattr(task, "selection"):
+            return task.selection.workflow.name
+        default = task.project.config.default_workflow if hasattr(task.project, "config") else ""
+        return format_html('<span class="tb-quiet">{} (default)</span>', default)
+
+    @admin.display(description="Why it waits")
+    def waiting(self, task: Any) -> str:
+        return ". ".join(wait["text"] for wait in task.waits)
+
+    def has_select_permission(self, request: HttpRequest) -> bool:
+        return may(request, switching.PERMISSION)
+
+    @admin.action(permissions=["select"], description="Change the workflow of selected tasks")
+    def change_workflow(self, request: HttpRequest, queryset: QuerySet[Task]) -> HttpResponse:
+        return switching.begin(request, chosen_ids(queryset))
+
+    def get_fields(self, request: HttpRequest, obj: Task | None = None) -> list[Any]:
+        if obj and not self.has_change_permission(request):
+            return ["title", "description", "priority", "files"]
+        fields = ["title", "description", "priority", "workflow", "depends_on", "files", "pr_url"]
+        if not self.has_select_permission(request):
+            fields.remove("workflow")
+        if obj:
+            return [*fields, ("paused", "planning", "awaiting_approval")]
+        return ["project", "key", *fields, "paused"]
+
+    def save_model(self, request: HttpRequest, obj: Task, form: Any, change: bool) -> None:
+        edit = form.edit(new=not change)
+        if edit.workflow is not None:
+            require(request, switching.PERMISSION)
+        saved = save_tasks(obj.project, [edit], actor=actor(request), create=not change)
+        if not change:
+            [obj.key] = saved.created
+            obj.pk = obj.project.tasks.get(key=obj.key).pk
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        if task := context["original"]:
+            context |= task_page.describe(task.pk)
+            context |= {"title": str(task), "subtitle": None, "here": request.path}
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def consequences(self, rows: QuerySet[Task]) -> list[str]:
+        links = Dependency.objects.filter(depends_on__in=rows).exclude(task__in=rows)
+        freed = links.values("task").distinct().count()
+        freeing = [f"That frees {counted(freed, 'dependent task')}."] if freed else []
+        return ["The history goes too, and any agent at work loses its lease.", *freeing]
+
+    def delete_rows(self, request: HttpRequest, rows: QuerySet[Task], **answers: Any) -> None:
+        with locked_tasks(chosen_ids(rows)) as chosen:
+            for project, keys in chosen.items():
+                delete_tasks(project, keys, actor=actor(request))

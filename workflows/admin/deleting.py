@@ -1,0 +1,83 @@
+"""Deletion that sums up what goes. Django's own lists every row, and asks a permission for each."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+
+from workflows.admin.base import BaseAdmin, M, View, refuse
+from workflows.admin.pages import carried_ids, carry, chosen_ids, counted, page, url
+from workflows.exceptions import Refused
+
+MOST_NAMED = 20
+
+
+class DeletingAdmin(BaseAdmin[M]):
+    actions = ["delete_selected"]
+    deletion_words = ("Delete", "Deleted")
+
+    def consequences(self, rows: QuerySet[M]) -> list[str]:
+        """What the operator should know first, in sentences."""
+        raise NotImplementedError
+
+    def delete_rows(self, request: HttpRequest, rows: QuerySet[M], **answers: Any) -> None:
+        """Call the operation, with the answers to the `deletion_questions`."""
+        raise NotImplementedError
+
+    def deletion_questions(self, rows: QuerySet[M]) -> dict[str, forms.Field]:
+        return {}
+
+    def pages(self) -> dict[str, View]:
+        return {"bulk-delete/": lambda request: self._delete(request, carried_ids(request))}
+
+    @admin.action(permissions=["delete"], description="Delete selected %(verbose_name_plural)s")
+    def delete_selected(self, request: HttpRequest, queryset: QuerySet[M]) -> HttpResponse:
+        return self._delete(request, chosen_ids(queryset))
+
+    def delete_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        row = self.get_object(request, unquote(object_id))
+        return self._delete(request, [row.pk] if row else [])
+
+    def _delete(self, request: HttpRequest, ids: list[int]) -> HttpResponse:
+        if not self.has_delete_permission(request):
+            raise PermissionDenied
+        rows = self.get_queryset(request).filter(pk__in=ids)
+        if not (count := rows.count()):
+            raise Http404
+        verb, done = self.deletion_words
+        what = counted(count, str(self.opts.verbose_name))
+        back = url(self.url_name("changelist"))
+        form = forms.Form(request.POST if "post" in request.POST else None)
+        form.fields.update(self.deletion_questions(rows))
+        if form.is_valid():
+            try:
+                with transaction.atomic():
+                    self.log_deletions(request, rows.all())
+                    self.delete_rows(request, rows, **form.cleaned_data)
+            except Refused as error:
+                refuse(form, error)
+            else:
+                messages.success(request, f"{done} {what}.")
+                may_list = self.has_view_or_change_permission(request)
+                return HttpResponseRedirect(back if may_list else url("index"))
+        return page(
+            request,
+            "workflows/delete.html",
+            f"{verb} {what}?",
+            opts=self.opts,
+            form=form,
+            verb=verb,
+            ids=carry(ids),
+            action=url(self.url_name("bulk_delete")),
+            back=back,
+            named=rows[:MOST_NAMED],
+            more=max(0, count - MOST_NAMED),
+            consequences=self.consequences(rows),
+        )

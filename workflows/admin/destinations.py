@@ -1,0 +1,29 @@
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from workflows.admin.pages import counted
+from workflows.definition import WorkflowSpec
+from workflows.editing import displaced_columns
+
+
+class DestinationsForm(forms.Form):
+    """Asks where the tasks of each displaced column go. With no such column, it is valid."""
+
+    def __init__(self, data: QueryDict, old: WorkflowSpec | None, new: WorkflowSpec) -> None:
+        displaced = displaced_columns(old, new) if old else {}
+        self.origins = {f"destination-{column.id}": column for column in displaced}
+        super().__init__(data if self.origins.keys() <= data.keys() else None, label_suffix="")
+        for name, column in self.origins.items():
+            alike = {c.key: c.name for c in new.columns if c.terminal == column.terminal}
+            tasks = counted(displaced[column], "finished task" if column.terminal else "task")
+            self.fields[name] = forms.ChoiceField(
+                label=f"Move the {tasks} in “{column.name}” to",
+                choices={"": "Choose a column"} | alike,
+                initial=data.get(name),
+                help_text="" if alike else "Finished tasks stay finished: keep a terminal column.",
+            )
+
+    def destinations(self) -> dict[str, Any]:
+        return {column.key: self.cleaned_data[name] for name, column in self.origins.items()}

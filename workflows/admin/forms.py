@@ -1,0 +1,144 @@
+"""The editor's forms: one for the workflow, one for each column and one for each step."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.utils.text import slugify
+
+from workflows import limits, traits
+from workflows.admin import trait_fields
+from workflows.admin.fields import MillisecondsField, TextField, unless_same
+from workflows.columns import ColumnSpec
+from workflows.definition import StepSpec, WorkflowSpec
+from workflows.traits import Release
+
+RELEASES = {
+    Release.MANUAL.value: "a person",
+    Release.CAPACITY.value: "room to work",
+    Release.DEPENDENCY.value: "its dependencies",
+    Release.TIMER.value: "a timer",
+    Release.EVENT.value: "an external event",
+}
+
+
+def _hint(placeholder: str) -> forms.TextInput:
+    return forms.TextInput({"placeholder": placeholder})
+
+
+def key_from(name: str) -> str:
+    return (slugify(name) or slugify(name, allow_unicode=True))[: limits.KEY]
+
+
+class WorkflowForm(forms.Form):
+    name = forms.CharField(max_length=limits.NAME)
+    key = forms.CharField(max_length=limits.KEY, required=False, widget=_hint("from the name"))
+    description = TextField(rows=2, required=False)
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class PartForm(forms.Form):
+    """A column or a step. Tasks and overrides refer to it by its key, so a stored key is fixed."""
+
+    name = forms.CharField(max_length=limits.NAME, required=False)
+    key = forms.CharField(
+        max_length=limits.KEY, required=False, strip=False, widget=_hint("from the name")
+    )
+
+    def __init__(self, *, stored: WorkflowSpec, **kwargs: Any) -> None:
+        super().__init__(label_suffix="", **kwargs)
+        self.stored = stored
+        self.old = next((part for part in self.parts() if part.key == self["key"].value()), None)
+        self.fields["key"].widget.attrs["readonly"] = bool(self.old) and not self.empty_permitted
+
+    def parts(self) -> Sequence[Any]:
+        raise NotImplementedError
+
+    def clean(self) -> None:
+        typed = self.cleaned_data
+        name, key = typed.get("name", ""), typed.get("key", "")
+        typed["name"] = unless_same(name, self.old.name) if self.old else name
+        typed["key"] = key if self.old else key.strip() or key_from(name)
+        if not typed["key"] and not self.errors:
+            self.add_error("name", forms.ValidationError("Give it a name.", code="required"))
+
+
+class ColumnForm(PartForm):
+    traits = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+    release = forms.ChoiceField(label="Released by", choices=RELEASES)
+    wait = MillisecondsField(label="After", required=False, widget=_hint("10m"))
+    deadline = forms.CharField(
+        label="Or at (UTC)", required=False, empty_value=None, widget=_hint("2030-01-31 09:00")
+    )
+    limit = forms.IntegerField(min_value=1, max_value=limits.COUNT, required=False)
+    stall = MillisecondsField(label="Warn after", required=False, widget=_hint("1d"))
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.entries = trait_fields.salvage(self.old.traits if self.old else [])
+        names = dict.fromkeys([*trait_fields.MEANINGS, *self.entries, *sorted(traits.KEPT)])
+        field: Any = self.fields["traits"]
+        field.choices = [(name, name) for name in names]
+
+    def parts(self) -> Sequence[ColumnSpec]:
+        return self.stored.columns
+
+    def trait_boxes(self) -> list[dict[str, Any]]:
+        """The checkboxes. Those of traits that are kept but not executed have no meaning."""
+        ticked = self["traits"].value() or []
+        field: Any = self.fields["traits"]
+        return [
+            {"name": name, "ticked": name in ticked, "meaning": trait_fields.MEANINGS.get(name)}
+            for name, _ in field.choices
+        ]
+
+    def spec(self) -> ColumnSpec:
+        typed = self.cleaned_data
+        entries = trait_fields.from_fields(self.entries, typed)
+        return ColumnSpec(typed["key"], typed["name"] or typed["key"], entries)
+
+
+class StepForm(PartForm):
+    column = forms.ChoiceField()  # by its form's prefix, as a new column has no key yet
+    prompt = TextField(rows=5)
+    optional = forms.BooleanField(required=False)
+    default_on = forms.BooleanField(label="On by default", required=False, initial=True)
+
+    def __init__(self, *, columns: dict[str, str], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        field: Any = self.fields["column"]
+        field.choices = columns
+
+    def parts(self) -> Sequence[StepSpec]:
+        return self.stored.steps
+
+    def spec(self, column: str) -> StepSpec:
+        typed = self.cleaned_data
+        prompt = unless_same(typed["prompt"], self.old.prompt if self.old else "")
+        return StepSpec(
+            typed["key"], column, prompt, typed["name"], typed["optional"], typed["default_on"]
+        )
+
+
+class PartFormSet(forms.BaseFormSet[Any]):
+    ordering_widget = forms.HiddenInput
+
+    def as_arranged(self) -> list[forms.Form]:
+        """The forms in the operator's order, whether they are valid or not."""
+        return sorted(self, key=lambda form: str(form["ORDER"].value()).zfill(4))
+
+
+def _formset(form: type[PartForm], most: int) -> Any:
+    return forms.formset_factory(
+        form,
+        PartFormSet,
+        extra=0,
+        can_order=True,
+        can_delete=True,
+        absolute_max=3 * most,
+        max_num=most,
+    )
+
+
+ColumnFormSet = _formset(ColumnForm, limits.COLUMNS)
+StepFormSet = _formset(StepForm, limits.STEPS)

@@ -1,0 +1,95 @@
+"""What every page needs: who is asking, whether they may, links, and the admin's frame."""
+
+import re
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme, urlencode
+from django.utils.safestring import SafeString
+
+from workflows.exceptions import Invalid
+from workflows.models import Change
+
+MOST_CHOSEN = 20_000  # rows in one action; they fit one `IN (...)` and one form field
+
+
+def actor(request: HttpRequest) -> str:
+    return request.user.get_username()
+
+
+def may(request: HttpRequest, permission: str) -> bool:
+    """As elsewhere in Django's admin, whoever may change a thing may view it."""
+    implied = permission.replace(".view_", ".change_")
+    return request.user.has_perm(permission) or request.user.has_perm(implied)
+
+
+def require(request: HttpRequest, *permissions: str) -> None:
+    if not all(may(request, permission) for permission in permissions):
+        raise PermissionDenied
+
+
+def url(name: str, *args: object, **query: Any) -> str:
+    return reverse(f"admin:{name}", args=args) + (f"?{urlencode(query)}" if query else "")
+
+
+def link(text: object, href: str) -> SafeString:
+    return format_html('<a href="{}">{}</a>', href, text)
+
+
+def way_back(request: HttpRequest, fallback: str) -> str:
+    """The page that the form says it came from, if that is on this site."""
+    asked = request.POST.get("next") or request.GET.get("next", "")
+    ours = asked.startswith("/") and url_has_allowed_host_and_scheme(asked, allowed_hosts=None)
+    return asked if ours and asked.isprintable() else fallback
+
+
+def page(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+    return render(request, template, admin.site.each_context(request) | {"title": title} | context)
+
+
+def download(filename: str, content: str | bytes) -> HttpResponse:
+    disposition = content_disposition_header(as_attachment=True, filename=filename)
+    headers = {"Content-Type": "application/octet-stream", "Content-Disposition": disposition}
+    return HttpResponse(content, headers=headers)
+
+
+def chosen_ids(rows: QuerySet[Any]) -> list[int]:
+    """The rows of an action. Its later pages carry these ids, as a filter's result can change."""
+    return _bounded(list(rows.values_list("pk", flat=True)[: MOST_CHOSEN + 1]))
+
+
+def carried_ids(request: HttpRequest) -> list[int]:
+    text = request.POST.get("ids") or request.GET.get("ids", "")
+    return _bounded([int(number) for number in re.findall(r"\b[0-9]{1,18}\b", text)])
+
+
+def parse_id(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,17}", text):
+        raise Http404
+    return int(text)
+
+
+def carry(ids: list[int]) -> str:
+    return ",".join(map(str, ids))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def last_saved(changes: QuerySet[Change]) -> str:
+    """What the operator of a stale form has missed."""
+    last = changes.first()
+    return f"Last saved by {last.actor} ({last.summary}). " if last else ""
+
+
+def _bounded(ids: list[int]) -> list[int]:
+    if len(ids) > MOST_CHOSEN:
+        raise Invalid(f"an action takes at most {MOST_CHOSEN:,} rows; narrow the list first")
+    return ids
