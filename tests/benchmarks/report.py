@@ -1,0 +1,85 @@
+"""The figures beside their targets, as a Markdown table and a chart."""
+
+from math import log10
+from operator import ge, le
+
+_UNITS = {
+    "ms": lambda v: f"{v * 1000:,.0f} ms",
+    "x": lambda v: f"{v:,.0f}x" if v >= 20 else f"{v:.2f}x",
+    "": lambda v: f"{v:g}",
+    "MB": lambda v: f"{v:.0f} MB",
+    "/s": lambda v: f"{v:.1f}/s",
+    "%": lambda v: f"{v:.1f}%",
+}
+# The figure, its words, its unit, and PostgreSQL's target.
+ROWS = [
+    ("tick_s", "Full tick, 5,000 open tasks", "ms", None, None),
+    ("uncached_s", "The same, uncached", "ms", None, None),
+    ("read_once_s", "The same, read once", "ms", None, None),
+    ("floor_s", "The same, floor", "ms", None, None),
+    ("vs_uncached", "Faster than uncached", "x", ge, 300),
+    ("vs_read_once", "Faster than read once", "x", ge, 30),
+    ("vs_floor", "Slower than the floor", "x", le, 4),
+    ("idle_tick_queries", "Tick that moves nothing: queries", "", le, 12),
+    ("idle_tick_writes", "Tick that moves nothing: writes to tasks", "", le, 0),
+    ("sweep_100k_s", "Sweep of 100,000 open tasks in 22 projects", "ms", None, None),
+    ("sweep_growth", "The same, against 10,000", "x", le, 11),
+    ("finished_penalty", "The same, beside 1,000,000 finished", "x", le, 1.3),
+    ("worker_mb", "The same, a worker's peak memory", "MB", le, 200),
+    ("scans_per_s", "Production check: selection scans", "/s", le, 5),
+    ("cpu_percent", "Production check: CPU, of one core", "%", le, 10),
+    ("healthz_p99_s", "Production check: `/healthz` p99", "ms", le, 0.05),
+    ("idle_scans_per_s", "Idle: selection scans", "/s", le, 1),
+    ("idle_cpu_percent", "Idle: CPU", "%", le, 2),
+    ("wake_median_s", "Edit to task started: median", "ms", le, 0.05),
+    ("wake_p95_s", "Edit to task started: p95", "ms", le, 0.1),
+    ("wake_5000_median_s", "The same, 5,000 waiting: median", "ms", le, 0.25),
+    ("wake_in_sweep_max_s", "The same, in a sweep of 2,000 projects: worst", "ms", le, 1),
+    ("tasks_per_s", "Eight agents, empty commands: tasks", "/s", ge, 50),
+    ("slowest_page_s", "Slowest admin page, 5,000 open tasks", "ms", le, 0.3),
+]
+SQLITE_TARGETS = {"wake_p95_s": 0.4}
+
+
+def table(results):
+    lines = ["| Work | Target | PostgreSQL | SQLite |", "|---|---|---|---|"]
+    for key, words, unit, meets, target in ROWS:
+        if key not in results["postgresql"]:
+            continue
+        show = _UNITS[unit]
+        goal = f"{'≥' if meets is ge else '≤'} {show(target)}".replace(".00x", "x") if meets else ""
+        if key in SQLITE_TARGETS:
+            goal += f" (SQLite {show(SQLITE_TARGETS[key])})"
+        cells = [words, goal]
+        for database, bound in [("postgresql", target), ("sqlite", SQLITE_TARGETS.get(key))]:
+            value = results[database][key]
+            missed = bound is not None and not meets(value, bound)
+            cells.append("not counted" if value is None else show(value) + " **(miss)**" * missed)
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def chart(figures):
+    """One tick of 5,000 tasks on PostgreSQL, four ways, on a logarithmic scale."""
+    bars = {
+        "Uncached": "uncached_s",
+        "Read once": "read_once_s",
+        "Tickboard": "tick_s",
+        "Floor": "floor_s",
+    }
+    parts = [
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 200" font-family="sans-serif" '
+        'font-size="13"><rect width="680" height="200" fill="#fff"/>',
+        '<text x="10" y="20">One tick of 5,000 open tasks on PostgreSQL (log scale)</text>',
+    ]
+    for power, label in enumerate(["1 ms", "10 ms", "100 ms", "1 s", "10 s"]):
+        x = 100 + 110 * power
+        parts.append(f'<path d="M{x} 32V172" stroke="#ddd"/>')
+        parts.append(f'<text x="{x}" y="190" text-anchor="middle" fill="#666">{label}</text>')
+    for row, (name, key) in enumerate(bars.items()):
+        y, width = 40 + 33 * row, round(110 * log10(figures[key] * 1000))
+        colour = "#1b7f5c" if key == "tick_s" else "#9aa5ad"
+        parts.append(f'<text x="10" y="{y + 17}">{name}</text>')
+        parts.append(f'<rect x="100" y="{y}" width="{width}" height="24" fill="{colour}"/>')
+        parts.append(f'<text x="{width + 106}" y="{y + 17}">{_UNITS["ms"](figures[key])}</text>')
+    return "\n".join([*parts, "</svg>\n"])

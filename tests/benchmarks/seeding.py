@@ -1,0 +1,64 @@
+"""Large boards, written by SQL because a million rows through the ORM would take minutes."""
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from tests.factories import make_project, sql
+from workflows.models import Column, Task
+
+_NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %s)"
+
+
+def projects(count, prefix="p", slots=4):
+    with transaction.atomic():
+        return [make_project(f"{prefix}{n}", max_concurrent=slots) for n in range(count)]
+
+
+def fill(boards, each, *, finished=False):
+    """Give each project `each` tasks, of four priorities and on two workflows.
+
+    Half have a selection, a fifth depend on another task, and a quarter list two files.
+    """
+    simple, release = (
+        Column.objects.get(workflow__key=f"starter-{key}", key=end if finished else "todo").pk
+        for key, end in [("simple", "done"), ("release", "shipped")]
+    )
+    start = Task.objects.order_by("-id").values_list("id", flat=True).first() or 0
+    varying = {
+        "project_id": "p.id",
+        "key": f"'T{start}-' || i",
+        "title": "'Task number ' || i",
+        "priority": "(i / 7) %% 4",
+        "files": "CASE WHEN i %% 4 = 1 THEN 'src/m' || i %% 200 || '/**\ntests/t' || i || '.py' ELSE '' END",
+        "column_id": f"CASE WHEN i %% 4 = 0 THEN {release} ELSE {simple} END",
+    }
+    model = Task(shelved=finished, created_at=timezone.now())
+    fixed = {
+        field.column: field.get_db_prep_save(getattr(model, field.attname), connection)
+        for field in Task._meta.fields
+        if not field.primary_key and field.column not in varying and not field.null
+    }
+    with transaction.atomic():
+        sql(
+            f"INSERT INTO workflows_task ({', '.join([*varying, *fixed])}) {_NUMBERS} "
+            f"SELECT {', '.join([*varying.values(), *['%s'] * len(fixed)])} FROM workflows_project p, n "
+            f"WHERE p.id BETWEEN {boards[0].pk} AND {boards[-1].pk} ORDER BY p.id, i",
+            each,
+            *fixed.values(),
+        )
+        sql(
+            "INSERT INTO task_workflow_selection (task_id, project_id, shelved, workflow_id) "
+            "SELECT t.id, project_id, shelved, c.workflow_id FROM workflows_task t "
+            "JOIN workflows_column c ON c.id = column_id "
+            "WHERE t.id > %s AND (column_id = %s OR files <> '')",
+            start,
+            release,
+        )
+        sql(
+            "INSERT INTO workflows_dependency (task_id, depends_on_id) "
+            "SELECT t.id, o.id FROM workflows_task t JOIN workflows_task o "
+            "ON o.id = t.id - 3 AND o.project_id = t.project_id WHERE o.id > %s AND t.id %% 5 = 0",
+            start,
+        )
+    if connection.vendor == "postgresql":
+        sql("VACUUM ANALYZE")  # as autovacuum would, given a minute
