@@ -26,4 +26,6 @@ def limit_request_size(get_response: View) -> View:
 def client_address(request: HttpRequest) -> str:
     """Behind a proxy, the address that the proxy saw: the last one, which no client can forge."""
     forwarded = request.headers.get("X-Forwarded-For") if settings.TICKBOARD_URL else None
-    return forwarded.rpartition(",")[2].strip() if forwarded else str(request.META["REMOTE_ADDR"])
+    return (
+        forwarded.rpartition(",")[2].strip() if forwarded else request.META.get("REMOTE_ADDR", "")
+    )
