@@ -18,6 +18,7 @@ class Preview:
     moves: list[Move]  # all that the next tick would make
     starting: list[str]  # the tasks that would take a slot
     staying: dict[str, str]  # the tasks that could not change workflow yet, and why
+    queued: dict[str, str]  # the tasks that would move, and then wait for their turn, and why
 
 
 def preview(project: Project, edit: Callable[[], object]) -> Preview:
@@ -37,4 +38,9 @@ def preview(project: Project, edit: Callable[[], object]) -> Preview:
         if board.workflow_of(task) is not here.workflow:
             why = [in_words(wait, board) for wait in reasons(board, task)]
             staying[task.key] = ". ".join(why) or "An agent is working on it"
-    return Preview(plan.moves, list(starting), staying)
+    queued = {}
+    for task in (task for task in board.tasks.values() if task.id in plan.changed):
+        behind = [in_words(wait, board) for wait in reasons(board, task) if wait.on]
+        if behind and task.key not in starting and task.key not in staying:
+            queued[task.key] = ". ".join(behind)
+    return Preview(plan.moves, list(starting), staying, queued)
