@@ -17,7 +17,7 @@ from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.models import Project, Task
 
-HEAD = 8
+HEAD = 6
 FINISHED_HEAD = 4
 MOST_COUNTED = 1_000  # finished tasks in a column; there can be millions
 

@@ -46,7 +46,9 @@ class Card:
     @property
     def can_go_back(self) -> bool:
         worked = first_of(Kind.WORKING, (self.column, *self.workflow.before(self.column)))
-        return bool(worked or (self.column.parking and self.workflow.has_steps(self.column)))
+        return bool(
+            worked or (self.task.awaiting_approval and self.workflow.has_steps(self.column))
+        )
 
 
 def live_leases() -> QuerySet[Lease]:

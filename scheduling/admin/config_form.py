@@ -58,7 +58,7 @@ class ConfigForm(forms.Form):
             )
         for step in workflow.steps.all():
             self.fields[f"prompt-{step.pk}"] = TextField(
-                required=False, initial=prompts.get(step.pk)
+                required=False, initial=prompts.get(step.pk), placeholder="No override"
             )
         return {
             "workflow": workflow,

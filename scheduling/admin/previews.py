@@ -11,20 +11,28 @@ from workflows.models import Project
 from workflows.selection import SelectionCache
 
 MOST_PROJECTS = 25  # each costs a plan
+MOST_REASONS = 8
 
 
 def foresee(project: Project, edit: Callable[[], object]) -> dict[str, Any]:
     foreseen = preview(project, edit)
-    staying = defaultdict(list)
-    for key, why in foreseen.staying.items():
-        staying[why].append(key)
     return {
         "project": project,
         "routes": routes(foreseen.moves),
         "starting": foreseen.starting,
-        "staying": sorted(staying.items(), key=lambda group: -len(group[1]))[:20],
-        "staying_count": len(foreseen.staying),
+        "waiting": [
+            ("would move, and then wait", len(foreseen.queued), _by_reason(foreseen.queued)),
+            ("would wait in the old workflow", len(foreseen.staying), _by_reason(foreseen.staying)),
+        ],
     }
+
+
+def _by_reason(reasons: dict[str, str]) -> list[tuple[str, list[str]]]:
+    """The commonest reasons, each with its tasks."""
+    grouped = defaultdict(list)
+    for key, why in reasons.items():
+        grouped[why].append(key)
+    return sorted(grouped.items(), key=lambda group: -len(group[1]))[:MOST_REASONS]
 
 
 def routes(moves: Sequence[Move]) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from workflows.admin.base import BaseAdmin, M, View, refuse
 from workflows.admin.pages import carried_ids, carry, chosen_ids, counted, page, url
@@ -49,11 +49,13 @@ class DeletingAdmin(BaseAdmin[M]):
         if not self.has_delete_permission(request):
             raise PermissionDenied
         rows = self.get_queryset(request).filter(pk__in=ids)
+        may_list = self.has_view_or_change_permission(request)
+        back = url(self.url_name("changelist") if may_list else "index")
         if not (count := rows.count()):
-            raise Http404
+            messages.warning(request, f"That {self.opts.verbose_name} no longer exists.")
+            return HttpResponseRedirect(back)
         verb, done = self.deletion_words
         what = counted(count, str(self.opts.verbose_name))
-        back = url(self.url_name("changelist"))
         form = forms.Form(request.POST if "post" in request.POST else None)
         form.fields.update(self.deletion_questions(rows))
         if form.is_valid():
@@ -65,8 +67,7 @@ class DeletingAdmin(BaseAdmin[M]):
                 refuse(form, error)
             else:
                 messages.success(request, f"{done} {what}.")
-                may_list = self.has_view_or_change_permission(request)
-                return HttpResponseRedirect(back if may_list else url("index"))
+                return HttpResponseRedirect(back)
         return page(
             request,
             "workflows/delete.html",

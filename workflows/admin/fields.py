@@ -13,8 +13,9 @@ _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1_000, "ms": 1}
 class TextField(forms.CharField):
     """Many lines of text. Browsers send every line end as CRLF."""
 
-    def __init__(self, *, rows: int = 4, **kwargs: Any) -> None:
-        super().__init__(widget=forms.Textarea({"rows": rows}), max_length=limits.TEXT, **kwargs)
+    def __init__(self, *, rows: int = 4, placeholder: str = "", **kwargs: Any) -> None:
+        widget = forms.Textarea({"rows": rows, "placeholder": placeholder or False})
+        super().__init__(widget=widget, max_length=limits.TEXT, **kwargs)
 
     def to_python(self, value: Any) -> str:
         return plain(super().to_python(value) or "")

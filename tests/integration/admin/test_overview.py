@@ -1,0 +1,68 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from scheduling.models import Lease, Sweep
+from scheduling.tokens import issue_token
+from tests.factories import add, keys, make_project, tick
+from tests.integration.admin.browsing import submit, words
+from workflows.admin.pages import url
+from workflows.models import Task
+
+
+def test_with_no_data_it_shows_the_first_steps(operator):
+    assert "First steps Add a project" in words(operator.get(url("index")))
+
+
+def test_overdue_ticks_say_what_to_start(operator):
+    assert "Start tickboard up" in words(operator.get(url("index")))
+    Sweep.objects.update_or_create(pk=1, defaults={"finished_at": timezone.now()})
+    assert "overdue" not in words(operator.get(url("index")))
+
+
+def test_a_project_shows_its_work_against_its_limit(operator, project):
+    add(project, *keys(7))
+    add(project, "old", column="done")
+    tick(project)
+    assert "shop 2 of 2 5 " in words(operator.get(url("index")))
+
+
+def test_approvals_and_root_blockers_of_all_projects_are_listed(operator, project):
+    other = make_project("blog")
+    add(project, "A", column="doing", awaiting_approval=True)
+    add(other, "B", paused=True)
+    add(other, "C", "D", depends_on=["B"])
+    tick(other)
+    text = words(operator.get(url("index")))
+    assert "1 to approve A Task A shop" in text
+    assert "B Task B blog is paused holds up 2" in text
+
+
+def test_retry_all_resumes_every_failure_and_nothing_else(operator, project):
+    add(project, *keys(12), paused=True)
+    add(make_project("blog"), "B", paused=True)
+    Task.objects.exclude(key="T0").update(failures=3, last_error="Trace\nno tests ran")
+    page = operator.get(url("index"))
+    assert "Paused after 3 failures: no tests ran" in words(page)
+    assert "Resumed 12 tasks" in words(submit(operator, page, "select_across"))
+    assert [task.key for task in Task.objects.filter(paused=True)] == ["T0"]
+
+
+def test_an_agent_is_shown_with_its_live_leases_only(operator, project):
+    token, _ = issue_token("robot", [project])
+    for key, seconds in (("held", 60), ("lost", -60)):
+        expiry = timezone.now() + timedelta(seconds=seconds)
+        task = add(project, key, column="doing")
+        Lease.objects.create(project=project, task=task, token=token, seconds=60, expires_at=expiry)
+    text = words(operator.get(url("index")))
+    assert "robot never seen held Task held" in text
+    assert "Task lost" not in text
+
+
+def test_each_part_needs_its_own_permission(staff, project):
+    add(project, "secret", column="doing", awaiting_approval=True)
+    issue_token("robot", [project])
+    text = words(staff("pat", permissions=["view_project"]).get(url("index")))
+    assert "shop 1 of 2" in text
+    assert "secret" not in text
+    assert "robot" not in text
