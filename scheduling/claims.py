@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from scheduling.explaining import describe_facts, describe_work
@@ -13,7 +13,6 @@ from scheduling.models import Event, Lease, Pulse
 from scheduling.planner.board import damage
 from scheduling.planner.state import TaskState
 from scheduling.planner.waiting import claimable
-from scheduling.snapshot import states
 from scheduling.tokens import Agent
 from scheduling.waking import set_alarm
 from workflows.columns import Kind
@@ -28,11 +27,6 @@ class Claim:
     lease: Lease
     project: str
     task: dict[str, Any]
-
-
-class _Ref(NamedTuple):
-    id: int
-    project_id: int
 
 
 def claim(agent: Agent, seconds: int, columns: Collection[str] = ()) -> Claim | None:
@@ -59,18 +53,16 @@ def _most_urgent_first(project_ids: Sequence[int]) -> list[int]:
 def _claim_in(
     project_id: int, agent: Agent, seconds: int, columns: Collection[str]
 ) -> Claim | None:
+    selections = SelectionCache()
     with locked_project(project_id) as project:
-        now, selections, pulse = timezone.now(), SelectionCache(), Pulse.of(project_id)
-        tasks = _candidates(selections, now).filter(project=project)
-        wanted = tasks.filter(column__key__in=columns) if columns else tasks
-        state = next(
-            (s for s in _in_order(wanted, selections) if _takes(s, pulse, selections, now)), None
-        )
-        if state is None:
+        now, pulse = timezone.now(), Pulse.of(project_id)
+        tasks = _candidates(selections, now).filter(project=project_id)
+        wanted = _in_order(tasks.filter(column__key__in=columns) if columns else tasks, selections)
+        task = next((task for task in wanted if _takes(task, pulse, selections, now)), None)
+        if task is None:
             if not pulse.drained and not (columns and tasks.exists()):
                 Pulse.objects.filter(pk=pulse.pk).update(drained=True)
             return None
-        task = Task.objects.get(pk=state.id)
         lease = Lease.objects.create(
             project=project,
             task=task,
@@ -78,13 +70,15 @@ def _claim_in(
             seconds=seconds,
             expires_at=now + timedelta(seconds=seconds),
         )
-        [facts] = describe_facts([task], selections)
+        _, column = locate(selections.workflows(), task.column_id)
         Event.objects.create(
-            task=task, kind=Event.Kind.CLAIMED, actor=agent.name, column=facts["column"]
+            task=task, kind=Event.Kind.CLAIMED, actor=agent.name, column=column.key
         )
         if set_alarm(pulse, lease.expires_at, now):
             pulse.save(update_fields=["alarm_at"])
-        return Claim(lease, project.key, facts | describe_work(task, selections))
+    # The rest only reads, so the next agent need not wait for it.
+    [facts] = describe_facts([task], selections)
+    return Claim(lease, project.key, facts | describe_work(task, selections))
 
 
 def _candidates(selections: SelectionCache, now: datetime) -> QuerySet[Task]:
@@ -96,29 +90,31 @@ def _candidates(selections: SelectionCache, now: datetime) -> QuerySet[Task]:
             if column.kind is Kind.WORKING or (workflow.has_steps(column) and not column.terminal):
                 (planning if column.parking else working).append(column.id)
     return Task.objects.filter(
+        ~Exists(Lease.objects.filter(task=OuterRef("pk"), outcome=Lease.Outcome.LIVE)),
         Q(column__in=planning, planning=True) | Q(column__in=working, planning=False),
         Q(retry_at=None) | Q(retry_at__lte=now),
-        column__in=planning + working,
+        column__in=planning + working,  # for the index
         paused=False,
         cleared=False,
         awaiting_approval=False,
     )
 
 
-def _in_order(tasks: QuerySet[Task], selections: SelectionCache) -> Iterator[TaskState]:
+def _in_order(tasks: QuerySet[Task], selections: SelectionCache) -> Iterator[Task]:
     """The first task is nearly always the one, so read one and then ever larger pages."""
     start, size = 0, 1
-    while page := states(tasks, slice(start, start + size), unleased=True):
-        selections.selections([state.id for state in page])
+    while page := list(tasks.order_by(*Task.RELEASE_ORDER)[start : start + size]):
+        selections.prime(page)
         yield from page
         if len(page) < size:
             return
-        start, size = start + size, min(size * 20, 5_000)
+        start, size = start + size, min(size * 20, 2_000)
 
 
-def _takes(state: TaskState, pulse: Pulse, selections: SelectionCache, now: datetime) -> bool:
-    workflow, column = locate(selections.workflows(), state.column_id)
-    resolution = resolve_workflow(_Ref(state.id, pulse.project_id or 0), selections)
+def _takes(task: Task, pulse: Pulse, selections: SelectionCache, now: datetime) -> bool:
+    state = TaskState._make(getattr(task, field, None) for field in TaskState._fields)
+    workflow, column = locate(selections.workflows(), task.column_id)
+    resolution = resolve_workflow(task, selections)
     at_home = workflow is resolution.workflow
     if workflow.fault or resolution.workflow.fault or damage(state, resolution.step_ids):
         return False

@@ -1,9 +1,9 @@
 """Loads one project's open work, in a number of queries that does not depend on its size."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from django.db.models import FilteredRelation, Q, QuerySet
+from django.db.models import Case, DateTimeField, FilteredRelation, Q, QuerySet, When
 
 from scheduling.models import Lease
 from scheduling.planner.state import Snapshot, TaskState
@@ -16,7 +16,8 @@ def load_snapshot(project_id: int, selections: SelectionCache) -> Snapshot:
     """Read the project's unfinished tasks, and prime `selections` with theirs."""
     workflows = selections.workflows()
     columns = open_column_ids(workflows)
-    tasks = states(Task.objects.filter(project_id=project_id, column__in=columns))
+    timed = [c.id for workflow in workflows.values() for c in workflow.columns if c.timed]
+    tasks = _states(Task.objects.filter(project_id=project_id, column__in=columns), timed)
     selected = selections.open_selections(project_id, [t.id for t in tasks if not t.shelved])
     selected |= selections.selections([t.id for t in tasks if t.shelved])
     links = Dependency.objects.filter(task__project_id=project_id, task__column__in=columns)
@@ -28,12 +29,16 @@ def open_column_ids(workflows: Mapping[int, WorkflowSpec]) -> list[int]:
     return [c.id for workflow in workflows.values() for c in workflow.columns if not c.terminal]
 
 
-def states(
-    tasks: QuerySet[Task], part: slice = slice(None), *, unleased: bool = False
-) -> list[TaskState]:
-    """These tasks, or a part of them, as the planner sees them and in release order."""
+def _states(tasks: QuerySet[Task], timed: Collection[int]) -> list[TaskState]:
+    """These tasks as the planner sees them, in release order.
+
+    Parsing a time costs more than all the rest of a row, so only `timed` columns get theirs.
+    """
     live = FilteredRelation("leases", condition=Q(leases__outcome=Lease.Outcome.LIVE))
+    computed = {
+        "entered_at": Case(When(column__in=timed, then="entered_at"), output_field=DateTimeField()),
+        "leased_until": "live__expires_at",
+    }
     rows: Any = tasks.annotate(live=live).order_by(*Task.RELEASE_ORDER)
-    rows = rows.filter(live__id=None) if unleased else rows
-    rows = rows.values_list(*TaskState._fields[:-1], "live__expires_at")
-    return list(map(TaskState._make, rows[part]))
+    rows = rows.values_list(*(computed.get(name, name) for name in TaskState._fields))
+    return list(map(TaskState._make, rows))

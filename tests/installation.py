@@ -53,7 +53,7 @@ class Installation:
     def __init__(self, folder, database_url="", command=TICKBOARD):
         self.folder, self.command, self.port = Path(folder), command, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        ours = ("DJANGO_", "TICKBOARD_", "GITHUB_")
+        ours = ("DJANGO_", "TICKBOARD_", "GITHUB_", "PYTHONDONTWRITEBYTECODE")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
         self.env |= {"TICKBOARD_HOME": str(self.folder / "home"), "DATABASE_URL": database_url}
         self.log = self.folder / "output.log"

@@ -90,6 +90,11 @@ class ColumnSpec:
         stall = self.settings.get("stall-detection")
         return stall.timeout if stall else None
 
+    @property
+    def timed(self) -> bool:
+        """Whether it matters how long a task has stood here."""
+        return self.release is Release.TIMER or self.stall_after is not None
+
 
 @dataclass(frozen=True)
 class ParkedColumns:

@@ -82,7 +82,7 @@ def hold(board: Board, task: TaskState, here: Place) -> Wait | None:
     if release is Release.DEPENDENCY:
         blockers = board.blockers.get(task.id)
         return Wait(Reason.DEPENDENCY, blockers) if blockers else None
-    if release is Release.TIMER and here.column.hold:
+    if release is Release.TIMER and here.column.hold and task.entered_at:
         due = here.column.hold.due(task.entered_at)
         return Wait(Reason.TIMER, until=due) if due > board.now else None
     if release is Release.EVENT:

@@ -59,12 +59,15 @@ def roll_back(board: Board, task: TaskState) -> Move | None:
 
 def release(board: Board, task: TaskState) -> Move | Wait | None:
     here = board.places[task.column_id]
-    for leaving in gates.LEAVING:
-        if wait := leaving(board, task, here):
-            return wait
     if not (there := gates.destination(board, task, here)):
         return None
     starting = there.takes_slot > here.takes_slot
+    # Any one reason will do here, and on a large board most tasks wait for a slot.
+    if wait := gates.slots(board, task, there, starting):
+        return wait
+    for leaving in gates.LEAVING:
+        if wait := leaving(board, task, here):
+            return wait
     for entering in gates.RELEASING:
         if wait := entering(board, task, there, starting):
             return wait

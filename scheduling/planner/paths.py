@@ -41,7 +41,9 @@ def parse(files: str) -> list[Pattern]:
         raise Invalid(f"it lists {len(lines):,} files; the limit is {limits.FILES:,}")
     patterns = []
     for line in lines:
-        if len(line) <= limits.PATH and _PLAIN_PATH.fullmatch(stem := line + "/"):
+        if len(line) <= limits.PATH and _PLAIN_PATH.fullmatch(
+            stem := line.removesuffix("/**") + "/"
+        ):
             patterns.append(Pattern(stem))
         elif line.strip():
             patterns += [_pattern(each) for each in _alternatives(normalise(line))]

@@ -28,7 +28,7 @@ class Plan:
         yield from (task.leased_until for task in tasks.values() if task.leased_until)
         for place in self.board.places.values():
             if place.column.release is Release.TIMER and (hold := place.column.hold):
-                yield from (hold.due(tasks[task_id].entered_at) for task_id in place.tasks)
+                yield from (hold.due(at) for pk in place.tasks if (at := tasks[pk].entered_at))
 
 
 def make_plan(snapshot: Snapshot, now: datetime) -> Plan:

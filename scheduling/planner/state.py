@@ -20,7 +20,7 @@ class TaskState(NamedTuple):
     id: int
     key: str
     column_id: int
-    entered_at: datetime
+    entered_at: datetime | None  # loaded only where the column is `timed`
     files: str = ""
     paused: bool = False
     planning: bool = False

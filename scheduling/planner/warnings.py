@@ -91,7 +91,7 @@ def _stalls(board: Board) -> Iterator[Warned]:
     for place in board.places.values():
         if patience := place.column.stall_after:
             for task in (board.tasks[task_id] for task_id in place.tasks):
-                if board.now - task.entered_at > patience:
+                if task.entered_at and board.now - task.entered_at > patience:
                     since = (task.entered_at + patience).isoformat()
                     text = f"has stood too long in {place.column.name}"
                     yield Warned("stalled", task.id, task.key, text, since, since)

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from zipfile import ZipFile
 
-from openpyxl import load_workbook
-
 from scheduling.taskfiles.cells import FORMULA, column_named, columns_named
 from workflows import limits
 from workflows.exceptions import Invalid, Refused, naming
@@ -83,6 +81,8 @@ def _csv_cells(text: str, separator: str) -> Iterator[Cells]:
 
 
 def _sheet_cells(data: bytes) -> Iterable[Cells]:
+    from openpyxl import load_workbook  # slow to import, and seldom needed
+
     sheets = []
     for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
         sheet.reset_dimensions()  # some programs write wrong ones

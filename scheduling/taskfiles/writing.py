@@ -6,9 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from django.db.models import QuerySet
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from scheduling.taskfiles.cells import FORMULA, READERS
 from workflows.exceptions import Invalid
@@ -63,6 +60,9 @@ def _csv(rows: list[Row]) -> bytes:
 
 
 def _xlsx(rows: list[Row]) -> bytes:
+    from openpyxl import Workbook  # slow to import, and seldom needed
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
     table = [{name: _as_text(value) for name, value in row.items()} for row in rows]
     for row in table:
         for name, text in row.items():

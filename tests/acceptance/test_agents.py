@@ -1,6 +1,5 @@
 """Real runners against a real server and cluster."""
 
-import json
 import subprocess
 import sys
 
@@ -169,4 +168,4 @@ def test_schemathesis_finds_no_500(site, api):
     command += [*options.split(), "--header", f"Authorization: Bearer {api.token}"]
     fuzzed = subprocess.run(command, cwd=site.folder, capture_output=True, text=True)
     assert fuzzed.returncode == 0, fuzzed.stdout + fuzzed.stderr
-    assert len(json.loads(site.run("tasks", "shop", "--json"))) > 3, "no request got through"
+    assert "C" not in site.tasks("shop"), "no request got through"

@@ -44,7 +44,7 @@ def floor(project_id):
     statements = []
 
     def note(execute, statement, params, *rest):
-        statements.append((statement, params))
+        statements.append((statement.partition(" ORDER BY ")[0], params))
         return execute(statement, params, *rest)
 
     with connection.execute_wrapper(note):

@@ -29,7 +29,8 @@ def fill(boards, each, *, finished=False):
         "key": f"'T{start}-' || i",
         "title": "'Task number ' || i",
         "priority": "(i / 7) %% 4",
-        "files": "CASE WHEN i %% 4 = 1 THEN 'src/m' || i %% 200 || '/**\ntests/t' || i || '.py' ELSE '' END",
+        "files": "CASE WHEN i %% 4 = 1 THEN 'src/m' || i %% 200 || '/**\ntests/t' || i || '.py' "
+        "ELSE '' END",
         "column_id": f"CASE WHEN i %% 4 = 0 THEN {release} ELSE {simple} END",
     }
     model = Task(shelved=finished, created_at=timezone.now())
@@ -41,7 +42,8 @@ def fill(boards, each, *, finished=False):
     with transaction.atomic():
         sql(
             f"INSERT INTO workflows_task ({', '.join([*varying, *fixed])}) {_NUMBERS} "
-            f"SELECT {', '.join([*varying.values(), *['%s'] * len(fixed)])} FROM workflows_project p, n "
+            f"SELECT {', '.join([*varying.values(), *['%s'] * len(fixed)])} "
+            "FROM workflows_project p, n "
             f"WHERE p.id BETWEEN {boards[0].pk} AND {boards[-1].pk} ORDER BY p.id, i",
             each,
             *fixed.values(),
