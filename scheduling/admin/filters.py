@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
 from django.http import HttpRequest
 
 from scheduling.snapshot import open_column_ids
@@ -12,7 +13,7 @@ from workflows.models import Project, Workflow
 from workflows.selection import SelectionCache
 
 MOST_LISTED = 10
-FAILED = Q(failures__gt=0) & (Q(paused=True) | Q(retry_at__isnull=False))
+FAILED = Q(failures__gt=0) & (Q(paused=True) | Q(retry_at__gt=Now()))
 
 Lookups = list[tuple[Any, str]]
 

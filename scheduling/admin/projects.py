@@ -38,8 +38,8 @@ class ProjectAdmin(DeletingAdmin[Project]):
     list_display = [
         "key",
         "name",
-        "config__default_workflow",
-        "config__max_concurrent",
+        "workflow",
+        "slots",
         "state",
         "links",
     ]
@@ -58,6 +58,14 @@ class ProjectAdmin(DeletingAdmin[Project]):
             "<int:pk>/dry-run/": ticks.rehearse,
             "<int:pk>/export/": task_files.export_file,
         }
+
+    @admin.display(description="Default workflow")
+    def workflow(self, project: Project) -> Workflow | None:
+        return project.config.default_workflow if hasattr(project, "config") else None
+
+    @admin.display(description="Slots")
+    def slots(self, project: Project) -> int | None:
+        return project.config.max_concurrent if hasattr(project, "config") else None
 
     @admin.display(description="State")
     def state(self, project: Project) -> str:

@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
 from django.db.models import Prefetch, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 
 from scheduling.admin import switching, task_actions, task_page
@@ -14,7 +14,7 @@ from scheduling.explaining import Explanation, consistent_reads
 from scheduling.operations.saving import delete_tasks, save_tasks
 from workflows.admin.base import View
 from workflows.admin.deleting import DeletingAdmin
-from workflows.admin.pages import actor, chosen_ids, counted, may, require
+from workflows.admin.pages import actor, chosen_ids, counted, may, require, url
 from workflows.models import Dependency, Task, Workflow
 
 
@@ -22,26 +22,33 @@ class ExplainedList(ChangeList):
     """A list of one project's tasks says why each waits. For many, that would plan each one."""
 
     def get_results(self, request: HttpRequest) -> None:
-        # Not joined: a join would be made for every row, before they are sorted and cut.
-        workflows = Workflow.objects.only("name")
-        self.queryset = self.queryset.defer("description").prefetch_related(
-            "column",
-            Prefetch("selection__workflow", workflows),
-            Prefetch("project__config__default_workflow", workflows),
-        )
         project = vars(self.filter_specs[0])["project"]
-        if not project or not hasattr(project, "config") or request.method == "POST":
-            self.list_display = [name for name in self.list_display if name != "waiting"]
-            return super().get_results(request)
-        self.list_display = [name for name in self.list_display if name != "project"]
+        # A POST is an action, whose answer is another page.
+        explained = request.method != "POST" and hasattr(project, "config")
+        hidden = "project" if explained else "waiting"
+        self.list_display = [name for name in self.list_display if name != hidden]
         with consistent_reads():
             super().get_results(request)
-            explanation = Explanation(project.pk)
+            self.result_list = _with_relations(self.result_list)
+            explanation = Explanation(project.pk) if explained else None
             for task in self.result_list:
+                unfinished = not task.column.spec().terminal
                 task.waits = (
-                    [] if task.column.spec().terminal else explanation.waiting(task.pk, task)
+                    explanation.waiting(task.pk, task) if explanation and unfinished else []
                 )
-        return None
+
+
+def _with_relations(page: QuerySet[Task]) -> list[Task]:
+    """Sorting a million ids is quick; sorting and joining their whole rows is not."""
+    ids = list(page.values_list("pk", flat=True))
+    workflows = Workflow.objects.only("name")
+    tasks = Task.objects.defer("description").prefetch_related(
+        "column",
+        Prefetch("selection__workflow", workflows),
+        Prefetch("project__config__default_workflow", workflows),
+    )
+    found = tasks.in_bulk(ids)
+    return [found[pk] for pk in ids]
 
 
 class TaskAdmin(DeletingAdmin[Task]):
@@ -111,6 +118,15 @@ class TaskAdmin(DeletingAdmin[Task]):
         if not change:
             [obj.key] = saved.created
             obj.pk = obj.project.tasks.get(key=obj.key).pk
+
+    def response_post_save_add(self, request: HttpRequest, obj: Task) -> HttpResponseRedirect:
+        return self.response_post_save_change(request, obj)
+
+    def response_post_save_change(self, request: HttpRequest, obj: Task) -> HttpResponseRedirect:
+        """Back to the filtered list that the operator came from, or else to the task's board."""
+        if self.get_preserved_filters(request) or not self.has_view_permission(request):
+            return super().response_post_save_change(request, obj)
+        return HttpResponseRedirect(url("workflows_project_board", obj.project_id))
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any

@@ -65,7 +65,7 @@ def _chart(title: str, unit: str, ticks: Sequence[Tick], values: Sequence[float]
         "title": title,
         "peak": f"{peak:,.0f}{unit}",
         "ticks": ticks,
-        "box": f"0 0 {max(len(ticks), 30) * 4} {CHART_HEIGHT}",
+        "box": f"0 0 {len(ticks) * 4} {CHART_HEIGHT}",
         "bars": "".join(f"M{4 * n} {CHART_HEIGHT}v-{h}h3v{h}z" for n, h in enumerate(heights)),
     }
 

@@ -5,10 +5,15 @@ const offline = document.querySelector("#offline");
 const FOCUSABLE = "a, button, summary";
 let shown;
 
+// Cards must not shift under a pointer that is on its way to a button.
+let pointedAt = 0;
+board.addEventListener("pointermove", () => (pointedAt = Date.now()));
+
 function busy() {
   const selection = getSelection();
   const selecting = !selection.isCollapsed && board.contains(selection.anchorNode);
-  return document.hidden || selecting || board.querySelector("details[open], :active");
+  const aiming = Date.now() - pointedAt < 1000;
+  return document.hidden || selecting || aiming || board.querySelector("details[open], :active");
 }
 
 // Puts back what the operator had: the notes in closed menus, the scrolling and the focus.
