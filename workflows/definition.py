@@ -124,14 +124,18 @@ Named = TypeVar("Named", ColumnSpec, WorkflowSpec)
 
 def by_name(among: Collection[Named], name: str, noun: str, place: str, offer: str) -> Named:
     """The one with this key or else this name, in any letter case, or raise Invalid."""
-    folded = name.strip().casefold()
+    folded = _fold(name)
     matches = (
         [each for each in among if each.key == name]
-        or [each for each in among if each.key.casefold() == folded]
-        or [each for each in among if each.name.casefold() == folded]
+        or [each for each in among if _fold(each.key) == folded]
+        or [each for each in among if _fold(each.name) == folded]
     )
     if len(matches) == 1:
         return matches[0]
     problem = "more than one" if matches else "no"
     keys = ", ".join(each.key for each in matches or among)
     raise Invalid(f'{problem} {noun} "{name}"{place} ({offer}: {keys})')
+
+
+def _fold(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -4,7 +4,14 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from workflows import limits
 from workflows.exceptions import Invalid
@@ -66,8 +73,14 @@ class Hold(BaseModel, frozen=True):
         return entered_at + timedelta(milliseconds=wait)
 
 
+# JSON has one kind of number, so 3.0 is 3; but "3" and true are not.
+Count = Annotated[
+    float, Field(strict=True, ge=1, le=limits.COUNT, multiple_of=1), AfterValidator(int)
+]
+
+
 class Wip(BaseModel, frozen=True):
-    limit: Annotated[int, Field(strict=True, ge=1, le=limits.COUNT)] | None = None
+    limit: Count | None = None
     limitSetting: Literal["maxConcurrent"] | None = None
 
 

@@ -16,7 +16,7 @@ MOST_ALTERNATIVES = 32
 _WILDCARD = re.compile(r"[*?\[\]{}]")
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _CONTROL = re.compile(r"[\x00-\x1f]")
-_PLAIN_PATH = re.compile(r"(?:\.?[\w-][\w.-]*+/)++")
+_PLAIN_PATH = re.compile(r"(?:\.?[\w-][\w.-]*/)+")
 
 
 class Pattern(NamedTuple):

@@ -149,7 +149,7 @@ def test_lists_split_everywhere_but_inside_braces(project):
 
 def test_a_row_that_names_its_column_may_pass_a_limit_and_is_not_planned():
     project = make_project(workflow="starter-agent", max_concurrent=1)
-    load(project, "key,title,column\nA,a,Building\nB,b,building\nC,c,todo\nD,d,")
+    load(project, "key,title,column\nA,a,Building\nB,b,building\nC,c,to\xa0DO\nD,d,")
     assert [describe(project, key)["planning"] for key in "CD"] == [False, True]
     assert tick(project) == []
 

@@ -59,7 +59,7 @@ def test_a_key_that_is_taken_needs_replace():
     first = load(document())
     with pytest.raises(Conflict, match="exists"):
         load(document())
-    assert load(document(columns={"write": [wip(4)]}), replace=True).pk == first.pk
+    assert load(document(columns={"write": [wip(4.0)]}), replace=True).pk == first.pk
     assert first.spec().column("write").limit == 4
 
 
@@ -72,6 +72,7 @@ def test_a_key_that_is_taken_needs_replace():
         (json.dumps(document()).encode("utf-16"), "not UTF-8"),
         (document(name="a\0b"), "NUL"),
         (document(columns={"write": [wip(0)]}), "limit 0"),
+        (document(columns={"write": [wip(1.5)]}), "limit 1.5"),
         (document(columns={"write": [wip("3")]}), "limit 3"),
         (document(columns={"queue": [hold("soon")]}), "release soon"),
         (document(columns={"queue": [hold("timer")]}), "a timer needs"),
