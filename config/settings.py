@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import environ
 
+from config import variables
 from config.database import database
 from config.home import make_home, secret_key
 from scheduling import cluster
@@ -12,7 +13,7 @@ from scheduling import cluster
 env = environ.Env()
 
 TICKBOARD_HOME = make_home()
-TICKBOARD_URL = env.str("TICKBOARD_URL", "").rstrip("/")
+TICKBOARD_URL = variables.public_url()
 TICKBOARD_METRICS_TOKEN = env.str("TICKBOARD_METRICS_TOKEN", "")
 GITHUB_API_URL = env.str("GITHUB_API_URL", "")
 GITHUB_TOKEN = env.str("GITHUB_TOKEN", "")
@@ -20,8 +21,8 @@ GITHUB_TOKEN = env.str("GITHUB_TOKEN", "")
 DEBUG = env.bool("TICKBOARD_DEBUG", False)
 SECRET_KEY = env.str("TICKBOARD_SECRET_KEY", "") or secret_key(TICKBOARD_HOME)
 DATABASES = {"default": database(env.str("DATABASE_URL", ""), TICKBOARD_HOME)}
-Q_CLUSTER = cluster.Q_CLUSTER | {"workers": env.int("TICKBOARD_WORKERS", 2)}
-TIME_ZONE = env.str("TICKBOARD_TIME_ZONE", "UTC")
+Q_CLUSTER = cluster.Q_CLUSTER | {"workers": variables.workers()}
+TIME_ZONE = variables.time_zone()
 USE_TZ = True
 
 INSTALLED_APPS = [
@@ -96,7 +97,7 @@ AXES_DISABLE_ACCESS_LOG = True
 
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 if TICKBOARD_URL:
-    ALLOWED_HOSTS.append(urlsplit(TICKBOARD_URL).hostname or TICKBOARD_URL)
+    ALLOWED_HOSTS.append(urlsplit(TICKBOARD_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [TICKBOARD_URL]
 if TICKBOARD_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -110,6 +111,6 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("TICKBOARD_LOG_LEVEL", "WARNING").upper()},
+    "root": {"handlers": ["stderr"], "level": variables.log_level()},
     "loggers": {"django": {"level": "ERROR"}},
 }

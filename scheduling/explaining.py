@@ -71,7 +71,7 @@ class Explanation:
         root = self.explainer.root_blocker(task_id)
         if root is None:
             return None
-        return {"id": root, "task": self.plan.board.tasks[root].key, "waiting": self.waiting(root)}
+        return {"task": self.plan.board.tasks[root].key, "waiting": self.waiting(root)}
 
     def describe(self, tasks: Sequence[Task]) -> list[Json]:
         """The tasks in the shape that the API and `tickboard tasks` give them."""

@@ -3,14 +3,12 @@
 import time
 from contextlib import suppress
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from scheduling import github
 from scheduling.models import Sweep, Wake
-from scheduling.snapshot import open_column_ids
 from scheduling.waking import wake
-from workflows.columns import Kind
 from workflows.exceptions import NotFound
 from workflows.locks import locked_project
 from workflows.models import Task
@@ -42,11 +40,9 @@ def check_all() -> None:
 
 
 def _watched(selections: SelectionCache) -> QuerySet[Task]:
-    """Tasks in review, and those that left it with their pull request still open."""
-    workflows = selections.workflows()
-    review = [c.id for w in workflows.values() for c in w.columns if c.kind is Kind.REVIEW]
-    tasks = Task.objects.filter(Q(column__in=review) | Q(pr_state="open"))
-    tasks = tasks.filter(column__in=open_column_ids(workflows)).exclude(pr_url="")
+    workflows = selections.workflows().values()
+    columns = [c.id for workflow in workflows for c in workflow.columns if workflow.awaits_merge(c)]
+    tasks = Task.objects.filter(column__in=columns).exclude(pr_url="")
     return tasks.exclude(pr_state="merged").only("project", "pr_url", "pr_etag", "pr_state")
 
 

@@ -23,8 +23,6 @@ def run_tick(
         now = now or timezone.now()
         pulse = Pulse.of(project_id)
         wakes = read_wakes(project_id)
-        if cause is Tick.Cause.TIMER:
-            pulse.alarm_at = None
         if cause is not Tick.Cause.WAKE or worth_a_plan(wakes, selections):
             plan = make_plan(load_snapshot(project_id, selections), now)
             findings = survey(plan, pulse.warnings)

@@ -26,12 +26,12 @@ def wake(project: Project, kind: Wake.Kind, task_ids: Sequence[int] = ()) -> Non
         enqueue("tick_project", project.pk, Tick.Cause.WAKE.value)
 
 
-def on_change(project_ids: Collection[int] | None, deleted: bool, **_: Any) -> None:
+def on_change(project_ids: Collection[int] | None, deleted: int | None = None, **_: Any) -> None:
     """Wake the projects that `workflows` says have changed."""
     kind = Wake.Kind.DELETED if deleted else Wake.Kind.EDITED
     with locked_projects(project_ids) as projects:
         if len(projects) == 1:
-            wake(projects[0], kind)
+            wake(projects[0], kind, [deleted] if deleted else [])
             return
         wakes = [Wake(project=project, kind=kind) for project in projects]
         Wake.objects.bulk_create(wakes, ignore_conflicts=True)
@@ -46,7 +46,9 @@ def on_project_saved(instance: Project, created: bool, raw: bool, **_: Any) -> N
 
 def set_alarm(pulse: Pulse, due: datetime | None, now: datetime) -> bool:
     """Queue a tick for `due` unless an earlier one is set. If so, the caller saves `pulse`."""
-    earlier = pulse.alarm_at and due and now < pulse.alarm_at <= due
+    if pulse.alarm_at and pulse.alarm_at <= now:
+        pulse.alarm_at = None
+    earlier = pulse.alarm_at and due and pulse.alarm_at <= due
     if due is None or earlier or due > now + ALARM_HORIZON:
         return False
     pulse.alarm_at = due

@@ -24,7 +24,7 @@ class StepSpec:
         """Whether the step runs, given the optional steps switched on (None: the defaults)."""
         if not self.optional:
             return True
-        return self.default_on if step_ids is None else self.key in step_ids
+        return self.key in step_ids if isinstance(step_ids, Collection) else self.default_on
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,15 @@ class WorkflowSpec:
     def has_steps(self, column: ColumnSpec) -> bool:
         """Whether the column has a step at all, switched on or not."""
         return any(step.column == column.key for step in self.steps)
+
+    def plans_in(self, column: ColumnSpec, step_ids: Collection[str] | None) -> bool:
+        """Whether an agent has planning to do for a task that arrives in the column."""
+        return column.parking and bool(self.steps_in(column, step_ids))
+
+    def awaits_merge(self, column: ColumnSpec) -> bool:
+        """Whether a pull request matters here: in review, and from there to the finish."""
+        reviewed = first_of(Kind.REVIEW, (column, *self.before(column))) is not None
+        return reviewed and not column.terminal
 
     @cached_property
     def start(self) -> ColumnSpec:

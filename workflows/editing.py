@@ -1,15 +1,14 @@
 """Saving and deleting workflows. Each locks every project, and moves no task without being told."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 
-from django.db.models import Count, Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 
-from workflows import signals
-from workflows.columns import ColumnSpec
+from workflows import relocating, signals
 from workflows.definition import WorkflowSpec
 from workflows.differences import differences
-from workflows.exceptions import Conflict, Invalid, Stale
+from workflows.exceptions import Conflict, Stale
 from workflows.locks import locked_projects
 from workflows.models import (
     Change,
@@ -24,14 +23,6 @@ from workflows.models import (
 from workflows.validation import check_workflow
 
 
-@dataclass(frozen=True)
-class Relocation:
-    origin: ColumnSpec
-    target: ColumnSpec
-    took_slot: bool
-    tasks: list[tuple[int, int]]  # of those unfinished: the task's id, and its project's
-
-
 def save_workflow(
     spec: WorkflowSpec,
     *,
@@ -43,7 +34,7 @@ def save_workflow(
     """Create a workflow, or rewrite `replacing`, provided that its version is still the latest.
 
     Columns and steps are matched by key. `destinations` maps the key of each displaced column
-    (see `displaced_columns`) to the key of the column where its tasks go.
+    (see `relocating`) to the key of the column where its tasks go.
     """
     check_workflow(spec)
     with locked_projects():
@@ -62,15 +53,6 @@ def save_workflow(
         summary = "; ".join(differences(old, spec)) or "saved with no change" if old else "created"
         _log(workflow, actor, f"{spec.name}: {summary}")
     return workflow
-
-
-def displaced_columns(old: WorkflowSpec, new: WorkflowSpec) -> dict[ColumnSpec, int]:
-    """The occupied columns that `new` removes or stops being terminal, with their task counts."""
-    kept = {column.key: column for column in new.columns}
-    lost = [c for c in old.columns if c.key not in kept or c.terminal > kept[c.key].terminal]
-    occupied = Task.objects.filter(column__in=[c.id for c in lost]).values_list("column")
-    counts = dict(occupied.annotate(Count("id")))
-    return {column: counts[column.id] for column in lost if column.id in counts}
 
 
 def projects_using(workflow_ids: Collection[int]) -> list[int]:
@@ -92,7 +74,7 @@ def delete_workflows(
             if successor is None or successor.pk in ids:
                 raise Conflict("the workflow is in use; choose another one to take its tasks")
             _hand_over(workflows, successor, actor)
-            signals.changed.send(Workflow, project_ids=projects, deleted=False)
+            signals.changed.send(Workflow, project_ids=projects)
         for workflow in workflows:
             fate = f"; {successor} took over" if projects else ""
             _log(workflow, actor, f"{workflow.name}: deleted{fate}")
@@ -140,57 +122,22 @@ def _settle(
     actor: str,
 ) -> None:
     """Empty the displaced columns, remove those that are gone, and announce the edit."""
-    saved = {column.key: column.spec() for column in workflow.columns.all()}
-    relocations = []
-    # Finished tasks go first: the column that they leave may be about to take unfinished ones.
-    for column, count in sorted(displaced_columns(old, new).items(), key=_finished_first):
-        if column.key not in destinations:
-            raise Conflict(f'column "{column.key}" holds {count} task(s); say where they go')
-        target = saved[new.column(destinations[column.key]).key]
-        relocations.append(_relocate(old, column, target))
+    ids = dict(workflow.columns.values_list("key", "id"))
+    new = replace(new, columns=tuple(replace(c, id=ids[c.key]) for c in new.columns))
+    relocations = list(relocating.after_edit(old, new, destinations))
     workflow.columns.exclude(key__in=[column.key for column in new.columns]).delete()
-    _shelve([c.id for c in old.columns if not c.terminal and saved[c.key].terminal])
     signals.relocated.send(Workflow, relocations=relocations, actor=actor)
-    signals.changed.send(Workflow, project_ids=projects_using([workflow.pk]), deleted=False)
-
-
-def _finished_first(displaced: tuple[ColumnSpec, int]) -> bool:
-    return not displaced[0].terminal
+    signals.changed.send(Workflow, project_ids=projects_using([workflow.pk]))
 
 
 def _hand_over(workflows: Collection[Workflow], successor: Workflow, actor: str) -> None:
     new = successor.spec()
-    if new.fault:
-        raise Invalid(new.fault)
-    relocations = [
-        _relocate(old, column, new.home_for(column))
-        for old in (workflow.spec() for workflow in workflows)
-        for column in old.columns
-        if Task.objects.filter(column=column.id).exists()
-    ]
+    relocations = [r for old in workflows for r in relocating.after_deletion(old.spec(), new)]
     selections = TaskWorkflowSelection.objects.filter(workflow__in=workflows)
     selections.update(workflow=successor, step_ids=None)
     configs = ProjectConfig.objects.filter(default_workflow__in=workflows)
     configs.update(default_workflow=successor, version=F("version") + 1)
     signals.relocated.send(Workflow, relocations=relocations, actor=actor)
-
-
-def _relocate(old: WorkflowSpec, origin: ColumnSpec, target: ColumnSpec) -> Relocation:
-    if origin.terminal != target.terminal:
-        state = "finished" if origin.terminal else "unfinished"
-        raise Invalid(
-            f'the tasks in "{origin.key}" are {state} and must stay so, '
-            f'but "{target.key}" is {"" if target.terminal else "not "}terminal'
-        )
-    tasks = Task.objects.filter(column=origin.id)
-    unfinished = [] if origin.terminal else list(tasks.values_list("id", "project"))
-    tasks.update(column=target.id)
-    return Relocation(origin, target, old.takes_slot(origin), unfinished)
-
-
-def _shelve(column_ids: list[int]) -> None:
-    Task.objects.filter(column__in=column_ids).update(shelved=True)
-    TaskWorkflowSelection.objects.filter(task__column__in=column_ids).update(shelved=True)
 
 
 def _log(workflow: Workflow, actor: str, summary: str) -> None:

@@ -16,3 +16,8 @@ class Config:
     max_concurrent: int
     paused: bool
     column_limits: Mapping[int, int] = field(default_factory=dict)
+
+
+def steps_chosen(selection: Selection | None, workflow_id: int) -> list[str] | None:
+    """A selection says nothing of another workflow's optional steps: there, the defaults apply."""
+    return selection.step_ids if selection and selection.workflow_id == workflow_id else None

@@ -10,11 +10,11 @@ from django.dispatch import Signal
 from workflows import models
 
 # Something changed that may change a plan. Arguments: `project_ids` (None: every project) and
-# `deleted` (whether it was a task's deletion).
+# perhaps `deleted` (the id of a deleted task).
 changed = Signal()
 
-# Tasks were moved because their columns are going away. A receiver may raise Refused.
-# Arguments: `relocations` (a list of workflows.editing.Relocation) and `actor`.
+# A workflow's edit moved or finished tasks. A receiver may raise Refused.
+# Arguments: `relocations` (a list of workflows.relocating.Relocation) and `actor`.
 relocated = Signal()
 
 _PROJECT_OF: dict[type[Model], Callable[[Any], int | None]] = {
@@ -36,7 +36,7 @@ def announce_model_writes() -> None:
 
 def _saved(sender: type[Model], instance: Model, raw: bool, **_: Any) -> None:
     if not raw:
-        _announce(sender, _PROJECT_OF[sender](instance), deleted=False)
+        _announce(sender, _PROJECT_OF[sender](instance))
 
 
 def _deleted(sender: type[Model], instance: Model, origin: Model | QuerySet[Any], **_: Any) -> None:
@@ -47,8 +47,8 @@ def _deleted(sender: type[Model], instance: Model, origin: Model | QuerySet[Any]
     project_id = _PROJECT_OF[sender](instance)
     if project_id not in seen:
         seen.add(project_id)
-        _announce(sender, project_id, deleted=sender is models.Task)
+        _announce(sender, project_id, instance.pk if sender is models.Task else None)
 
 
-def _announce(sender: type[Model], project_id: int | None, *, deleted: bool) -> None:
+def _announce(sender: type[Model], project_id: int | None, deleted: int | None = None) -> None:
     changed.send(sender, project_ids=None if project_id is None else [project_id], deleted=deleted)

@@ -53,7 +53,7 @@ class SelectionIn(Body):
 
 
 class MoveIn(Body):
-    column: str
+    column: str = Field(min_length=1)
 
 
 class EventIn(Body):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 def main() -> None:
     title, steps = os.environ["TICKBOARD_TITLE"], os.environ["TICKBOARD_STEPS"].split(",")
-    time.sleep(random.uniform(4, 20))
+    time.sleep(random.uniform(5, 30))
     luck = random.random()
     if luck < 0.05:
         sys.exit("(simulated) 2 tests failed")

@@ -12,7 +12,7 @@ from workflows.definition import WorkflowSpec, locate
 from workflows.exceptions import Invalid
 from workflows.lookup import find_workflow
 from workflows.models import Task
-from workflows.records import Selection
+from workflows.records import Selection, steps_chosen
 from workflows.selection import SelectionCache
 
 UNCHECKED_PR: dict[str, Any] = {
@@ -53,6 +53,11 @@ def make_draft(edit: TaskEdit, task: Task, selections: SelectionCache, now: date
     return draft
 
 
+def forget_merge(task: Task) -> dict[str, Any]:
+    """For a task that goes back to work: its old merge must not approve the new work."""
+    return UNCHECKED_PR | {"pr_url": ""} if task.pr_state == "merged" else {}
+
+
 def _select(draft: Draft, selections: SelectionCache) -> WorkflowSpec:
     """Work out the selection, and return the workflow that the task is to follow."""
     task, name, workflows = draft.task, draft.edit.workflow, selections.workflows()
@@ -82,9 +87,9 @@ def _place(draft: Draft, workflow: WorkflowSpec, selections: SelectionCache, now
         draft.target, draft.had_slot = target, standing.takes_slot(draft.origin)
         draft.changed.append("column")
         forward = workflow is standing and target in standing.after(draft.origin)
-    ours = draft.selection and draft.selection.workflow_id == workflow.id
-    step_ids = draft.selection.step_ids if draft.selection and ours else None
-    plans = forward and draft.target.parking and bool(workflow.steps_in(draft.target, step_ids))
+    plans = forward and workflow.plans_in(draft.target, steps_chosen(draft.selection, workflow.id))
+    if not forward and not draft.target.terminal:
+        vars(task).update(forget_merge(task))
     vars(task).update(arrival(draft.target, now), planning=plans, awaiting_approval=False)
 
 

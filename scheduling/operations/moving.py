@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from scheduling.models import Event, Wake
 from scheduling.operations.admission import check_arrivals
+from scheduling.operations.drafts import forget_merge
 from scheduling.operations.edits import TaskEdit
 from scheduling.operations.saving import save_tasks
 from scheduling.planner.state import arrival
@@ -17,12 +18,12 @@ from scheduling.writes import end_leases, update_tasks
 from workflows import limits
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, first_of, locate
-from workflows.editing import Relocation
 from workflows.exceptions import Conflict
 from workflows.locks import locked_project
 from workflows.lookup import find_tasks
 from workflows.models import Project, Task
-from workflows.selection import SelectionCache
+from workflows.relocating import Relocation
+from workflows.selection import SelectionCache, resolve_steps
 
 
 def move(project: Project, keys: Sequence[str], column: str, *, actor: str) -> None:
@@ -36,10 +37,15 @@ def send_back(project: Project, key: str, note: str, *, actor: str) -> None:
     limits.check_text("the note", note, limits.TEXT)
     with locked_project(project.pk):
         [task] = find_tasks(project, [key])
-        workflow, here = locate(SelectionCache().workflows(), task.column_id)
-        there, fields = _way_back(task, workflow, here)
+        selections = SelectionCache()
+        workflow, here = locate(selections.workflows(), task.column_id)
+        plans = here.parking and bool(resolve_steps(task, selections, column_id=here.id))
+        there, fields = _way_back(task, workflow, here, plans)
         moved = arrival(there, timezone.now()) if there != here else {"cleared": False}
-        update_tasks([task.pk], **moved | {"awaiting_approval": False, "planning": False} | fields)
+        afresh = forget_merge(task) | {"awaiting_approval": False, "planning": False}
+        update_tasks([task.pk], **moved | afresh | fields)
+        if there != here and there.active:
+            check_arrivals(project.pk, {task.pk: workflow.takes_slot(here)})
         end_leases([task.pk])
         Event.objects.create(
             task=task,
@@ -53,13 +59,13 @@ def send_back(project: Project, key: str, note: str, *, actor: str) -> None:
 
 
 def _way_back(
-    task: Task, workflow: WorkflowSpec, here: ColumnSpec
+    task: Task, workflow: WorkflowSpec, here: ColumnSpec, plans: bool
 ) -> tuple[ColumnSpec, dict[str, Any]]:
     """Where a task that is sent back waits, and the fields that take it on from there."""
     if here.terminal:
         raise Conflict(f"{task.key} is finished; move it to reopen it")
     working = first_of(Kind.WORKING, workflow.before(here))
-    if here.parking and workflow.has_steps(here) and (task.awaiting_approval or not working):
+    if plans and (task.awaiting_approval or not working):
         return here, {"planning": True}
     if here.kind is Kind.WORKING and (task.cleared or task.awaiting_approval or not working):
         return here, {}
@@ -67,8 +73,9 @@ def _way_back(
         raise Conflict(f'{task.key} is in "{here.key}", with no working column to go back to')
     # It waits outside any limited column, where it cannot block the work that it waits for.
     idle = [c for c in workflow.before(working) if not c.active and not c.terminal]
-    queue = first_of(Kind.HOLD, idle) or next(iter(idle), here)
-    return queue, {"cleared": True, "bound_for_id": working.id}
+    if not idle:
+        return working, {}
+    return first_of(Kind.HOLD, idle) or idle[0], {"cleared": True, "bound_for_id": working.id}
 
 
 def on_relocated(relocations: Sequence[Relocation], actor: str, **_: Any) -> None:
@@ -81,7 +88,7 @@ def on_relocated(relocations: Sequence[Relocation], actor: str, **_: Any) -> Non
         end_leases(ids)
         route = {"column": moved.origin.key, "target": moved.target.key}
         Event.objects.bulk_create(
-            Event(task_id=pk, kind=Event.Kind.MOVED, actor=actor, text="column removed", **route)
+            Event(task_id=pk, kind=Event.Kind.MOVED, actor=actor, text="workflow edited", **route)
             for pk in ids
         )
         for task_id, project_id in moved.tasks:

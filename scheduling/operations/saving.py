@@ -86,8 +86,7 @@ def delete_tasks(project: Project, keys: Sequence[str], *, actor: str) -> None:
                 )
                 for task_id, key in links.values_list("task", "depends_on__key")
             )
-            Task.objects.filter(id__in=some).delete()
-        wake(project, Wake.Kind.DELETED, ids)
+            Task.objects.filter(id__in=some).delete()  # which wakes the project
 
 
 def _with_keys(project: Project, edits: Sequence[TaskEdit]) -> dict[str, TaskEdit]:
@@ -99,7 +98,7 @@ def _with_keys(project: Project, edits: Sequence[TaskEdit]) -> dict[str, TaskEdi
             if key in keyed:
                 raise Invalid(f'the key "{key}" is repeated (first: {keyed[key].where or key})')
         keyed[key] = edit if edit.key == key else replace(edit, key=key)
-        if key.isdecimal() and len(key) < 18:
+        if key.isdecimal() and (len(key) < 18 or edit.key is None):
             last = max(last, int(key))
     if last != project.last_number:
         Project.objects.filter(pk=project.pk).update(last_number=last)

@@ -9,12 +9,13 @@ from django.utils import timezone
 
 from scheduling.models import Event, Wake
 from scheduling.waking import wake
-from workflows.definition import WorkflowSpec
+from scheduling.writes import update_tasks
+from workflows.definition import WorkflowSpec, locate
 from workflows.exceptions import Conflict, Invalid
 from workflows.locks import locked_project
 from workflows.lookup import batches, find_tasks, find_workflow
 from workflows.models import Change, Project, Task, TaskWorkflowSelection
-from workflows.records import Selection
+from workflows.records import Selection, steps_chosen
 from workflows.selection import SelectionCache
 
 Choices = Sequence[tuple[Task, Selection | None]]
@@ -101,6 +102,14 @@ def change_selections(
     if not choices:
         return None
     write_selections(choices)
+    update_tasks(
+        [
+            t.pk
+            for t, new in choices
+            if _plans(t, current[t.pk], selections) > _plans(t, new, selections)
+        ],
+        planning=False,
+    )
     names = {task.pk: _name(new, selections) for task, new in choices}
     who = choices[0][0].key if len(choices) == 1 else f"{len(choices):,} tasks"
     change = Change.objects.create(
@@ -135,6 +144,14 @@ def write_selections(choices: Choices) -> None:
         unique_fields=["task"],
         update_fields=["workflow", "step_ids", "shelved"],
     )
+
+
+def _plans(task: Task, selection: Selection | None, selections: SelectionCache) -> bool:
+    """Whether an agent could end the task's planning, under this selection."""
+    if not task.planning:
+        return False
+    workflow, column = locate(selections.workflows(), task.column_id)
+    return workflow.plans_in(column, steps_chosen(selection, workflow.id))
 
 
 def _optional_steps(workflow: WorkflowSpec, step_ids: Sequence[str] | None) -> list[str] | None:

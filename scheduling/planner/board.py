@@ -12,6 +12,7 @@ from scheduling.planner.state import Snapshot, TaskState
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec, locate
 from workflows.exceptions import Invalid
+from workflows.records import steps_chosen
 
 
 @dataclass(eq=False, slots=True)
@@ -103,9 +104,7 @@ class Board:
 
     def has_steps(self, task: TaskState, place: Place) -> bool:
         """Whether the place has a step that is switched on for this task."""
-        selection = self.snapshot.selections[task.id]
-        applies = selection and selection.workflow_id == place.workflow.id
-        step_ids = selection.step_ids if selection and applies and not self.damage(task) else None
+        step_ids = steps_chosen(self.snapshot.selections[task.id], place.workflow.id)
         return bool(place.workflow.steps_in(place.column, step_ids))
 
     def patterns(self, task: TaskState) -> list[paths.Pattern]:

@@ -94,7 +94,7 @@ def pull_request(board: Board, task: TaskState, here: Place) -> Wait | None:
     """Only a merge, or a person's own move, finishes a task whose pull request is unmerged."""
     if not task.pr_url or task.pr_state == "merged":
         return None
-    watched = here.column.kind is Kind.REVIEW or task.pr_state == "open"
+    watched = here.workflow.awaits_merge(here.column)
     there = destination(board, task, here)
     return Wait(Reason.PULL_REQUEST) if watched and there and there.column.terminal else None
 

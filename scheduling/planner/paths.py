@@ -14,6 +14,7 @@ from workflows.exceptions import Invalid
 MOST_ALTERNATIVES = 32
 
 _WILDCARD = re.compile(r"[*?\[\]{}]")
+_ANYTHING = re.compile(r"\*\*|[@+!*?]\(")  # what follows `**` or an extended glob is not compared
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _PLAIN_PATH = re.compile(r"(?:\.?[\w-][\w.-]*/)+")
@@ -73,7 +74,7 @@ def _alternatives(glob: str) -> list[str]:
 
 
 def _pattern(glob: str) -> Pattern:
-    head, anywhere, _ = glob.partition("**")
+    head, *anywhere = _ANYTHING.split(glob, maxsplit=1)
     segments = [s for s in (head + "*" if anywhere else head).split("/") if s not in ("", ".")]
     while segments and segments[-1] == "*":
         segments.pop()

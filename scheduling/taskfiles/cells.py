@@ -63,7 +63,7 @@ def _spelled_moment(text: str) -> datetime:
                 for filler in ("2000-01-01", "2004-03-03")
                 for day_first in orders
             }
-    except (ValueError, OverflowError, Warning):
+    except (ValueError, ArithmeticError, Warning):
         raise Invalid(f'"{text}" is not a date; {advice}') from None
     if len(readings) > 1 or not re.search(r"\d{4}|[A-Za-z]{3}", text):
         raise Invalid(f'"{text}" is an ambiguous date; {advice}')

@@ -80,3 +80,21 @@ def test_the_apps_work_in_somebody_elses_project(tmp_path):
         "print(*(client.get(path).status_code for path in paths))"
     )
     assert pages == "200 200 200 200 404"
+
+
+@pytest.mark.postgres
+def test_the_manuals_move_from_sqlite_to_postgresql_keeps_everything(site):
+    new = site.env["DATABASE_URL"]
+    site.env["DATABASE_URL"] = ""
+    site.run("migrate")
+    site.python("from scheduling.demo.boards import prepare; prepare()")
+    site.run("tick")
+    before = site.tasks("storefront")
+    manual = (ROOT / "docs/deployment.md").read_text()
+    script = re.search(r"```sh\n(tickboard dumpdata.*?)```", manual, re.S)[1]
+    path = f"{Path(sys.executable).parent}:{site.env['PATH']}"
+    env = site.env | {"NEW": new, "PATH": path}
+    subprocess.run(["sh", "-ec", script], env=env, cwd=site.folder, check=True)
+    site.env["DATABASE_URL"] = new
+    assert site.tasks("storefront") == before
+    site.import_tasks("storefront", [{"key": "new"}])

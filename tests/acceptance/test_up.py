@@ -79,3 +79,10 @@ def test_the_api_docs_work_offline(site, page):
     page.goto(f"{site.url}/api/v1/docs")
     page.get_by_text("Claim Anywhere").wait_for()
     assert [url for url in requests if not url.startswith((site.url, "data:"))] == []
+
+
+@pytest.mark.parametrize("name", ["WORKERS", "TIME_ZONE", "LOG_LEVEL", "URL"])
+def test_a_bad_variable_gets_one_line(tmp_path, name):
+    refused = Installation(tmp_path).attempt("workflows", **{f"TICKBOARD_{name}": "no/where"})
+    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+    assert refused.stderr.startswith(f"tickboard: TICKBOARD_{name} must be")

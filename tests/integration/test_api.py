@@ -2,7 +2,7 @@ import pytest
 
 from scheduling.models import Token
 from scheduling.tokens import revoke
-from tests.factories import add, columns, drain, keys, make_project
+from tests.factories import add, columns, drain, keys, make_project, sql
 
 
 def test_a_task_is_created_read_changed_and_deleted(api):
@@ -16,9 +16,17 @@ def test_a_task_is_created_read_changed_and_deleted(api):
     assert api("GET", "/tasks/A").status_code == 404
 
 
-def test_a_task_with_no_key_gets_the_next_number(api):
-    add(api.project, "7")
-    assert [api("POST", "/tasks", {"title": "t"}).json()["key"] for _ in range(2)] == ["8", "9"]
+@pytest.mark.parametrize("last", [7, 10**17 - 1])
+def test_a_task_with_no_key_gets_the_next_number(api, last):
+    add(api.project, str(last))
+    made = [api("POST", "/tasks", {"title": "t"}).json()["key"] for _ in range(2)]
+    assert made == [str(last + 1), str(last + 2)]
+
+
+def test_a_task_with_a_damaged_selection_can_still_be_read(api):
+    add(api.project, "A", workflow="starter-agent", column="building")
+    sql("UPDATE task_workflow_selection SET step_ids = '5'")
+    assert api("GET", "/tasks/A").json()["waiting"][0]["reason"] == "broken-workflow"
 
 
 def test_the_list_is_paged_at_a_fixed_cost(api, django_assert_max_num_queries):
@@ -60,6 +68,7 @@ def test_an_event_clears_its_hold(api):
         ("POST", "/tasks", " " * 23_000_000, 413, "larger than the limit"),
         ("PATCH", "/tasks/A", {"depends_on": ["A"]}, 422, "cycle"),
         ("PATCH", "/tasks/Z", {"title": "t"}, 404, 'no task "Z"'),
+        ("POST", "/tasks/A/move", {"column": ""}, 422, "column"),
         ("POST", "/tasks/Z/approve", None, 404, 'no task "Z"'),
         ("POST", "/tasks/Z%00/clear", None, 422, "NUL"),
         ("PUT", "/tasks/A/selection", {"workflow": "simple", "step_ids": ["x"]}, 422, 'step "x"'),

@@ -7,7 +7,20 @@ from django.utils import timezone
 from scheduling.models import Sweep
 from scheduling.operations import flags, moving
 from scheduling.pull_requests import check_all
-from tests.factories import add, columns, describe, drain, edit, tick, waiting
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    REVIEW,
+    WIP,
+    add,
+    columns,
+    describe,
+    drain,
+    edit,
+    make_workflow,
+    tick,
+    waiting,
+)
 from tests.fake_github import fake_github
 
 PULL = "/repos/acme/shop/pulls/7"
@@ -136,3 +149,22 @@ def test_an_error_is_shown_and_moves_nothing(project, github, status, body, mess
     check_all()
     assert message in said(project)
     assert tick(project) == []
+
+
+def test_a_pull_request_is_still_awaited_after_review(project, github):
+    make_workflow("deploy", todo=QUEUE, doing=WIP, review=REVIEW, deploy=WIP, done=COMPLETE)
+    add(project, "B", workflow="deploy", column="deploy", pr_url="https://github.com/a/b/pull/1")
+    flags.clear(project, ["B"], actor="test")
+    assert (tick(project), waiting(project, "B")) == ([], {"pull-request": []})
+    github.pulls["/repos/a/b/pulls/1"] = "merged"
+    check_all()
+    assert tick(project) == [("B", "done", "released")]
+
+
+def test_an_old_merge_does_not_approve_reopened_work(project, github):
+    github.pulls[PULL] = "merged"
+    check_all()
+    drain()
+    moving.move(project, ["A"], "building", actor="test")
+    flags.clear(project, ["A"], actor="test")
+    assert tick(project) == [("A", "review", "released")]

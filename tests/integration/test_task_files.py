@@ -91,6 +91,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(project, name):
     [
         ("key,title,created_at\nA,a,01/02/2026", 'row 2, created_at: "01/02/2026" is an ambiguous'),
         ("key,title,created_at\nA,a,March 2026", "row 2, created_at: .* ambiguous"),
+        ("key,title,created_at\nA,a,10:" + "9" * 30, "row 2, created_at: .* not a date"),
         ("key,title,created_at\nA,a,soon", "row 2, created_at: .* not a date"),
         ("key,title\nA,a\nB,Café".encode("cp1252"), "line 3 is not UTF-8"),
         ("key,title\nA,a".encode("utf-16-le"), "not UTF-8"),

@@ -173,3 +173,12 @@ def test_the_tables_that_grow_with_time_are_pruned(project, monkeypatch):
     housekeeping.prune()
     assert (Tick.objects.count(), Tick.objects.first()) == (3, newest)
     assert (Job.objects.count(), Lease.objects.count()) == (100, 1)
+
+
+def test_an_alarm_that_rings_early_does_not_double_a_later_one():
+    make_workflow("timed", wait=hold("timer", durationMs=60_000), doing=WIP, done=COMPLETE)
+    add(project := make_project(workflow="timed"), "A")
+    drain()
+    for _ in range(3):
+        jobs.tick_project(project.pk, "timer")
+    assert OrmQ.objects.count() == 1

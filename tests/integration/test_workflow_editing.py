@@ -99,3 +99,26 @@ def test_undo_leaves_alone_what_was_changed_since_and_tells_what_has_moved(proje
     assert workflows == ["starter-release", "starter-simple", "starter-kanban"]
     with pytest.raises(Conflict, match="already been undone"):
         undo(change, actor="test")
+
+
+@pytest.mark.parametrize("how", ["removing its step", "deleting its workflow"])
+def test_planning_ends_when_nothing_is_left_to_plan(how):
+    planned = make_workflow("planned", ["todo"], todo=QUEUE, doing=WIP, done=COMPLETE)
+    add(project := make_project(workflow="planned"), "A")
+    if how == "removing its step":
+        rewrite(planned, todo=QUEUE, doing=WIP, done=COMPLETE)
+    else:
+        simple = Workflow.objects.get(key="starter-simple")
+        delete_workflows([planned], actor="test", successor=simple)
+    drain()
+    assert columns(project) == {"A": "doing"}
+
+
+def test_making_a_column_terminal_finishes_its_tasks_and_ends_their_leases(api):
+    endless = make_workflow("endless", inbox=[], doing=WIP)
+    task = add(api.project, "A", workflow="endless", column="doing")
+    claim = api.claim()
+    rewrite(endless, inbox=[], doing=COMPLETE)
+    assert api.end(claim).status_code == 409
+    assert task.events.last().text == "workflow edited"
+    assert api.project.tasks.get().selection.shelved

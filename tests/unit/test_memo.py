@@ -22,6 +22,6 @@ def test_a_batch_reads_only_what_is_unknown():
         asked.append(keys)
         return {key: -key for key in keys}
 
-    memo.get_many([1, 2], read)
+    memo.get_many([1, 2, 2], read)
     assert memo.get_many([2, 3], read) == {2: -2, 3: -3}
-    assert (asked, memo.hits) == ([[1, 2], [3]], 1)
+    assert (asked, memo.hits) == ([[1, 2], [3]], 2)

@@ -39,6 +39,8 @@ def test_a_folder_means_its_whole_subtree(spelling):
         ("a/../b.py", "b.py", True),
         (".", "anything/at/all", True),
         ("a.py", "a.pyc", False),
+        ("src/@(a|b).py", "src/a.py", True),
+        ("app/(shop)/page.tsx", "app/(blog)/page.tsx", False),
     ],
 )
 def test_overlap(one, other, expected):

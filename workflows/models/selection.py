@@ -1,3 +1,4 @@
+from contextlib import AbstractContextManager
 from typing import Any
 
 from django.db import models
@@ -35,5 +36,17 @@ class TaskWorkflowSelection(models.Model):
         return f"{self.task.key} follows {self.workflow}"
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        self.project_id, self.shelved = self.task.project_id, self.task.shelved
-        super().save(*args, **kwargs)
+        with self._locked():
+            self.project_id = self.task.project_id
+            self.shelved = Task.objects.filter(pk=self.task_id, shelved=True).exists()
+            super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        with self._locked():
+            return super().delete(*args, **kwargs)
+
+    def _locked(self) -> AbstractContextManager[Project]:
+        """Like any edit: the project's lock first, and one transaction for the row and its wake."""
+        from workflows.locks import locked_project  # which imports these models
+
+        return locked_project(self.task.project_id)
