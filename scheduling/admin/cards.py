@@ -63,6 +63,8 @@ def make_cards(tasks: Sequence[Task], explanation: Explanation) -> list[Card]:
         workflow, column = locate(workflows, task.column_id)
         waiting = [] if column.terminal else explanation.waiting(task.pk, task)
         root = None if column.terminal else explanation.root_blocker(task.pk)
+        if root:
+            root["id"] = explanation.explainer.root_blocker(task.pk)
         agent = agents[task.pk] or "An agent" if task.pk in agents else None
         cards.append(Card(task, workflow, column, waiting, root, agent))
     return cards
