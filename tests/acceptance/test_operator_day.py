@@ -140,23 +140,28 @@ def test_an_operators_day(site, page, log_in):
     follow_a_stuck_task(page)
 
 
-def test_the_board_refreshes_but_leaves_an_open_menu_and_a_note_alone(site, page, log_in):
+def test_the_board_refreshes_except_under_an_open_menu_or_in_a_hidden_tab(site, page, log_in):
     site.import_tasks("shop", [{"key": "A", "column": "doing"}])
     api = site.api("shop")
     log_in("Operator")
     page.clock.install()
     follow(page, "shop")
-    refreshes = []
-    page.on("request", lambda request: "refresh" in request.url and refreshes.append(request))
 
     page.get_by_label("Actions for A").press("Enter")
     page.get_by_label("Note").fill("Half a thou")
+    refreshes = []
+    page.on("request", lambda request: "refresh" in request.url and refreshes.append(request))
     api.post("/tasks", json={"key": "B", "title": "Later", "paused": True}).raise_for_status()
     page.clock.run_for(30_000)
     expect(page.get_by_label("Note")).to_be_focused()
     assert refreshes == []
 
+    page.evaluate("Object.defineProperty(document, 'hidden', {value: true, configurable: true})")
     page.keyboard.press("Escape")
+    page.clock.run_for(30_000)
+    assert refreshes == []
+
+    page.evaluate("delete document.hidden")
     expect(card(page, "B")).to_contain_text("Paused")
     expect(page.get_by_label("Actions for A")).to_be_focused()
     page.keyboard.press("Enter")

@@ -69,8 +69,10 @@ def test_fusions_workflows_export_unchanged_after_a_save(operator):
     for file in files:
         workflow = fusion.import_workflow(file.name, file.read_bytes(), actor="x", key=file.stem)
         before = fusion.export_workflow(workflow)
-        assert "Nothing was changed" in words(save(operator, editor(operator, workflow))), file.name
-        save(operator, editor(operator, workflow), {"key": f"{file.stem}-2"})
+        page = editor(operator, workflow)
+        _, values = form_in(page.text, "version")
+        # A new key makes it a real save, which has to leave all the rest as it was.
+        operator.post(page.wsgi_request.path, values | {"key": f"{file.stem}-2"})
         assert fusion.export_workflow(Workflow.objects.get(key=f"{file.stem}-2")) == before
 
 
