@@ -70,7 +70,8 @@ def _pages(project):
     pages = {
         "overview": reverse("admin:index"),
         "board": reverse("admin:workflows_project_board", args=[project.pk]),
-        "tasks": reverse("admin:workflows_task_changelist"),
+        "tasks": reverse("admin:workflows_task_changelist", query={"project": project.key}),
+        "dry run": reverse("admin:workflows_project_dry_run", args=[project.pk]),
         "task": reverse("admin:workflows_task_change", args=[task.pk]),
         "selections": reverse("admin:workflows_taskworkflowselection_changelist"),
         "projects": reverse("admin:workflows_project_changelist"),
