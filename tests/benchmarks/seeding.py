@@ -58,8 +58,8 @@ def fill(boards, each, *, finished=False):
         )
         sql(
             "INSERT INTO workflows_dependency (task_id, depends_on_id) "
-            "SELECT t.id, o.id FROM workflows_task t JOIN workflows_task o "
-            "ON o.id = t.id - 3 AND o.project_id = t.project_id WHERE o.id > %s AND t.id %% 5 = 0",
+            "SELECT id, id - 3 FROM workflows_task t WHERE id - 3 > %s AND id %% 5 = 0 "
+            "AND project_id = (SELECT project_id FROM workflows_task WHERE id = t.id - 3)",
             start,
         )
     if connection.vendor == "postgresql":
