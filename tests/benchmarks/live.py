@@ -7,7 +7,6 @@ from statistics import median, quantiles
 
 import psutil
 from django.db import connection
-from django_q.models import OrmQ
 
 from scheduling.models import Event, Sweep, Wake
 from scheduling.operations import flags
@@ -126,7 +125,6 @@ def wakes(site):
 def many_projects(site):
     boards = seeding.projects(2_000)
     seeding.fill(boards, 50)
-    OrmQ.objects.all().delete()  # the sweep is to do the work, not the wakes of creation
     probe = make_project("probe")
     site.start("up", "--only", "cluster")
     eventually(lambda: Sweep.get().advanced_at)

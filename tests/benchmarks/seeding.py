@@ -3,15 +3,21 @@
 from django.db import connection, transaction
 from django.utils import timezone
 
-from tests.factories import make_project, sql
-from workflows.models import Column, Task
+from scheduling.models import Pulse
+from tests.factories import sql
+from workflows.models import Column, Project, ProjectConfig, Task, Workflow
 
 _NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %s)"
 
 
-def projects(count, prefix="p", slots=4):
-    with transaction.atomic():
-        return [make_project(f"{prefix}{n}", max_concurrent=slots) for n in range(count)]
+def projects(count):
+    simple = Workflow.objects.get(key="starter-simple")
+    boards = Project.objects.bulk_create(Project(key=f"p{n}") for n in range(count))
+    ProjectConfig.objects.bulk_create(
+        ProjectConfig(project=board, default_workflow=simple, max_concurrent=4) for board in boards
+    )
+    Pulse.objects.bulk_create(Pulse(project=board) for board in boards)
+    return boards
 
 
 def fill(boards, each, *, finished=False):
@@ -40,6 +46,8 @@ def fill(boards, each, *, finished=False):
         if not field.primary_key and field.column not in varying and not field.null
     }
     with transaction.atomic():
+        if connection.vendor == "postgresql":
+            sql("SET LOCAL session_replication_role = replica")  # checks no foreign key
         sql(
             f"INSERT INTO workflows_task ({', '.join([*varying, *fixed])}) {_NUMBERS} "
             f"SELECT {', '.join([*varying.values(), *['%s'] * len(fixed)])} "
@@ -64,3 +72,14 @@ def fill(boards, each, *, finished=False):
         )
     if connection.vendor == "postgresql":
         sql("VACUUM ANALYZE")  # as autovacuum would, given a minute
+        sql("CHECKPOINT")
+
+
+def copy_database(site, label):
+    """Copy the database as it stands, and return the copy's NAME."""
+    if connection.vendor == "sqlite":
+        sql("VACUUM INTO %s", name := str(site.folder / label))
+    else:
+        original = connection.settings_dict["NAME"]
+        sql(f"CREATE DATABASE {(name := f'{original}_{label}')} TEMPLATE {original}")
+    return name

@@ -2,6 +2,8 @@
 
 import re
 import time
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -17,36 +19,35 @@ from tests.benchmarks import baselines, seeding
 from workflows.repository import WorkflowRepository
 
 
-def timed(action, times):
-    """The median of several runs, in seconds."""
+def timed(turns):
+    """Run each (name, action) in order, and return each name's median in seconds.
 
-    def once():
+    Work that is compared takes turns, so that a machine whose speed drifts favours none of it.
+    """
+    times = defaultdict(list)
+    for name, action in turns:
         started = time.perf_counter()
         action()
-        return time.perf_counter() - started
-
-    return median(once() for _ in range(times))
+        times[name].append(time.perf_counter() - started)
+    return {name: median(runs) for name, runs in times.items()}
 
 
 def one_project(site):
     [project] = seeding.projects(1)
     seeding.fill([project], 5_000)
-    decided, figures = set(), {}
+    decided = set()
 
-    def tick_and_roll_back():
-        with transaction.atomic():
+    def tick_and_roll_back(repository):
+        with baselines.reading_through(repository), transaction.atomic():
             decided.add(tuple((m.task.key, m.target.id) for m in run_tick(project.pk).moves))
             transaction.set_rollback(True)
 
-    for name, repository, times in [
-        ("uncached", baselines.Uncached, 1),
-        ("read_once", baselines.ReadOnce, 3),
-        ("tick", WorkflowRepository, 21),
-    ]:
-        with baselines.reading_through(repository):
-            figures[f"{name}_s"] = timed(tick_and_roll_back, times)
+    uncached = ("uncached_s", partial(tick_and_roll_back, baselines.Uncached))
+    read_once = ("read_once_s", partial(tick_and_roll_back, baselines.ReadOnce))
+    tick = ("tick_s", partial(tick_and_roll_back, WorkflowRepository))
+    quick = [tick, ("floor_s", baselines.floor(project.pk))] * 8
+    figures = timed([*quick, read_once, *quick, uncached, *quick, read_once, *quick, read_once])
     assert len(decided) == 1 and all(decided), "the baselines must decide the same moves"
-    figures["floor_s"] = timed(baselines.floor(project.pk), 21)
     run_tick(project.pk)
     connection.queries_log.clear()
     with CaptureQueriesContext(connection) as seen:
@@ -84,26 +85,26 @@ def _pages(project):
     def get(path):
         assert client.get(path, follow=True).status_code == 200
 
-    times = {name: timed(lambda path=path: get(path), 5) for name, path in pages.items()}
+    times = timed([(name, partial(get, path)) for name, path in pages.items()] * 5)
     return {"pages_s": times, "slowest_page_s": max(times.values())}
 
 
 def sweeps(site):
-    def sweep_time(boards):
-        def sweep():
-            for project in boards:
-                run_tick(project.pk)
-
-        sweep()
-        return timed(sweep, 5)
+    def sweep(database):
+        connection.close()
+        connection.settings_dict["NAME"] = database
+        for project in boards:
+            run_tick(project.pk)
 
     boards = seeding.projects(22)
     seeding.fill(boards, 455)
-    small = sweep_time(boards)
+    databases = {"small": seeding.copy_database(site, "small")}
     seeding.fill(boards, 4_546 - 455)
-    large = sweep_time(boards)
+    databases["large"] = seeding.copy_database(site, "large")
     seeding.fill(boards, 45_455, finished=True)
-    laden = sweep_time(boards)
+    databases["laden"] = connection.settings_dict["NAME"]
+    turns = [(name, partial(sweep, database)) for name, database in databases.items()]
+    small, large, laden = timed(turns * 5).values()
     up = site.up()
     [command] = [p for p in psutil.Process(up.pid).children() if "qcluster" in p.cmdline()]
     statuses = [Path(f"/proc/{p.pid}/status").read_text() for p in command.children(recursive=True)]
