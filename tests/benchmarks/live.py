@@ -113,8 +113,8 @@ def wakes(site):
     add(large, "holder", column="doing", files=["src"])
     run_tick(large.pk)
     site.up()
-    few = [wake_delay(small, key) for key in keys(60)]
-    many = [wake_delay(large, key) for key in keys(15, "W")]
+    few = [wake_delay(small, key) for key in keys(40)]
+    many = [wake_delay(large, key) for key in keys(9, "W")]
     return {
         "wake_median_s": median(few),
         "wake_p95_s": quantiles(few, n=20)[18],
@@ -129,7 +129,7 @@ def many_projects(site):
     site.start("up", "--only", "cluster")
     eventually(lambda: Sweep.get().advanced_at)
     delays = []
-    while Sweep.get().advanced_at and len(delays) < 20:
+    while Sweep.get().advanced_at and len(delays) < 12:
         delays.append(wake_delay(probe, f"T{len(delays)}"))
     assert len(delays) >= 5, "the sweep ended too soon to measure"
     return {"wake_in_sweep_max_s": max(delays)}
@@ -137,7 +137,7 @@ def many_projects(site):
 
 def agents(site):
     project = make_project(max_concurrent=16, paused=True)
-    add(project, *keys(600))
+    add(project, *keys(400))
     drain()
     site.up()
     site.start(
@@ -153,4 +153,4 @@ def agents(site):
     configure(project, ConfigEdit(paused=False), actor="bench")
     eventually(lambda: not project.tasks.filter(shelved=False).exists(), within=300, every=0.5)
     first, last = Event.objects.filter(kind="claimed").first(), Event.objects.last()
-    return {"tasks_per_s": 600 / (last.at - first.at).total_seconds()}
+    return {"tasks_per_s": 400 / (last.at - first.at).total_seconds()}

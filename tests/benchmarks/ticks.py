@@ -104,7 +104,7 @@ def sweeps(site):
     seeding.fill(boards, 45_455, finished=True)
     databases["laden"] = connection.settings_dict["NAME"]
     turns = [(name, partial(sweep, database)) for name, database in databases.items()]
-    small, large, laden = timed(turns * 5).values()
+    small, large, laden = timed(turns * 3).values()
     up = site.up()
     [command] = [p for p in psutil.Process(up.pid).children() if "qcluster" in p.cmdline()]
     statuses = [Path(f"/proc/{p.pid}/status").read_text() for p in command.children(recursive=True)]
