@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from scheduling.explaining import Explanation
+from scheduling.planner.board import Board
+from scheduling.planner.gates import Reason, Wait
 from scheduling.planner.moves import Move
 from scheduling.planner.waiting import reasons
 from scheduling.wording import in_words
@@ -18,7 +20,7 @@ class Preview:
     moves: list[Move]  # all that the next tick would make
     starting: list[str]  # the tasks that would take a slot
     staying: dict[str, str]  # the tasks that could not change workflow yet, and why
-    queued: dict[str, str]  # the tasks that would move, and then wait for their turn, and why
+    queued: dict[str, str]  # the tasks that would move, and then wait, and why
 
 
 def preview(project: Project, edit: Callable[[], object]) -> Preview:
@@ -32,15 +34,17 @@ def preview(project: Project, edit: Callable[[], object]) -> Preview:
         for move in plan.moves
         if board.places[move.target.id].takes_slot > board.places[move.origin.id].takes_slot
     }
-    staying = {}
+    staying, queued = {}, {}
     for task in board.tasks.values():
         here = board.places[task.column_id]
         if board.workflow_of(task) is not here.workflow:
-            why = [in_words(wait, board) for wait in reasons(board, task)]
-            staying[task.key] = ". ".join(why) or "An agent is working on it"
-    queued = {}
-    for task in (task for task in board.tasks.values() if task.id in plan.changed):
-        behind = [in_words(wait, board) for wait in reasons(board, task) if wait.on]
-        if behind and task.key not in starting and task.key not in staying:
-            queued[task.key] = ". ".join(behind)
+            why = _sentences(reasons(board, task), board)
+            staying[task.key] = why or "An agent is working on it"
+        elif task.id in plan.changed and task.key not in starting and not here.column.terminal:
+            if waits := [wait for wait in reasons(board, task) if wait.reason is not Reason.AGENT]:
+                queued[task.key] = _sentences(waits, board)
     return Preview(plan.moves, list(starting), staying, queued)
+
+
+def _sentences(waits: list[Wait], board: Board) -> str:
+    return ". ".join(in_words(wait, board) for wait in waits)

@@ -75,7 +75,7 @@ def test_the_apps_work_in_somebody_elses_project(tmp_path):
     pages = site.python(
         "from django.contrib.auth.models import User; from django.test import Client\n"
         "client = Client(SERVER_NAME='localhost')\n"
-        "client.force_login(User.objects.create_superuser('ada'))\n"
+        "client.force_login(User.objects.create_superuser('owner'))\n"
         "paths = ['/admin/', '/healthz', '/metrics', '/api/v1/docs', '/admin/django_q/schedule/']\n"
         "print(*(client.get(path).status_code for path in paths))"
     )

@@ -51,9 +51,9 @@ def test_a_port_in_use_gets_one_line(site):
 @pytest.mark.parametrize(
     ("url", "said"),
     [
-        ("mysql://ada:hush@localhost/shop", "must look like postgres://"),
-        ("postgres://ada:hush@127.0.0.1:port/shop", "must look like postgres://"),
-        ("postgres://ada:hush@127.0.0.1:{port}/shop", "cannot use the database in DATABASE_URL"),
+        ("mysql://owner:hush@localhost/shop", "must look like postgres://"),
+        ("postgres://owner:hush@127.0.0.1:port/shop", "must look like postgres://"),
+        ("postgres://owner:hush@127.0.0.1:{port}/shop", "cannot use the database in DATABASE_URL"),
         ("", "run `tickboard migrate`"),
     ],
 )

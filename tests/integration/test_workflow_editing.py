@@ -29,7 +29,7 @@ def flow():
 
 def rewrite(workflow, destinations=None, **new_columns):
     spec = make_spec(workflow.key, **new_columns)
-    return save_workflow(spec, actor="ada", replacing=workflow, destinations=destinations)
+    return save_workflow(spec, actor="owner", replacing=workflow, destinations=destinations)
 
 
 def test_an_edit_wakes_the_projects_that_use_the_workflow(flow):
@@ -40,7 +40,7 @@ def test_an_edit_wakes_the_projects_that_use_the_workflow(flow):
     assert drain() == ["tick_project"]
     assert columns(project) == {"A": "doing", "B": "doing"}
     assert (Change.objects.first().actor, str(Change.objects.first())) == (
-        "ada",
+        "owner",
         'Flow: changed column "doing"',
     )
 

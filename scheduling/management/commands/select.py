@@ -36,5 +36,7 @@ class Command(base.Command):
         if outcome.moves:
             rows = ((m.task.key, m.origin.key, m.target.key, m.why) for m in outcome.moves)
             self.print_table(["Task", "From", "To", "Why"], rows)
+        for key, why in outcome.queued.items():
+            self.say(f"{key} would then wait: {why}")
         for key, why in outcome.staying.items():
             self.say(f"{key} would stay in its old workflow for now: {why}")

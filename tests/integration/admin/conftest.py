@@ -20,4 +20,4 @@ def staff(db):
 
 @pytest.fixture
 def operator(staff):
-    return staff("olga", "Operator")
+    return staff("operator", "Operator")

@@ -73,7 +73,7 @@ def test_a_card_sets_a_flag_in_the_operators_name(project, act, do, field, befor
     act(task, do)
     task.refresh_from_db()
     assert getattr(task, field) is not before
-    assert task.events.last().actor == "olga"
+    assert task.events.last().actor == "operator"
 
 
 def test_a_move_past_a_limit_is_refused_with_the_reason(project, act):

@@ -134,9 +134,9 @@ def test_a_refusal_names_its_cause_and_keeps_the_typing(operator, odd, changes, 
 
 def test_a_stale_save_is_refused_until_it_is_repeated(operator, odd):
     page = editor(operator, odd)
-    save_workflow(replace(stored(), name="Theirs"), actor="bo", replacing=odd)
+    save_workflow(replace(stored(), name="Theirs"), actor="colleague", replacing=odd)
     refused = save(operator, page, {"name": "Mine"})
-    assert "Last saved by bo (Theirs: changed the name)" in words(refused)
+    assert "Last saved by colleague (Theirs: changed the name)" in words(refused)
     assert stored().name == "Theirs"
     save(operator, refused)
     assert stored().name == "Mine"
@@ -218,7 +218,7 @@ def test_replacing_by_a_file_asks_where_displaced_tasks_go(operator, staff, odd)
     add(project, "A", column="soak")
     shorter = save_workflow(make_spec("short", queue=QUEUE, work=WIP, end=COMPLETE), actor="x")
     text, fields = fusion.export_workflow(shorter), {"key": "odd", "replace": "on"}
-    assert upload(staff("ada", permissions=["add_workflow"]), text, **fields).status_code == 403
+    assert upload(staff("author", permissions=["add_workflow"]), text, **fields).status_code == 403
     assert "Where do the tasks go?" in words(upload(operator, text, **fields))
     upload(operator, text, **fields, **{f"destination-{odd.columns.get(key='soak').pk}": "queue"})
     assert columns(project) == {"A": "queue"}

@@ -148,7 +148,7 @@ def test_looking_changes_nothing(operator, shop):
 
 
 def test_a_viewer_can_read_every_page_and_is_offered_no_edit(staff, shop):
-    viewer = staff("vera", "Viewer")
+    viewer = staff("viewer", "Viewer")
     for path in [url("index"), *readable()]:
         response = viewer.get(path)
         assert response.status_code == 200, path
@@ -156,7 +156,7 @@ def test_a_viewer_can_read_every_page_and_is_offered_no_edit(staff, shop):
 
 
 def test_a_viewer_is_refused_every_direct_post(staff, shop):
-    viewer, before = staff("vera", "Viewer"), everything_stored()
+    viewer, before = staff("viewer", "Viewer"), everything_stored()
     posted = [
         *for_writers(),
         *(path for path in readable() if re.search(r"\d/change/$", path)),
@@ -171,7 +171,7 @@ def test_a_viewer_is_refused_every_direct_post(staff, shop):
 
 
 def test_a_viewer_can_run_no_action(operator, staff, shop):
-    viewer, before, tried = staff("vera", "Viewer"), everything_stored(), set()
+    viewer, before, tried = staff("viewer", "Viewer"), everything_stored(), set()
     for path in (path for path in readable() if "changelist" in _name(operator, path)):
         page = operator.get(path)
         form = page.context["action_form"]
@@ -188,7 +188,7 @@ def _name(client, path):
 
 
 def test_staff_with_no_permission_see_nothing(staff, shop):
-    nobody = staff("nadia")
+    nobody = staff("nobody")
     for path in [*readable(), *for_writers(), undo_page()]:
         assert nobody.get(path).status_code == 403, path
     assert "have permission to view or edit anything" in words(nobody.get(url("index")))

@@ -62,7 +62,7 @@ def test_an_agent_is_shown_with_its_live_leases_only(operator, project):
 def test_each_part_needs_its_own_permission(staff, project):
     add(project, "secret", column="doing", awaiting_approval=True)
     issue_token("robot", [project])
-    text = words(staff("pat", permissions=["view_project"]).get(url("index")))
+    text = words(staff("onlooker", permissions=["view_project"]).get(url("index")))
     assert "shop 1 of 2" in text
     assert "secret" not in text
     assert "robot" not in text

@@ -44,7 +44,7 @@ def test_a_refused_key_is_an_error_on_the_form(operator):
 
 def test_renaming_is_recorded(operator, project):
     submit(operator, operator.get(url("workflows_project_change", project.pk)), "name", name="Shop")
-    assert 'olga Config Shop named it "Shop"' in words(
+    assert 'operator Config Shop named it "Shop"' in words(
         operator.get(url("workflows_change_changelist"))
     )
 
@@ -64,7 +64,7 @@ def test_deleting_a_project_needs_only_its_own_permission_and_lists_no_task(staf
     Lease.objects.create(
         project=project, task=task, token=token, seconds=9, expires_at=task.created_at
     )
-    client = staff("dan", permissions=["delete_project"])
+    client = staff("deleter", permissions=["delete_project"])
     question = client.get(url("workflows_project_delete", project.pk))
     assert "That deletes 31 tasks" in words(question)
     assert "T29" not in words(question)
@@ -113,9 +113,9 @@ def test_a_stale_config_is_refused_and_a_second_save_keeps_both_edits(
     operator, project, config_page, work
 ):
     page = config_page()
-    configure(project, ConfigEdit(max_concurrent=9), actor="bo")
+    configure(project, ConfigEdit(max_concurrent=9), actor="colleague")
     refused = submit(operator, page, "version", {f"prompt-{work.pk}": "Mine"})
-    assert "Last saved by bo (max concurrent from 2 to 9)" in words(refused)
+    assert "Last saved by colleague (max concurrent from 2 to 9)" in words(refused)
     assert not work.overrides.exists()
     submit(operator, refused, "version")
     assert (work.overrides.get().text, ProjectConfig.objects.get().max_concurrent) == ("Mine", 9)

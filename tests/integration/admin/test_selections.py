@@ -86,7 +86,7 @@ def test_deleting_a_selection_returns_the_task_to_the_default(operator, project,
     page = operator.get(url("workflows_taskworkflowselection_delete", project.tasks.get().pk))
     submit(operator, page, "post")
     assert describe(project, "A")["source"] == "project-default"
-    assert Change.objects.first().actor == "olga"
+    assert Change.objects.first().actor == "operator"
 
 
 def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(operator, db):
@@ -99,6 +99,14 @@ def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(opera
     assert "1 would move, and then wait 1 work is at its limit of 1 (A) C" in text
     assert "1 would wait in the old workflow" in text
     assert selected() == {}
+
+
+@pytest.mark.parametrize(
+    ("flag", "why"), [("paused", "Paused"), ("awaiting_approval", "Needs a person's approval")]
+)
+def test_the_preview_tells_of_a_wait_that_no_other_task_causes(operator, project, flag, why):
+    text = words(preview(operator, [add(project, "A", **{flag: True})], "starter-kanban"))
+    assert f"1 would move, and then wait 1 {why} A" in text
 
 
 def test_confirming_does_what_the_preview_said_with_one_wake_per_project(operator, project):

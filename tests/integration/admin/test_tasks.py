@@ -71,7 +71,7 @@ def test_a_new_task_cannot_take_a_key_that_is_in_use(operator, project):
 
 
 def test_selecting_through_the_form_needs_the_selections_permission(staff, project):
-    client, task = staff("tom", permissions=["change_task"]), add(project, "A")
+    client, task = staff("mover", permissions=["change_task"]), add(project, "A")
     assert (
         submit(client, open_task(client, task), "title", workflow="starter-kanban").status_code
         == 403
