@@ -123,7 +123,8 @@ def test_restarting_postgresql(tmp_path):
 
 @pytest.mark.skipif(bool(os.environ.get("DATABASE_URL")), reason="is about SQLite")
 def test_holding_sqlites_write_lock_for_longer_than_anyone_waits(site):
-    with flowing(site), closing(sqlite3.connect(site.folder / "home/tickboard.sqlite3", 60)) as db:
+    file = site.folder / "home/tickboard.sqlite3"
+    with flowing(site), closing(sqlite3.connect(file, timeout=60)) as db:
         db.execute("BEGIN IMMEDIATE")
         time.sleep(23)
         assert site.http.get("/healthz").status_code == 200
