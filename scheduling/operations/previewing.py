@@ -41,7 +41,8 @@ def preview(project: Project, edit: Callable[[], object]) -> Preview:
             why = _sentences(reasons(board, task), board)
             staying[task.key] = why or "An agent is working on it"
         elif task.id in plan.changed and task.key not in starting and not here.column.terminal:
-            if waits := [wait for wait in reasons(board, task) if wait.reason is not Reason.AGENT]:
+            waits = [wait for wait in reasons(board, task) if wait.reason is not Reason.AGENT]
+            if waits:
                 queued[task.key] = _sentences(waits, board)
     return Preview(plan.moves, list(starting), staying, queued)
 

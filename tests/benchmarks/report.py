@@ -68,8 +68,8 @@ def chart(figures):
         "Floor": "floor_s",
     }
     parts = [
-        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 200" font-family="sans-serif" '
-        'font-size="13"><rect width="680" height="200" fill="#fff"/>',
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 200" font-family="sans-serif" '
+        'font-size="13"><rect width="760" height="200" fill="#fff"/>',
         '<text x="10" y="20">One tick of 5,000 open tasks on PostgreSQL (log scale)</text>',
     ]
     for power, label in enumerate(["1 ms", "10 ms", "100 ms", "1 s", "10 s"]):
