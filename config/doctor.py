@@ -30,9 +30,9 @@ class Reading:
 
 
 def examine(url: str, seconds: int) -> list[Reading]:
-    started, scans = time.monotonic(), _scans()
+    started, scans = time.monotonic(), selection_scans()
     latency = _slowest_health_check(url, started + seconds)
-    rate = max(0, _scans() - scans) / (time.monotonic() - started)
+    rate = max(0, selection_scans() - scans) / (time.monotonic() - started)
     # The sample may catch a sweep, which rightly scans once for each project.
     allowed = MOST_SCANS_PER_SECOND + Project.objects.count() / seconds
     overdue = Sweep.OVERDUE_AFTER.total_seconds()
@@ -46,7 +46,7 @@ def examine(url: str, seconds: int) -> list[Reading]:
     ]
 
 
-def _scans() -> float:
+def selection_scans() -> float:
     """Scans of the selection table so far. SQLite counts none, so there: the ticks' queries."""
     if connection.vendor != "postgresql":
         totals = Pulse.objects.values_list("totals", flat=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -44,12 +43,10 @@ class Explanation:
     """One project, through the planner that ticks it. Make one per request, and use it inside
     `consistent_reads` or the project's lock."""
 
-    def __init__(
-        self, project_id: int, selections: SelectionCache | None = None, now: datetime | None = None
-    ) -> None:
+    def __init__(self, project_id: int) -> None:
         self.project_id = project_id
-        self.selections = selections or SelectionCache()
-        self.now = now or timezone.now()
+        self.selections = SelectionCache()
+        self.now = timezone.now()
 
     @cached_property
     def plan(self) -> Plan:
@@ -97,9 +94,8 @@ def describe_facts(tasks: Sequence[Task], selections: SelectionCache) -> list[Js
 
 def describe_work(task: Task, selections: SelectionCache) -> Json:
     """What an agent needs: the steps of the task's column, and the latest outputs and notes."""
-    said = task.events.filter(kind__in=[Event.Kind.OUTPUT, Event.Kind.NOTE]).exclude(text="")
     entries: dict[str, list[Json]] = {Event.Kind.OUTPUT: [], Event.Kind.NOTE: []}
-    for e in said.order_by("-id")[:MOST_ENTRIES]:
+    for e in Event.reports(task)[:MOST_ENTRIES]:
         entries[e.kind].insert(0, {"at": e.at, "by": e.actor, "column": e.column, "text": e.text})
     steps = resolve_steps(task, selections, column_id=task.column_id)
     return {

@@ -25,10 +25,8 @@ Outcome = Lease.Outcome
 
 def heartbeat(lease: Lease) -> Lease:
     """Renew the lease for its first duration. This is the one edit that takes no lock."""
-    now = timezone.now()
-    lease.expires_at = now + timedelta(seconds=lease.seconds)
-    live = Lease.objects.filter(pk=lease.pk, outcome=Outcome.LIVE, expires_at__gt=now)
-    if not live.exclude(task=None).update(expires_at=lease.expires_at):
+    lease.expires_at = timezone.now() + timedelta(seconds=lease.seconds)
+    if not Lease.held().filter(pk=lease.pk).exclude(task=None).update(expires_at=lease.expires_at):
         raise _lost(lease)
     return lease
 
@@ -90,12 +88,11 @@ def send_back(lease: Lease, *, actor: str, note: str = "") -> None:
 def _ending(lease: Lease, outcome: Outcome) -> Iterator[Task | None]:
     """End a live lease under the lock, and yield its task; or None, if it already ended so."""
     with locked_project(lease.project_id) as lease.project:
-        rows = Lease.objects.filter(pk=lease.pk)
-        current = rows.select_related("task__column").first()
+        current = Lease.objects.filter(pk=lease.pk).select_related("task__column").first()
         if current and current.outcome == outcome:
             yield None
             return
-        live = rows.filter(outcome=Outcome.LIVE, expires_at__gt=timezone.now())
+        live = Lease.held().filter(pk=lease.pk)
         if not (current and current.task and live.update(outcome=outcome)):
             raise _lost(current or lease)
         yield current.task

@@ -33,6 +33,11 @@ def eventually(condition, within=60, every=0.1):
     return result
 
 
+def gone(processes):
+    _, alive = psutil.wait_procs(processes, timeout=0)
+    return all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
 @contextmanager
 def scratch_database(server_url):
     """The URL of a new database on that PostgreSQL server, or "" (SQLite) if there is none."""
@@ -97,6 +102,15 @@ class Installation:
 
         eventually(ready)
         return process
+
+    def agent(self, token, *args, **env):
+        return self.start("agent", "--url", self.url, *args, TICKBOARD_TOKEN=token, **env)
+
+    def qcluster(self):
+        """The `qcluster` process that `up` is running."""
+        children = psutil.Process(self.processes[0].pid).children()
+        [command] = [child for child in children if "qcluster" in child.cmdline()]
+        return command
 
     def healthy(self):
         with suppress(httpx.TransportError):

@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet
-from django.utils import timezone
-
 from scheduling.explaining import Explanation
 from scheduling.models import Lease
 from scheduling.planner.gates import Reason
@@ -51,12 +48,8 @@ class Card:
         )
 
 
-def live_leases() -> QuerySet[Lease]:
-    return Lease.objects.filter(outcome=Lease.Outcome.LIVE, expires_at__gt=timezone.now())
-
-
 def make_cards(tasks: Sequence[Task], explanation: Explanation) -> list[Card]:
-    agents = dict(live_leases().filter(task__in=tasks).values_list("task", "token__name"))
+    agents = dict(Lease.held().filter(task__in=tasks).values_list("task", "token__name"))
     workflows = explanation.selections.workflows()
     cards = []
     for task in tasks:

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from scheduling.admin import undoing
 from scheduling.admin.filters import ProjectFilter
 from workflows.admin.base import RecordAdmin, View
-from workflows.admin.pages import chosen_ids, link, may, url
+from workflows.admin.pages import chosen_ids, link, url
 from workflows.models import Change
 
 
@@ -36,7 +36,7 @@ class ChangeAdmin(RecordAdmin[Change]):
         return link("Undo", url("workflows_change_undo", ids=change.pk)) if change.undoable else ""
 
     def has_undo_permission(self, request: HttpRequest) -> bool:
-        return any(may(request, permission) for permission in undoing.PERMISSIONS.values())
+        return undoing.may_undo(request)
 
     @admin.action(permissions=["undo"], description="Undo selected changes")
     def undo_selected(self, request: HttpRequest, queryset: QuerySet[Change]) -> HttpResponse:

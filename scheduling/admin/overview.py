@@ -1,16 +1,15 @@
 """The front page. It plans no project: it counts, and reads what the last ticks found."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import Count, F, Q, QuerySet
 from django.http import HttpRequest
 
-from scheduling.admin.cards import live_leases
 from scheduling.admin.filters import FAILED
-from scheduling.models import Pulse, Sweep, Token
+from scheduling.admin.heads import Head
+from scheduling.models import Lease, Pulse, Sweep, Token
 from scheduling.planner.gates import Reason
 from scheduling.snapshot import open_column_ids
 from workflows.admin.pages import may
@@ -29,22 +28,6 @@ _NEEDS: dict[str, str] = {
     Reason.PULL_REQUEST: "has an unmerged pull request",
     Reason.PLANNING: "is being planned",
 }
-
-
-@dataclass(frozen=True)
-class Head:
-    """The first few of a list, and its length."""
-
-    rows: list[Any]
-    count: int
-
-    @classmethod
-    def of(cls, rows: QuerySet[Any], most: int = MOST_SHOWN) -> "Head":
-        return cls(list(rows[:most]), rows.count())
-
-    @property
-    def more(self) -> int:
-        return self.count - len(self.rows)
 
 
 def overview(request: HttpRequest) -> dict[str, Any] | None:
@@ -90,8 +73,8 @@ def _needs(cache: SelectionCache) -> dict[str, Any]:
         .order_by("priority", "entered_at", "id")
     )
     needs = {
-        "approvals": Head.of(tasks.filter(awaiting_approval=True)),
-        "failures": Head.of(tasks.filter(FAILED)),
+        "approvals": Head.of(tasks.filter(awaiting_approval=True), MOST_SHOWN),
+        "failures": Head.of(tasks.filter(FAILED), MOST_SHOWN),
         "blockers": _blockers(tasks),
     }
     return {"needs": needs, "need_count": sum(head.count for head in needs.values())}
@@ -114,7 +97,7 @@ def _agents() -> dict[str, Any]:
     head = Head.of(tokens.order_by(F("last_seen_at").desc(nulls_last=True), "id"), MOST_AGENTS)
     held = defaultdict(list)
     for lease in (
-        live_leases()
+        Lease.held()
         .filter(token__in=head.rows)
         .exclude(task=None)
         .values("token", "task", "task__key", "task__title")

@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from scheduling.admin.cards import make_cards
+from scheduling.admin.heads import Head
 from scheduling.explaining import Explanation, consistent_reads
 from scheduling.models import Event
 from workflows.admin.flow import parked_columns
@@ -49,10 +50,9 @@ def _standing(task: Task) -> dict[str, Any]:
 
 
 def _links(task: Task) -> dict[str, Any]:
-    def head(tasks: QuerySet[Task]) -> dict[str, Any]:
+    def head(tasks: QuerySet[Task]) -> Head:
         shown = tasks.select_related("column").only("key", "title", "column")
-        rows = list(shown.order_by("shelved", "id")[:MOST_LINKED])
-        return {"rows": rows, "more": tasks.count() - len(rows)}
+        return Head.of(shown.order_by("shelved", "id"), MOST_LINKED)
 
     return {
         "links": {
@@ -63,11 +63,7 @@ def _links(task: Task) -> dict[str, Any]:
 
 
 def _history(task: Task) -> dict[str, Any]:
-    events = task.events.order_by("-id")
-    reports = events.filter(kind__in=[Event.Kind.OUTPUT, Event.Kind.NOTE]).exclude(text="")
-    shown = list(events[:MOST_EVENTS])
     return {
-        "events": shown,
-        "older_events": events.count() - len(shown),
-        "reports": list(reports[:MOST_REPORTS]),
+        "events": Head.of(task.events.order_by("-id"), MOST_EVENTS),
+        "reports": list(Event.reports(task)[:MOST_REPORTS]),
     }

@@ -23,6 +23,10 @@ PERMISSIONS: dict[str, str] = {
 MOST_OFFERED = 300  # changes in one link; servers refuse a longer URL
 
 
+def may_undo(request: HttpRequest) -> bool:
+    return any(request.user.has_perm(permission) for permission in PERMISSIONS.values())
+
+
 def offer_undo(request: HttpRequest, sentence: str, changes: Sequence[Change]) -> None:
     href = url("workflows_change_undo", ids=carry([change.pk for change in changes]))
     if len(changes) > MOST_OFFERED:
@@ -35,7 +39,7 @@ def undo_page(request: HttpRequest) -> HttpResponse:
 
 
 def take_back(request: HttpRequest, ids: list[int], *, confirmed: bool) -> HttpResponse:
-    if not any(request.user.has_perm(permission) for permission in PERMISSIONS.values()):
+    if not may_undo(request):
         raise PermissionDenied
     rows = Change.objects.filter(pk__in=ids, undo__isnull=False, undone_at=None)
     changes = {

@@ -2,6 +2,7 @@ import uuid
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from scheduling.models.token import Token
 from workflows.models import Project, Task
@@ -36,3 +37,8 @@ class Lease(models.Model):
 
     def __str__(self) -> str:
         return f"{self.outcome} lease {self.pk}"
+
+    @classmethod
+    def held(cls) -> models.QuerySet["Lease"]:
+        """Those live and within their time. One that has run out stays live until a tick."""
+        return cls.objects.filter(outcome=cls.Outcome.LIVE, expires_at__gt=timezone.now())

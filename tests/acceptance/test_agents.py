@@ -7,9 +7,8 @@ import psutil
 import pytest
 
 from tests.acceptance.history import replay
-from tests.acceptance.test_up import gone
 from tests.fake_github import fake_github
-from tests.installation import eventually
+from tests.installation import eventually, gone
 
 SCRIPTED_AGENT = """
 import json, os, sys
@@ -32,10 +31,6 @@ def api(site):
     site.up()
     site.run("project", "shop")
     return site.api("shop")
-
-
-def runner(site, api, *args):
-    return site.start("agent", "--url", site.url, *args, TICKBOARD_TOKEN=api.token)
 
 
 def task(api, key="A"):
@@ -62,7 +57,7 @@ def test_one_task_from_plan_to_merge(site):
         site.run("project", "shop", "--default-workflow", "starter-agent")
         api = site.api("shop")
         api.post("/tasks", json={"key": "A", "title": "Add search"})
-        runner(site, api, "--", sys.executable, "-c", SCRIPTED_AGENT)
+        site.agent(api.token, "--", sys.executable, "-c", SCRIPTED_AGENT)
         eventually(lambda: reasons(api) == {"approval"})
         api.post("/tasks/A/approve")
         eventually(lambda: reasons(api) == {"approval", "pull-request"})
@@ -86,7 +81,7 @@ def test_eight_agents_drain_300_tasks_once_each_in_order_and_within_limits(site,
     ]
     site.import_tasks("shop", tasks)
     for _ in range(2):
-        runner(site, api, "--jobs", 4, "--", "true")
+        site.agent(api.token, "--jobs", 4, "--", "true")
     eventually(
         lambda: api.get("/tasks?finished=false&limit=1").json()["count"] == 0, 300, every=0.5
     )
@@ -96,19 +91,19 @@ def test_eight_agents_drain_300_tasks_once_each_in_order_and_within_limits(site,
 
 def test_a_killed_agent_loses_its_task_to_another(site, api):
     start_task(api)
-    doomed = runner(site, api, "--lease", 2, "--", "sleep", "600")
+    doomed = site.agent(api.token, "--lease", 2, "--", "sleep", "600")
     command = eventually(lambda: sleeping(doomed))
     lease = site.python("from scheduling.models import Lease; print(Lease.objects.get().pk)")
     doomed.kill()
     eventually(lambda: gone(command))
-    runner(site, api, "--", "true")
+    site.agent(api.token, "--", "true")
     eventually(lambda: task(api)["column"] == "done")
     assert api.post(f"/claims/{lease}/finish").status_code == 409
 
 
 def test_a_lost_lease_stops_the_commands_whole_group(site, api):
     start_task(api)
-    agent = runner(site, api, "--lease", 3, "--", "sh", "-c", "sleep 600 & wait")
+    agent = site.agent(api.token, "--lease", 3, "--", "sh", "-c", "sleep 600 & wait")
     grandchild = eventually(lambda: sleeping(agent))
     api.patch("/tasks/A", json={"paused": True})
     eventually(lambda: gone(grandchild))
@@ -132,7 +127,7 @@ def test_each_way_for_a_command_to_end(site, api):
         ),
     ]
     for args, error, failures in endings:
-        assert runner(site, api, "--once", *args).wait(60) == 0
+        assert site.agent(api.token, "--once", *args).wait(60) == 0
         assert (task(api)["last_error"][: len(error)], task(api)["failures"]) == (error, failures)
         for paused in (True, False):
             api.patch("/tasks/A", json={"paused": paused})
@@ -143,8 +138,8 @@ def test_the_runner_needs_no_database_and_rides_out_a_restart(site, api):
     start_task(api)
     up, go, nowhere = site.processes[0], site.folder / "go", site.folder / "nowhere"
     wait = f"until [ -e {go} ]; do sleep 0.1; done"
-    env = {"TICKBOARD_TOKEN": api.token, "DATABASE_URL": "bad", "TICKBOARD_HOME": str(nowhere)}
-    site.start("agent", "--url", site.url, "--", "sh", "-c", wait, **env)
+    env = {"DATABASE_URL": "bad", "TICKBOARD_HOME": str(nowhere)}
+    site.agent(api.token, "--", "sh", "-c", wait, **env)
     eventually(lambda: not reasons(api))
     up.terminate()
     up.wait(60)

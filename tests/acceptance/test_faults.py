@@ -15,7 +15,7 @@ import pytest
 
 from tests import postgres
 from tests.acceptance.history import replay
-from tests.installation import Installation, eventually
+from tests.installation import Installation, eventually, gone
 
 
 @contextmanager
@@ -24,18 +24,7 @@ def flowing(site):
     site.up()
     site.run("project", "shop", "--max-concurrent", 3)
     api, acknowledged, stop = site.api("shop"), [], Event()
-    site.start(
-        "agent",
-        "--url",
-        site.url,
-        "--jobs",
-        2,
-        "--lease",
-        20,
-        "--",
-        "true",
-        TICKBOARD_TOKEN=api.token,
-    )
+    site.agent(api.token, "--jobs", 2, "--lease", 20, "--", "true")
 
     def add_tasks():
         for n in count():
@@ -64,8 +53,7 @@ def flowing(site):
 
 def cluster(site):
     """The processes of `qcluster`: the command, its sentinel, and the workers."""
-    children = psutil.Process(site.processes[0].pid).children()
-    [command] = [child for child in children if "qcluster" in child.cmdline()]
+    command = site.qcluster()
     [sentinel] = command.children()
     return (
         command,
@@ -87,7 +75,7 @@ def test_killing_the_whole_cluster_and_then_its_parent_alone(site):
         eventually(lambda: "restarting" in site.log.read_text())
         command, orphan, _ = eventually(lambda: _started(site))
         command.kill()
-        eventually(lambda: not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE)
+        eventually(lambda: gone([orphan]))
 
 
 def _started(site):

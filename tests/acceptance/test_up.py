@@ -5,12 +5,7 @@ import stat
 import psutil
 import pytest
 
-from tests.installation import Installation, eventually
-
-
-def gone(processes):
-    _, alive = psutil.wait_procs(processes, timeout=0)
-    return all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+from tests.installation import Installation, eventually, gone
 
 
 def test_the_demo_is_alive_stops_whole_and_starts_twice(site):

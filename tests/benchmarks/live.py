@@ -8,6 +8,7 @@ from statistics import median, quantiles
 import psutil
 from django.db import connection
 
+from config.doctor import selection_scans
 from scheduling.models import Event, Sweep, Wake
 from scheduling.operations import flags
 from scheduling.operations.configuring import ConfigEdit, configure
@@ -36,23 +37,12 @@ def usage(up, action):
 
     def totals():
         family = [parent := psutil.Process(up.pid), *parent.children(recursive=True)]
-        return time.perf_counter(), _scans(), sum(sum(p.cpu_times()[:4]) for p in family)
+        return time.perf_counter(), selection_scans(), sum(sum(p.cpu_times()[:4]) for p in family)
 
     before = totals()
     action()
     seconds, scans, cpu = (new - old for new, old in zip(totals(), before, strict=True))
     return scans / seconds if connection.vendor == "postgresql" else None, 100 * cpu / seconds
-
-
-def _scans():
-    if connection.vendor != "postgresql":
-        return 0
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT seq_scan + idx_scan FROM pg_stat_user_tables "
-            "WHERE relname = 'task_workflow_selection'"
-        )
-        return cursor.fetchone()[0]
 
 
 def production(site):
@@ -140,16 +130,7 @@ def agents(site):
     add(project, *keys(400))
     drain()
     site.up()
-    site.start(
-        "agent",
-        "--url",
-        site.url,
-        "--jobs",
-        8,
-        "--",
-        "true",
-        TICKBOARD_TOKEN=issue_token("bench", [project])[1],
-    )
+    site.agent(issue_token("bench", [project])[1], "--jobs", 8, "--", "true")
     configure(project, ConfigEdit(paused=False), actor="bench")
     eventually(lambda: not project.tasks.filter(shelved=False).exists(), within=300, every=0.5)
     first, last = Event.objects.filter(kind="claimed").first(), Event.objects.last()

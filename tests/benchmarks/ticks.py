@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-import psutil
 from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.test import Client
@@ -105,8 +104,8 @@ def sweeps(site):
     databases["laden"] = connection.settings_dict["NAME"]
     turns = [(name, partial(sweep, database)) for name, database in databases.items()]
     small, large, laden = timed(turns * 3).values()
-    up = site.up()
-    [command] = [p for p in psutil.Process(up.pid).children() if "qcluster" in p.cmdline()]
+    site.up()
+    command = site.qcluster()
     statuses = [Path(f"/proc/{p.pid}/status").read_text() for p in command.children(recursive=True)]
     return {
         "sweep_10k_s": small,

@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.html import format_html
-from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme, urlencode
+from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
 from django.utils.safestring import SafeString
 
 from workflows.exceptions import Invalid
@@ -35,7 +35,7 @@ def require(request: HttpRequest, *permissions: str) -> None:
 
 
 def url(name: str, *args: object, **query: Any) -> str:
-    return reverse(f"admin:{name}", args=args) + (f"?{urlencode(query)}" if query else "")
+    return reverse(f"admin:{name}", args=args, query=query)
 
 
 def link(text: object, href: str) -> SafeString:
