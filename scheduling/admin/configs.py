@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
@@ -17,12 +18,16 @@ class ConfigAdmin(DeletingAdmin[ProjectConfig]):
 
     fields = ["project", "default_workflow", "max_concurrent", "paused"]
     raw_id_fields = ["project"]
-    list_display = ["project", "default_workflow", "max_concurrent", "paused"]
+    list_display = ["project", "default_workflow", "max_concurrent", "state"]
     list_filter = ["paused", "default_workflow"]
     list_select_related = ["project", "default_workflow"]
     search_fields = ["project__key", "project__name"]
     ordering = ["project__key"]
     deletion_words = ("Reset", "Reset")
+
+    @admin.display(ordering="paused")
+    def state(self, config: ProjectConfig) -> str:
+        return "paused" if config.paused else "running"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ProjectConfig]:
         rows = super().get_queryset(request).select_related(*self.list_select_related)

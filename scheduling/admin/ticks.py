@@ -27,6 +27,10 @@ class TickAdmin(RecordAdmin[Tick]):
         "time", "project", "cause", "duration", "queries", "selection_reads", "cache_hits",
         "moves", "remarks",
     ]  # fmt: skip
+    fields = [
+        "project", "time", "cause", "wakes", "planned", "moves", "duration", "queries",
+        "selection_reads", "cache_hits", "error",
+    ]  # fmt: skip
     list_filter = [ProjectFilter, "cause"]
     list_select_related = ["project"]
     change_list_template = "scheduling/ticks.html"

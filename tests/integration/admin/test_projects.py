@@ -134,6 +134,12 @@ def test_a_new_default_workflow_is_previewed_confirmed_and_undone(
     assert tick(project) == [("A", "todo", "rehomed")]
 
 
+@pytest.mark.parametrize(("paused", "state"), [(True, "paused"), (False, "running")])
+def test_the_list_of_configs_gives_the_state_in_words(operator, project, paused, state):
+    configure(project, ConfigEdit(paused=paused), actor="x")
+    assert f"Simple 2 {state}" in words(operator.get(url("workflows_projectconfig_changelist")))
+
+
 def test_deleting_a_config_resets_it(operator, project, work):
     configure(project, ConfigEdit(max_concurrent=9, prompts={work.pk: "Mine"}), actor="x")
     submit(operator, operator.get(url("workflows_projectconfig_delete", project.pk)), "post")
@@ -183,3 +189,10 @@ def test_a_dry_run_shows_the_moves_that_tick_now_makes(operator, project):
     assert "Ticked shop: 1 move" in text
     assert "Selection reads in the last 1 tick; at most 1" in text
     assert columns(project) == {"A": "doing"}
+
+
+def test_a_ticks_page_rounds_its_duration(operator, project):
+    tick(project)
+    Tick.objects.update(seconds=0.0555349329)
+    page = operator.get(url("scheduling_tick_change", Tick.objects.get().pk))
+    assert "Duration: 55.5 ms" in words(page)
