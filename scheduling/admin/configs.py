@@ -27,7 +27,7 @@ class ConfigAdmin(DeletingAdmin[ProjectConfig]):
 
     @admin.display(ordering="paused")
     def state(self, config: ProjectConfig) -> str:
-        return "paused" if config.paused else "running"
+        return config.state
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ProjectConfig]:
         rows = super().get_queryset(request).select_related(*self.list_select_related)

@@ -69,9 +69,7 @@ class ProjectAdmin(DeletingAdmin[Project]):
 
     @admin.display(description="State")
     def state(self, project: Project) -> str:
-        if not hasattr(project, "config"):
-            return "no config"
-        return "paused" if project.config.paused else "running"
+        return project.config.state if hasattr(project, "config") else "no config"
 
     @admin.display(description="Open")
     def links(self, project: Project) -> str:

@@ -37,6 +37,10 @@ class ProjectConfig(models.Model):
     def __str__(self) -> str:
         return f"Config of {self.project}"
 
+    @property
+    def state(self) -> str:
+        return "paused" if self.paused else "running"
+
 
 class ColumnLimit(models.Model):
     """One project's limit for a working or review column, in place of the workflow's."""
