@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from workflows.admin.lists import check_other_lists
+from scheduling.admin.common.lists import check_other_lists
 
 check_other_lists(admin.site)
 admin.site.site_url = None  # no "View site": the admin is the site

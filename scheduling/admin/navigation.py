@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from django.http import HttpRequest
 
+from scheduling.admin.common.pages import may, url
 from scheduling.models import Sweep
-from workflows.admin.pages import may, url
 
 OUR_APPS = ("workflows", "scheduling")
 

@@ -8,15 +8,15 @@ from django.utils.html import format_html
 
 from scheduling.admin import task_files, ticks
 from scheduling.admin.board import page as board
+from scheduling.admin.common.base import View
+from scheduling.admin.common.choices import WorkflowChoiceField
+from scheduling.admin.common.deleting import DeletingAdmin
+from scheduling.admin.common.fields import CountField, one_line
+from scheduling.admin.common.lists import CheckedList
+from scheduling.admin.common.pages import actor, chosen_ids, counted, link, may, url
 from scheduling.admin.flow import page as flow
 from scheduling.operations.projects import ConfigEdit, configure, delete_project, save_project
 from workflows import starters
-from workflows.admin.base import View
-from workflows.admin.choices import WorkflowChoiceField
-from workflows.admin.deleting import DeletingAdmin
-from workflows.admin.fields import CountField, one_line
-from workflows.admin.lists import CheckedList
-from workflows.admin.pages import actor, chosen_ids, counted, link, may, url
 from workflows.locks import locked_projects
 from workflows.models import Project, Task, Workflow
 

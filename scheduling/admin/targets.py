@@ -7,10 +7,10 @@ from django.db.models import Count, QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
+from scheduling.admin.common.base import BaseAdmin
+from scheduling.admin.common.pages import counted
 from scheduling.models import Target
 from scheduling.operations import targets
-from workflows.admin.base import BaseAdmin
-from workflows.admin.pages import counted
 from workflows.exceptions import Conflict
 
 _ABOUT_URLS = (

@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.utils.html import format_html
 
+from scheduling.admin.common.pages import actor, download, page, require, url
 from scheduling.explain import consistent_reads
 from scheduling.taskfiles import report
 from scheduling.taskfiles.cells import COLUMNS
@@ -18,7 +19,6 @@ from scheduling.taskfiles.importing import Imported, import_backlog
 from scheduling.taskfiles.reading import SUFFIXES, Backlog, read_file
 from scheduling.taskfiles.writing import FORMATS, export_tasks, import_obstacle
 from workflows import limits
-from workflows.admin.pages import actor, download, page, require, url
 from workflows.exceptions import ManyInvalid, Refused, Stale
 from workflows.models import Project
 

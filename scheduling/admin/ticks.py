@@ -10,12 +10,12 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 
+from scheduling.admin.common.base import RecordAdmin
 from scheduling.admin.common.filters import ProjectFilter
+from scheduling.admin.common.pages import counted, page, require, url, way_back
 from scheduling.admin.common.previews import routes
 from scheduling.models import Tick
 from scheduling.tick import dry_run, run_tick
-from workflows.admin.base import RecordAdmin
-from workflows.admin.pages import counted, page, require, url, way_back
 from workflows.models import Project
 
 CHARTED = 120

@@ -6,11 +6,11 @@ from django.db.models import Count, Min, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
+from scheduling.admin.common.deleting import DeletingAdmin
+from scheduling.admin.common.pages import actor, chosen_ids, counted, may, page, url
+from scheduling.admin.submissions import repeats
 from scheduling.agents.tokens import edit_token, issue_token, revoke
 from scheduling.models import Scope, Token
-from workflows.admin.deleting import DeletingAdmin
-from workflows.admin.pages import actor, chosen_ids, counted, may, page, url
-from workflows.admin.submissions import repeats
 from workflows.exceptions import Invalid
 
 # What a person needs in order to do by hand what a scope allows.

@@ -8,12 +8,12 @@ from django.db import connection, transaction
 from django.test import Client
 from django.utils import timezone
 
+from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
 from scheduling.models import Event
 from tests.benchmarks import seeding
 from tests.benchmarks.ticks import timed
 from tests.factories import sql
-from workflows.admin.pages import url
 from workflows.models import Rule, Workflow
 
 PROJECTS, EACH = 22, 45_455

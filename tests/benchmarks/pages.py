@@ -5,10 +5,10 @@ from functools import partial
 from django.contrib.auth.models import User
 from django.test import Client
 
+from scheduling.admin.common.pages import url
 from scheduling.tick import run_tick
 from tests.benchmarks import seeding
 from tests.benchmarks.ticks import timed
-from workflows.admin.pages import url
 
 
 def beside_a_million(site):

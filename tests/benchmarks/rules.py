@@ -7,13 +7,13 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from scheduling.admin.common.pages import url
 from scheduling.operations.rules.lists import save_rules
 from scheduling.tick import run_tick
 from tests.benchmarks import seeding
 from tests.benchmarks.ticks import timed
 from tests.factories import sql
 from tests.integration.admin.browsing import form_in
-from workflows.admin.pages import url
 from workflows.models import TaskWorkflowSelection, Workflow
 from workflows.rules import RuleSpec
 

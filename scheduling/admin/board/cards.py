@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from scheduling.admin.common.pages import url
 from scheduling.explain import Explanation
 from scheduling.models import Lease
 from scheduling.planner.gates import Reason
 from scheduling.planner.warnings import NEEDS_A_PERSON
-from workflows.admin.pages import url
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, first_of
 from workflows.models import Task

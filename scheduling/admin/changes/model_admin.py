@@ -7,9 +7,9 @@ from django.http import HttpRequest, HttpResponse
 
 from scheduling.admin.changes import page
 from scheduling.admin.changes import undo as undoing
+from scheduling.admin.common.base import RecordAdmin, View
 from scheduling.admin.common.filters import ProjectFilter
-from workflows.admin.base import RecordAdmin, View
-from workflows.admin.pages import chosen_ids, link, parse_id, url
+from scheduling.admin.common.pages import chosen_ids, link, parse_id, url
 from workflows.models import Change
 
 

@@ -8,9 +8,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from scheduling.admin.changes.undo import PERMISSIONS, UNDOABLE
+from scheduling.admin.common.pages import page, require
 from scheduling.models import Event
 from scheduling.tick.rules import SelectionNames
-from workflows.admin.pages import page, require
 from workflows.history import differences
 from workflows.models import Change
 from workflows.records import Selection

@@ -9,10 +9,19 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 
 from scheduling.admin.common import previews
+from scheduling.admin.common.pages import (
+    actor,
+    carried_ids,
+    carry,
+    counted,
+    link,
+    page,
+    require,
+    url,
+)
+from scheduling.admin.submissions import repeats
 from scheduling.operations.selections import Undone
 from scheduling.operations.undoing import preview_undo, undo_changes
-from workflows.admin.pages import actor, carried_ids, carry, counted, link, page, require, url
-from workflows.admin.submissions import repeats
 from workflows.exceptions import Conflict, Stale
 from workflows.history import differences
 from workflows.models import Change

@@ -8,11 +8,11 @@ from django import forms
 from django.db.models import Q
 from django.http import QueryDict
 
+from scheduling.admin.common.choices import WorkflowChoiceField
+from scheduling.admin.common.fields import CountField, TextField, plain, remember_shown
 from scheduling.operations.projects import MAX_SEND_BACKS, ConfigEdit
 from scheduling.tick.snapshot import open_column_ids
 from workflows import limits
-from workflows.admin.choices import WorkflowChoiceField
-from workflows.admin.fields import CountField, TextField, plain, remember_shown
 from workflows.models import Column, ProjectConfig, Step, Task, TaskWorkflowSelection, Workflow
 from workflows.selection import SelectionCache
 from workflows.titles import titles

@@ -5,14 +5,14 @@ from django.contrib.admin.views.main import ChangeList
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from scheduling.admin.common.base import View
+from scheduling.admin.common.choices import WorkflowFilter
+from scheduling.admin.common.deleting import DeletingAdmin
+from scheduling.admin.common.fields import CountField
+from scheduling.admin.common.pages import actor, chosen_ids, parse_id
 from scheduling.admin.configs import page as config_page
 from scheduling.admin.configs import sharing
 from scheduling.operations.projects import ConfigEdit, configure
-from workflows.admin.base import View
-from workflows.admin.choices import WorkflowFilter
-from workflows.admin.deleting import DeletingAdmin
-from workflows.admin.fields import CountField
-from workflows.admin.pages import actor, chosen_ids, parse_id
 from workflows.locks import locked_projects
 from workflows.models import ProjectConfig
 from workflows.titles import titles

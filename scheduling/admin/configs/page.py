@@ -10,12 +10,12 @@ from django.shortcuts import get_object_or_404
 
 from scheduling.admin.changes.undo import offer_undo
 from scheduling.admin.common import previews
+from scheduling.admin.common.base import refuse
 from scheduling.admin.common.missed import saved_since
+from scheduling.admin.common.pages import actor, carried_ids, carry, may, page, require, url
 from scheduling.admin.configs.form import ConfigForm
 from scheduling.operations.config_edits import configure_all, preview_configs
 from scheduling.operations.projects import configure
-from workflows.admin.base import refuse
-from workflows.admin.pages import actor, carried_ids, carry, may, page, require, url
 from workflows.exceptions import Refused, Stale
 from workflows.history import differences
 from workflows.models import Change, Project, ProjectConfig

@@ -7,13 +7,13 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 
 from scheduling.admin.common import previews
+from scheduling.admin.common.base import refuse
+from scheduling.admin.common.fields import CountField, TextField
+from scheduling.admin.common.pages import actor, carried_ids, carry, counted, page, require, url
 from scheduling.admin.configs.form import ConfigForm
 from scheduling.admin.configs.page import PERMISSION, announce
 from scheduling.operations.config_edits import ConfigPreview, configure_all, preview_configs
 from scheduling.operations.projects import ConfigEdit
-from workflows.admin.base import refuse
-from workflows.admin.fields import CountField, TextField
-from workflows.admin.pages import actor, carried_ids, carry, counted, page, require, url
 from workflows.exceptions import NotFound, Refused, Stale
 from workflows.history.differences import Difference
 from workflows.models import Column, ProjectConfig, Step

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from scheduling.admin.common.pages import link, url
 from scheduling.admin.flow.names import Names
 from scheduling.flow.figures import Group
 from scheduling.flow.in_progress import Aged
 from scheduling.flow.units import amount, duration, time_unit
-from workflows.admin.pages import link, url
 
 MAX_BARS = 24  # the table has them all
 

@@ -5,6 +5,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
+from scheduling.admin.common.pages import page, require
 from scheduling.admin.flow import charts
 from scheduling.admin.flow.names import Names
 from scheduling.admin.flow.timeline import timeline
@@ -15,7 +16,6 @@ from scheduling.flow.figures import By, Group, GroupKey, grouped
 from scheduling.flow.in_progress import oldest
 from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, Finished, Period
 from scheduling.flow.units import amount, duration
-from workflows.admin.pages import page, require
 from workflows.models import Project
 
 MAX_OLDEST = 10

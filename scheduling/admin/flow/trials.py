@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from scheduling.admin.common.pages import url
 from scheduling.admin.flow.names import Names
 from scheduling.flow.comparison import MIN_TASKS, Comparison, Unit, Verdict
 from scheduling.flow.journey import Journey
 from scheduling.flow.reading import Period
 from scheduling.flow.trials import Trial, trials
 from scheduling.flow.units import NONE, amount, duration
-from workflows.admin.pages import url
 from workflows.rules import EVERY_TASK
 
 _WORDS: dict[Unit, Callable[[float], str]] = {

@@ -9,11 +9,11 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from scheduling.admin.common.base import refuse
+from scheduling.admin.common.fields import CountField, TextField
 from scheduling.operations.rules.checks import check_rule
 from scheduling.operations.tasks.edits import split_list
 from workflows import limits
-from workflows.admin.base import refuse
-from workflows.admin.fields import CountField, TextField
 from workflows.definition import StepSpec, WorkflowSpec
 from workflows.exceptions import Invalid
 from workflows.rules import EVERY_TASK, PRIORITIES, RuleSpec

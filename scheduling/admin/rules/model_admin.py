@@ -2,9 +2,9 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling.admin.common.base import BaseAdmin
+from scheduling.admin.common.pages import require, url
 from scheduling.admin.rules import page
-from workflows.admin.base import BaseAdmin
-from workflows.admin.pages import require, url
 from workflows.models import Rule
 
 

@@ -10,12 +10,12 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 
 from scheduling.admin.changes.undo import offer_undo
 from scheduling.admin.common import previews
+from scheduling.admin.common.pages import actor, may, page, require, url
 from scheduling.admin.rules.forms import Offer, rule_formset
 from scheduling.admin.rules.rows import Rows
 from scheduling.operations.preview.across_projects import Preview
 from scheduling.operations.rules import lists as operations
 from scheduling.operations.rules.checks import check_rules
-from workflows.admin.pages import actor, may, page, require, url
 from workflows.exceptions import Invalid, NotFound, Refused, Stale
 from workflows.history import differences
 from workflows.lookup import find_project

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.db.models import Count
 
+from scheduling.admin.common.pages import url
 from scheduling.admin.rules.forms import Offer, RuleForm
 from scheduling.planner.choosing import shadowed_by
-from workflows.admin.pages import url
 from workflows.models import Project, TaskWorkflowSelection
 from workflows.rules import RuleSpec
 

@@ -7,15 +7,15 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from scheduling.admin.changes.undo import offer_undo
+from scheduling.admin.common.base import View
 from scheduling.admin.common.bulk import locked_tasks
+from scheduling.admin.common.deleting import DeletingAdmin
+from scheduling.admin.common.fields import remember_shown
 from scheduling.admin.common.filters import ProjectFilter
+from scheduling.admin.common.pages import actor, chosen_ids
 from scheduling.admin.selections import old_forms
 from scheduling.admin.selections import switch as switching
 from scheduling.operations.selections import select
-from workflows.admin.base import View
-from workflows.admin.deleting import DeletingAdmin
-from workflows.admin.fields import remember_shown
-from workflows.admin.pages import actor, chosen_ids
 from workflows.definition import StepSpec
 from workflows.exceptions import Conflict, Stale
 from workflows.models import TaskWorkflowSelection

@@ -9,12 +9,21 @@ from django.shortcuts import get_object_or_404
 
 from scheduling.admin.changes.undo import offer_undo
 from scheduling.admin.common import previews
+from scheduling.admin.common.base import refuse
 from scheduling.admin.common.bulk import Keys, keys_by_project, locked_tasks
+from scheduling.admin.common.pages import (
+    actor,
+    carried_ids,
+    carry,
+    counted,
+    page,
+    parse_id,
+    require,
+    url,
+)
 from scheduling.operations.preview.across_projects import Fate, Preview
 from scheduling.operations.preview.switching import preview_switches
 from scheduling.operations.selections import carried_steps, plan_switch, select
-from workflows.admin.base import refuse
-from workflows.admin.pages import actor, carried_ids, carry, counted, page, parse_id, require, url
 from workflows.exceptions import NotFound, Refused, Stale
 from workflows.lookup import find_tasks
 from workflows.models import Task

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling.admin.common.fields import plain
+from scheduling.admin.common.pages import actor, page, require, url, way_back
 from scheduling.models import Lease
 from scheduling.operations import flags, moves
 from scheduling.operations.versions import Versions, check_versions
-from workflows.admin.fields import plain
-from workflows.admin.pages import actor, page, require, url, way_back
 from workflows.exceptions import Invalid, NotFound, Refused
 from workflows.locks import locked_project
 from workflows.models import Task

@@ -8,10 +8,7 @@ from django.db.models import Max, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from scheduling.admin.common.bulk import locked_tasks
-from scheduling.admin.tasks.actions import DISCARDING, FLAGS
-from scheduling.models import Event, Lease
-from scheduling.operations.versions import check_versions
-from workflows.admin.pages import (
+from scheduling.admin.common.pages import (
     actor,
     carried_ids,
     carry,
@@ -22,6 +19,9 @@ from workflows.admin.pages import (
     url,
     way_back,
 )
+from scheduling.admin.tasks.actions import DISCARDING, FLAGS
+from scheduling.models import Event, Lease
+from scheduling.operations.versions import check_versions
 from workflows.exceptions import Invalid, Stale
 from workflows.models import Task
 

@@ -2,9 +2,15 @@ from typing import Any
 
 from django import forms
 
+from scheduling.admin.common.fields import (
+    TextField,
+    one_line,
+    plain,
+    remember_shown,
+    take_any_length,
+)
 from scheduling.operations.tasks.edits import TaskEdit, split_list
 from workflows import limits
-from workflows.admin.fields import TextField, one_line, plain, remember_shown, take_any_length
 from workflows.models import Priority, Task, Workflow
 from workflows.titles import titles
 

@@ -5,9 +5,9 @@ import re
 from django.db.models import Count, Max, Q
 from django.http import HttpRequest
 
+from scheduling.admin.common.pages import MAX_CHOSEN
 from scheduling.models import Event
 from scheduling.tick.apply import ACTOR
-from workflows.admin.pages import MAX_CHOSEN
 from workflows.models import Task
 
 

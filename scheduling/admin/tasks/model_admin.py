@@ -6,8 +6,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html, format_html_join
 
+from scheduling.admin.common.base import View
 from scheduling.admin.common.bulk import locked_tasks
+from scheduling.admin.common.deleting import DeletingAdmin
 from scheduling.admin.common.filters import FollowsFilter, LabelFilter, ProjectFilter, StateFilter
+from scheduling.admin.common.pages import actor, chosen_ids, counted, may, parse_id, require, url
 from scheduling.admin.needs import NeedFilter
 from scheduling.admin.selections import switch as switching
 from scheduling.admin.tasks import actions as task_actions
@@ -17,9 +20,6 @@ from scheduling.admin.tasks.form import TaskForm
 from scheduling.admin.tasks.listing import BoundedPaginator, ExplainedList
 from scheduling.operations.tasks.saving import delete_tasks, save_tasks
 from scheduling.readers import search
-from workflows.admin.base import View
-from workflows.admin.deleting import DeletingAdmin
-from workflows.admin.pages import actor, chosen_ids, counted, may, parse_id, require, url
 from workflows.exceptions import Invalid, Stale
 from workflows.models import Dependency, Task
 

@@ -8,13 +8,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from scheduling.admin.board.cards import make_cards
 from scheduling.admin.common.heads import Head
 from scheduling.admin.common.live import refreshed
+from scheduling.admin.common.pages import require
 from scheduling.admin.selections.choice import who_chose
 from scheduling.admin.tasks import history
 from scheduling.admin.tasks.diff import diff_lines
+from scheduling.admin.workflows.picture import parked_columns
 from scheduling.agents import work
 from scheduling.explain import Explanation, consistent_reads
-from workflows.admin.flow import parked_columns
-from workflows.admin.pages import require
 from workflows.exceptions import Refused
 from workflows.models import PromptOverride, Task
 from workflows.selection import SelectionCache, resolve_steps, resolve_workflow

@@ -7,8 +7,8 @@ from typing import Any
 from django.http import HttpRequest
 
 from scheduling.admin.common import previews
+from scheduling.admin.common.pages import actor
 from scheduling.operations.workflows.edits import WorkflowPreview, edit_workflows, preview_workflows
-from workflows.admin.pages import actor
 from workflows.editing.overrides import Override
 from workflows.editing.proposals import Proposal
 from workflows.exceptions import Stale

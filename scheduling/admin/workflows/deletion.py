@@ -4,11 +4,11 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling.admin.common.base import refuse
+from scheduling.admin.common.choices import WorkflowChoiceField
+from scheduling.admin.common.pages import carry, counted, may, page, require, url
 from scheduling.admin.workflows.confirming import make_or_preview
 from scheduling.admin.workflows.editor import VIEW
-from workflows.admin.base import refuse
-from workflows.admin.choices import WorkflowChoiceField
-from workflows.admin.pages import carry, counted, may, page, require, url
 from workflows.editing.proposals import Deletion
 from workflows.editing.usage import projects_using, rules_naming, usage
 from workflows.exceptions import Refused, Stale

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from workflows.admin.pages import counted
+from scheduling.admin.common.pages import counted
 from workflows.definition import WorkflowSpec
 from workflows.editing.relocating import displaced_columns
 

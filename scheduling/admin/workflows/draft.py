@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import QueryDict
 
+from scheduling.admin.common.fields import unless_same
 from scheduling.admin.workflows import trait_fields
 from scheduling.admin.workflows.forms import (
     ColumnFormSet,
@@ -13,8 +14,7 @@ from scheduling.admin.workflows.forms import (
     key_from,
     name_unless_same,
 )
-from workflows.admin.fields import unless_same
-from workflows.admin.flow import with_names_as_keys
+from scheduling.admin.workflows.picture import with_names_as_keys
 from workflows.column_checks import check_columns, check_unique
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec

@@ -7,15 +7,15 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from scheduling.admin.common.base import refuse
+from scheduling.admin.common.pages import may, page, require, url
+from scheduling.admin.submissions import repeats
 from scheduling.admin.workflows import stale
 from scheduling.admin.workflows.confirming import Shown, make_or_preview
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.draft import Draft
+from scheduling.admin.workflows.picture import picture
 from workflows import starters
-from workflows.admin.base import refuse
-from workflows.admin.flow import picture
-from workflows.admin.pages import may, page, require, url
-from workflows.admin.submissions import repeats
 from workflows.definition import WorkflowSpec
 from workflows.editing.proposals import Save
 from workflows.editing.usage import usage
@@ -83,7 +83,7 @@ def draw(request: HttpRequest) -> HttpResponse:
         flow = picture(Draft(data, opened).spec())
     except Refused as error:
         flow = {"fault": str(error)}
-    return render(request, "workflows/flow.html", {"flow": flow})
+    return render(request, "scheduling/workflows/picture.html", {"flow": flow})
 
 
 @dataclass

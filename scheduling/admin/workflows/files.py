@@ -7,13 +7,13 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 
+from scheduling.admin.common.base import refuse
+from scheduling.admin.common.pages import download, page, require, url
 from scheduling.admin.workflows.confirming import make_or_preview
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.editor import ADD, CHANGE, VIEW
+from scheduling.admin.workflows.picture import with_names_as_keys
 from workflows import fusion, limits
-from workflows.admin.base import refuse
-from workflows.admin.flow import with_names_as_keys
-from workflows.admin.pages import download, page, require, url
 from workflows.definition import WorkflowSpec
 from workflows.editing.proposals import Save
 from workflows.exceptions import Refused

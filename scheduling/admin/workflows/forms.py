@@ -6,9 +6,9 @@ from typing import Any
 from django import forms
 from django.utils.text import slugify
 
+from scheduling.admin.common.fields import CountField, MillisecondsField, TextField, unless_same
 from scheduling.admin.workflows import trait_fields
 from workflows import limits, traits
-from workflows.admin.fields import CountField, MillisecondsField, TextField, unless_same
 from workflows.columns import ColumnSpec
 from workflows.definition import Action, StepSpec, WorkflowSpec
 from workflows.exceptions import Invalid

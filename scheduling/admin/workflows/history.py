@@ -10,11 +10,11 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling.admin.common.pages import may, page, parse_id, require, url
 from scheduling.admin.workflows import confirming
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.editor import ADD, CHANGE, VIEW
 from scheduling.operations.workflows.edits import preview_workflows
-from workflows.admin.pages import may, page, parse_id, require, url
 from workflows.editing.proposals import restoration
 from workflows.exceptions import Refused
 from workflows.history import revisions

@@ -7,9 +7,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.utils.html import format_html, format_html_join
 
+from scheduling.admin.common.base import BaseAdmin, View
+from scheduling.admin.common.pages import carried_ids, chosen_ids, link, parse_id, require, url
 from scheduling.admin.workflows import deletion, editor, files, history
-from workflows.admin.base import BaseAdmin, View
-from workflows.admin.pages import carried_ids, chosen_ids, link, parse_id, require, url
 from workflows.column_checks import check_columns
 from workflows.editing.usage import usage
 from workflows.exceptions import Invalid

@@ -3,9 +3,9 @@
 import pytest
 from django.contrib import admin
 
+from scheduling.admin.common.pages import url
 from tests.factories import add, tick
 from tests.integration.admin.browsing import words
-from workflows.admin.pages import url
 
 HUGE = "9" * 23
 RELATIONS = [f"={HUGE}", f"__in=1,-{HUGE}", "__isnull=x"]

@@ -4,10 +4,10 @@ import pytest
 from django.utils import timezone
 
 from scheduling.admin.board import page as board
+from scheduling.admin.common.pages import url
 from scheduling.models import Event
 from tests.factories import add, columns, keys, tick
 from tests.integration.admin.browsing import words
-from workflows.admin.pages import url
 
 
 @pytest.fixture

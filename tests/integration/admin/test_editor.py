@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from scheduling.admin.common.pages import url
 from tests.conftest import FUSION
 from tests.factories import (
     COMPLETE,
@@ -27,7 +28,6 @@ from tests.integration.admin.browsing import (
     words,
 )
 from workflows import fusion
-from workflows.admin.pages import url
 from workflows.definition import StepSpec
 from workflows.editing.saving import save_workflow
 from workflows.models import Workflow

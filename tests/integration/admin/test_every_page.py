@@ -11,6 +11,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
 from scheduling.models import Event, Lease, Pulse, Tick, Token
 from scheduling.operations.projects import ConfigEdit, configure
@@ -19,7 +20,6 @@ from scheduling.operations.selections import select
 from tests.factories import add, keys, make_project, sql, tick
 from tests.integration.admin.browsing import words
 from workflows import starters
-from workflows.admin.pages import url
 from workflows.editing.saving import save_workflow
 from workflows.models import Change, Column, Project, Step, Task, Workflow
 from workflows.rules import RuleSpec

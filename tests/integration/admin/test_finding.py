@@ -2,10 +2,10 @@
 
 import pytest
 
+from scheduling.admin.common.pages import url
 from scheduling.admin.tasks import listing
 from tests.factories import add, keys
 from tests.integration.admin.browsing import form_in, words
-from workflows.admin.pages import url
 
 LIST = "/admin/workflows/task/"
 

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from scheduling.admin.common.pages import url
 from scheduling.agents.reports import propose
 from scheduling.agents.tokens import issue_token
 from scheduling.models import Event, Lease, Sweep, Token
@@ -19,7 +20,6 @@ from tests.factories import (
     tick,
 )
 from tests.integration.admin.browsing import submit, words
-from workflows.admin.pages import url
 from workflows.models import Task
 
 

@@ -4,12 +4,12 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
+from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
 from scheduling.models import Lease, Tick
 from scheduling.operations.projects import ConfigEdit, configure
 from tests.factories import add, columns, drain, keys, make_project, tick
 from tests.integration.admin.browsing import confirm, run_action, submit, words
-from workflows.admin.pages import url
 from workflows.models import Change, Column, Project, ProjectConfig, Step, Task, Workflow
 from workflows.selection import resolve_steps
 

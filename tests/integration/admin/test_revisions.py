@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from scheduling.admin.common.pages import url
 from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.operations.rules.lists import save_rules
 from tests.factories import (
@@ -20,7 +21,6 @@ from tests.factories import (
 from tests.integration.admin.browsing import confirm, fingerprint_in, form_in, submit, words
 from tests.integration.admin.test_editor import editor, save, upload
 from workflows import files, fusion, limits
-from workflows.admin.pages import url
 from workflows.definition import StepSpec
 from workflows.editing.saving import delete_workflows, save_workflow
 from workflows.models import Workflow

@@ -6,11 +6,11 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from scheduling.admin.common.pages import url
 from scheduling.operations.projects import ConfigEdit, configure
 from tests.factories import add, describe, edit, keys
 from tests.integration.admin.browsing import submit, words
 from workflows import limits
-from workflows.admin.pages import url
 from workflows.exceptions import Invalid
 
 AWKWARD = st.text('a,;{}/\\ \t\r\n\x0b\x85\xa0\u2028<&"é😀', min_size=1, max_size=6)

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from scheduling.admin.common.pages import url
 from scheduling.models import Wake
 from scheduling.operations.selections import select
 from tests.factories import (
@@ -18,7 +19,6 @@ from tests.factories import (
     wip,
 )
 from tests.integration.admin.browsing import confirm, run_action, submit, words
-from workflows.admin.pages import url
 from workflows.models import Change, Task, TaskWorkflowSelection, Workflow
 from workflows.selection import resolve_steps
 

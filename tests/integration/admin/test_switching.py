@@ -4,11 +4,11 @@ import re
 
 import pytest
 
+from scheduling.admin.common.pages import url
 from scheduling.operations.selections import select
 from tests.factories import COMPLETE, QUEUE, WIP, add, keys, make_project, make_workflow, tick
 from tests.integration.admin.browsing import confirm, submit, words
 from tests.integration.admin.test_selections import preview, selected, workflow_id
-from workflows.admin.pages import url
 from workflows.definition import StepSpec
 from workflows.models import Change, Task, TaskWorkflowSelection
 

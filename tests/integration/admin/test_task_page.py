@@ -6,11 +6,11 @@ import pytest
 from django.utils import timezone
 
 from scheduling.admin.common import markdown
+from scheduling.admin.common.pages import url
 from scheduling.models import Branch, Event, Sweep
 from tests.factories import add, describe, edit, tick
 from tests.integration.admin.browsing import submit, words
 from workflows import limits
-from workflows.admin.pages import url
 
 
 @pytest.fixture

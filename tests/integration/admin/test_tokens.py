@@ -2,11 +2,11 @@ import re
 
 from django.contrib.auth.models import Permission
 
+from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
 from scheduling.models import Token
 from tests.factories import make_project
 from tests.integration.admin.browsing import submit
-from workflows.admin.pages import url
 from workflows.models import Change
 
 

@@ -1,13 +1,13 @@
 from django.utils import timezone
 from django_q.models import OrmQ
 
+from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import authenticate
 from scheduling.demo.boards import SHOWCASE, prepare
 from scheduling.models import Event, Lease
 from scheduling.readers.attention import tasks_needing_a_person
 from tests.factories import add, make_project
 from tests.integration.admin.browsing import words
-from workflows.admin.pages import url
 from workflows.models import Project, Task
 
 

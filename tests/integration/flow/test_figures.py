@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 from prometheus_client.parser import text_string_to_metric_families
 
 from scheduling import housekeeping
+from scheduling.admin.common.pages import url
 from scheduling.flow.figures import Spread
 from scheduling.monitoring import flow as metrics
 from scheduling.operations import flags, moves
@@ -22,7 +23,6 @@ from tests.factories import (
 from tests.integration.admin.browsing import words
 from tests.integration.flow.conftest import HOUR, flow
 from workflows import starters
-from workflows.admin.pages import url
 from workflows.editing.saving import save_workflow
 from workflows.models import Column, Workflow
 from workflows.traits import trait

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from scheduling.admin.common.pages import url
 from scheduling.operations import moves
 from scheduling.operations.rules.lists import read_rules, save_rules
 from tests.factories import COMPLETE, QUEUE, WIP, add, keys, make_project, make_workflow
 from tests.integration.admin.browsing import words
 from tests.integration.flow.conftest import flow
-from workflows.admin.pages import url
 from workflows.rules import RuleSpec
 
 TRIAL = RuleSpec("trial", "quick", labels=("web",), share=40)

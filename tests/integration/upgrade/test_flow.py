@@ -1,12 +1,12 @@
 import pytest
 from django.contrib.auth.models import User
 
+from scheduling.admin.common.pages import url
 from scheduling.models import Event
 from scheduling.operations import moves
 from tests.integration.admin.browsing import words
 from tests.integration.flow.conftest import flow
 from tests.integration.upgrade.conftest import SECRET
-from workflows.admin.pages import url
 from workflows.models import Project
 
 

@@ -10,8 +10,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from workflows.admin.base import BaseAdmin, M, View, refuse
-from workflows.admin.pages import carried_ids, carry, chosen_ids, counted, page, url
+from scheduling.admin.common.base import BaseAdmin, M, View, refuse
+from scheduling.admin.common.pages import carried_ids, carry, chosen_ids, counted, page, url
 from workflows.exceptions import Refused
 
 MAX_NAMED_TASKS = 20
@@ -70,7 +70,7 @@ class DeletingAdmin(BaseAdmin[M]):
                 return HttpResponseRedirect(back)
         return page(
             request,
-            "workflows/delete.html",
+            "scheduling/delete.html",
             f"{verb} {what}?",
             opts=self.opts,
             form=form,

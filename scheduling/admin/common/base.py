@@ -14,10 +14,10 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
 from django.utils.text import capfirst
 
-from workflows.admin.choices import WorkflowChoiceField
-from workflows.admin.lists import CheckedList
-from workflows.admin.pages import is_id, url, way_back
-from workflows.admin.submissions import repeats, unsent
+from scheduling.admin.common.choices import WorkflowChoiceField
+from scheduling.admin.common.lists import CheckedList
+from scheduling.admin.common.pages import is_id, url, way_back
+from scheduling.admin.submissions import repeats, unsent
 from workflows.exceptions import NotFound, Refused
 from workflows.models import Change, Workflow
 
@@ -32,8 +32,8 @@ class BaseAdmin(admin.ModelAdmin[M]):
     show_full_result_count = False
 
     class Media:
-        css = {"all": ["workflows/admin.css"]}
-        js = [forms.Script("workflows/forms.js", defer=True)]
+        css = {"all": ["scheduling/admin.css"]}
+        js = [forms.Script("scheduling/forms.js", defer=True)]
 
     def pages(self) -> dict[str, View]:
         """More views, by route. The route's last word ends the name of the URL."""

@@ -9,8 +9,8 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from workflows.admin.pages import page
-from workflows.admin.submissions.repeats import came_from_a_page
+from scheduling.admin.common.pages import page
+from scheduling.admin.submissions.repeats import came_from_a_page
 
 View = Callable[..., HttpResponse]
 
@@ -79,7 +79,7 @@ def _fields(request: HttpRequest) -> list[tuple[str, str]]:
 def _page(request: HttpRequest, reason: str, *, status: int, can_resend: bool) -> HttpResponse:
     response = page(
         request,
-        "workflows/unsent.html",
+        "scheduling/unsent.html",
         "Not saved",
         reason=reason,
         typed=typed(request),

@@ -1,1 +1,0 @@
-"""What the admin's pages have in common, and needs no planner."""
