@@ -9,8 +9,8 @@ from django.db.models.expressions import RawSQL
 from django.dispatch import Signal
 from django.utils import timezone
 
+from scheduling.bulk import insert_rows
 from scheduling.models import Event, Lease
-from workflows.bulk import insert_rows
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.models import Change, Rule, Task, TaskWorkflowSelection

@@ -11,13 +11,13 @@ from django.utils.html import format_html
 
 from scheduling.admin.common.pages import actor, download, page, require, url
 from scheduling.explain import consistent_reads
-from scheduling.taskfiles import report
-from scheduling.taskfiles.cells import COLUMNS
-from scheduling.taskfiles.choices import Choices, Subject
-from scheduling.taskfiles.dates import Order
-from scheduling.taskfiles.importing import Imported, import_backlog
-from scheduling.taskfiles.reading import SUFFIXES, Backlog, read_file
-from scheduling.taskfiles.writing import FORMATS, export_tasks, import_obstacle
+from scheduling.files.tasks import report
+from scheduling.files.tasks.cells import COLUMNS
+from scheduling.files.tasks.choices import Choices, Subject
+from scheduling.files.tasks.dates import Order
+from scheduling.files.tasks.importing import Imported, import_backlog
+from scheduling.files.tasks.reading import SUFFIXES, Backlog, read_file
+from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
 from workflows import limits
 from workflows.exceptions import ManyInvalid, Refused, Stale
 from workflows.models import Project

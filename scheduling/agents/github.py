@@ -11,7 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from scheduling.agents import texts
+from scheduling import texts
 
 NOT_CONFIGURED = "GitHub is not configured: set GITHUB_TOKEN"
 LONGEST_WAIT = timedelta(hours=1)

@@ -9,8 +9,8 @@ from django.db.models import TextField, Value
 from django.db.models.functions import Concat, Right
 from django.utils import timezone
 
-from scheduling import history
-from scheduling.agents import hearing, reports, texts
+from scheduling import history, texts
+from scheduling.agents import hearing, reports
 from scheduling.agents.reports import Report
 from scheduling.history import Entry
 from scheduling.models import Event, Lease, Wake

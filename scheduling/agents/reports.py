@@ -6,8 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from scheduling import history
-from scheduling.agents import texts
+from scheduling import history, texts
 from scheduling.history import Entry
 from scheduling.models import Branch, Event
 from scheduling.operations.tasks.drafts import UNCHECKED_PR

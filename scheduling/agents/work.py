@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import F, Max, QuerySet
 
-from scheduling.agents import texts
+from scheduling import texts
 from scheduling.models import Branch, Event, Lease
 from workflows.models import Dependency, Task
 from workflows.prepared import Prepared

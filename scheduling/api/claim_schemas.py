@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from scheduling.agents import texts
+from scheduling import texts
 from scheduling.agents.leases import Extras
 from scheduling.agents.reports import Code, Report
 from scheduling.api.schemas import Body, Commit, Entry, Key, StepOut, TaskDetail

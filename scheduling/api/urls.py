@@ -7,10 +7,10 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
-from scheduling.agents import texts
+from scheduling import texts
 from scheduling.api import catalogue, claims, errors, history, tasks
 from scheduling.api.auth import TokenAuth
-from workflows.files import decode, parse_json
+from scheduling.userfiles import decode, parse_json
 
 
 class BoundedParser(Parser):

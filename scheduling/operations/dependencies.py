@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from scheduling.bulk import insert_rows
 from scheduling.operations.tasks.drafts import Draft
 from scheduling.planner import cycles
 from workflows import limits
-from workflows.bulk import insert_rows
 from workflows.exceptions import Invalid, Problems
 from workflows.lookup import batches
 from workflows.models import Dependency, Project

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
-from scheduling.agents import texts
+from scheduling import texts
 from scheduling.runner import results
 from scheduling.runner.brief import brief, variables
 from scheduling.runner.client import Ending, Json, Lease

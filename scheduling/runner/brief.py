@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from scheduling.agents.texts import one_line
 from scheduling.runner.client import Json
+from scheduling.texts import one_line
 
 # Linux refuses to start a program with a variable over 128 kB. Standard input is never cut.
 _LONGEST_VARIABLE = 30_000

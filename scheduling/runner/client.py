@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import httpx
 
-from scheduling.agents import texts
+from scheduling import texts
 from workflows.exceptions import Invalid, LeaseLost, Refused
 
 Json = dict[str, Any]

@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import suppress
 from threading import Condition, Event, Thread
 
-from scheduling.agents.texts import one_line
+from scheduling.texts import one_line
 
 MAX_BACKLOG = 16 * 2**20
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from scheduling.agents import texts
+from scheduling import texts
 from scheduling.runner.client import Ending, Json
 from workflows.exceptions import Invalid, Refused, naming
 

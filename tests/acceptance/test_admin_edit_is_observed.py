@@ -5,11 +5,11 @@ import re
 
 import pytest
 
+from scheduling.files.fusion.writing import write_workflow
 from tests.conftest import FUSION
 from tests.factories import COMPLETE, QUEUE, WIP, make_spec
 from tests.installation import PASSWORD, eventually
 from tests.integration.admin.browsing import form_in
-from workflows.fusion.writing import write_workflow
 
 
 def our_file(folder):

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from scheduling import housekeeping
-from scheduling.agents import texts, work
+from scheduling import housekeeping, texts
+from scheduling.agents import work
 from scheduling.agents.tokens import issue_token
 from scheduling.models import Event, Lease, Pulse
 from scheduling.operations import flags

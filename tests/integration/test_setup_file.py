@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError
 
+from scheduling.files.fusion import export_workflow
 from scheduling.operations.projects import delete_project
 from tests.conftest import FUSION
 from tests.factories import add, columns, describe, make_project
 from tests.integration.test_workflow_files import document, load
 from tests.integration.trackers.helpers import run
-from workflows.fusion import export_workflow
 from workflows.models import Change, Project, ProjectConfig, Rule, Workflow
 
 pytestmark = pytest.mark.django_db
@@ -173,7 +173,7 @@ def test_a_failure_at_the_last_write_undoes_the_first(apply, monkeypatch):
         raise RuntimeError
 
     before = dumped()
-    monkeypatch.setattr("scheduling.setupfile.applying.save_rules", fail)
+    monkeypatch.setattr("scheduling.files.setup.applying.save_rules", fail)
     with pytest.raises(RuntimeError):
         apply(SETUP)
     assert dumped() == before

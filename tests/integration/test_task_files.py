@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from openpyxl import Workbook, load_workbook
 
-from scheduling.taskfiles import FORMATS, export_tasks, import_tasks
+from scheduling.files.tasks import FORMATS, export_tasks, import_tasks
 from tests.factories import add, columns, describe, make_project, tick
 from workflows.exceptions import Invalid
 

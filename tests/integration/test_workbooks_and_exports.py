@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
-from scheduling.taskfiles import export_tasks, import_tasks
+from scheduling.files.tasks import export_tasks, import_tasks
 from tests.factories import add, describe
 from tests.integration.trackers.helpers import run, zipped
 from workflows import limits

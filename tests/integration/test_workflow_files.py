@@ -3,13 +3,13 @@ from itertools import pairwise
 
 import pytest
 
+from scheduling.files.fusion import export_workflow, import_workflow, read_workflow
 from scheduling.operations.projects import ConfigEdit, configure
 from tests.factories import COMPLETE, QUEUE, WIP, add, hold, make_project, make_spec, wip
 from workflows import starters
 from workflows.definition import StepSpec
 from workflows.editing.saving import save_workflow
 from workflows.exceptions import Conflict, Invalid
-from workflows.fusion import export_workflow, import_workflow, read_workflow
 from workflows.models import Workflow
 from workflows.selection import resolve_steps
 from workflows.traits import trait

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from scheduling.files.fusion import export_warnings, read_workflow
+from scheduling.files.fusion.parts import all_nodes
+from scheduling.files.fusion.writing import write_workflow
 from tests.conftest import FUSION
 from workflows import starters
 from workflows.definition import StepSpec
-from workflows.fusion import export_warnings, read_workflow
-from workflows.fusion.parts import all_nodes
-from workflows.fusion.writing import write_workflow
 from workflows.traits import trait
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from scheduling.setupfile.parsing import parse_yaml
-from scheduling.setupfile.writing import as_yaml
+from scheduling.files.setup.parsing import parse_yaml
+from scheduling.files.setup.writing import as_yaml
 from workflows.exceptions import Invalid
 
 AWKWARD = [

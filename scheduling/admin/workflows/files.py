@@ -13,7 +13,8 @@ from scheduling.admin.workflows.confirming import make_or_preview
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.editor import ADD, CHANGE, VIEW
 from scheduling.admin.workflows.picture import with_names_as_keys
-from workflows import fusion, limits
+from scheduling.files import fusion
+from workflows import limits
 from workflows.definition import WorkflowSpec
 from workflows.editing.proposals import Save
 from workflows.exceptions import Refused

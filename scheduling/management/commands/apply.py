@@ -3,13 +3,13 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from scheduling.files.setup.applying import Application, preview_setup
+from scheduling.files.setup.reading import read_setup
+from scheduling.files.setup.workflow_changes import Moves
 from scheduling.management import base
 from scheduling.management.previews import preview_json, print_preview
-from scheduling.setupfile.applying import Application, preview_setup
-from scheduling.setupfile.reading import read_setup
-from scheduling.setupfile.workflow_changes import Moves
+from scheduling.userfiles import read_bytes
 from workflows.exceptions import Invalid, naming
-from workflows.files import read_bytes
 from workflows.history.differences import as_lines
 
 DIFFERS = 2  # the exit status of --check

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.files.setup.dumping import dump_setup
+from scheduling.files.setup.parsing import check_setup_size
+from scheduling.files.setup.writing import as_yaml
 from scheduling.management import base
-from scheduling.setupfile.dumping import dump_setup
-from scheduling.setupfile.parsing import check_setup_size
-from scheduling.setupfile.writing import as_yaml
 from workflows.exceptions import Invalid
 
 

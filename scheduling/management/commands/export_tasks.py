@@ -4,10 +4,10 @@ from typing import Any
 from django.core.management import CommandParser
 
 from scheduling.explain import consistent_reads
+from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
 from scheduling.management import base
-from scheduling.taskfiles.writing import FORMATS, export_tasks, import_obstacle
+from scheduling.userfiles import write_whole
 from workflows.exceptions import Invalid
-from workflows.files import write_whole
 from workflows.lookup import find_project
 
 

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.files.fusion import export_warnings, export_workflow
 from scheduling.management import base
 from scheduling.management.workflow_edits import stored_workflow
-from workflows.fusion import export_warnings, export_workflow
 
 
 class Command(base.Command):

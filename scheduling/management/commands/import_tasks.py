@@ -3,12 +3,12 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.files.tasks import report
+from scheduling.files.tasks.choices import IGNORE, Choices, Subject
+from scheduling.files.tasks.dates import Order
+from scheduling.files.tasks.importing import Imported, import_backlog
+from scheduling.files.tasks.reading import read_path
 from scheduling.management import base
-from scheduling.taskfiles import report
-from scheduling.taskfiles.choices import IGNORE, Choices, Subject
-from scheduling.taskfiles.dates import Order
-from scheduling.taskfiles.importing import Imported, import_backlog
-from scheduling.taskfiles.reading import read_path
 from workflows.exceptions import Invalid
 from workflows.lookup import find_project
 

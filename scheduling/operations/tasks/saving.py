@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 
 from scheduling import history
+from scheduling.bulk import insert_rows, rewrite_rows
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
 from scheduling.operations.admission import check_arrivals
@@ -23,7 +24,6 @@ from scheduling.operations.versions import Versions, check_versions
 from scheduling.tick.apply import end_leases, shelve_selections
 from scheduling.tick.wakes import wake
 from workflows import limits
-from workflows.bulk import insert_rows, rewrite_rows
 from workflows.exceptions import Conflict, Invalid, NotFound, Problems, Refused, Stale
 from workflows.locks import locked_project
 from workflows.lookup import batches, find_tasks

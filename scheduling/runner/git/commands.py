@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from scheduling.agents import texts
+from scheduling import texts
 from scheduling.runner.processes import environment
 from workflows.exceptions import Refused
 

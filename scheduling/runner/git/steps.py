@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from scheduling.agents.texts import one_line
 from scheduling.runner import results
 from scheduling.runner.attempt import Attempt
 from scheduling.runner.brief import entries
@@ -16,6 +15,7 @@ from scheduling.runner.git.merging import Merge, listed
 from scheduling.runner.git.repository import Repository, branch_for
 from scheduling.runner.git.worktree import Worktree
 from scheduling.runner.results import NotNow
+from scheduling.texts import one_line
 from workflows import limits
 from workflows.definition import Action
 from workflows.exceptions import Refused

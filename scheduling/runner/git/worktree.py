@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from scheduling.agents import texts
+from scheduling import texts
 from scheduling.runner.client import Json
 from scheduling.runner.git.commands import GitError
 from scheduling.runner.git.repository import Repository

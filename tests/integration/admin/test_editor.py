@@ -5,6 +5,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from scheduling.admin.common.pages import url
+from scheduling.files import fusion
 from tests.conftest import FUSION
 from tests.factories import (
     COMPLETE,
@@ -27,7 +28,6 @@ from tests.integration.admin.browsing import (
     submit,
     words,
 )
-from workflows import fusion
 from workflows.definition import StepSpec
 from workflows.editing.saving import save_workflow
 from workflows.models import Workflow

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from scheduling import userfiles as files
 from scheduling.admin.common.pages import url
+from scheduling.files import fusion
 from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.operations.rules.lists import save_rules
 from tests.factories import (
@@ -20,7 +22,7 @@ from tests.factories import (
 )
 from tests.integration.admin.browsing import confirm, fingerprint_in, form_in, submit, words
 from tests.integration.admin.test_editor import editor, save, upload
-from workflows import files, fusion, limits
+from workflows import limits
 from workflows.definition import StepSpec
 from workflows.editing.saving import delete_workflows, save_workflow
 from workflows.models import Workflow

@@ -1,0 +1,84 @@
+"""The one importer, behind every source's reader."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from scheduling.files.tasks.choices import Choices
+from scheduling.files.tasks.merging import Link, merged_edits
+from scheduling.files.tasks.reading import Backlog, read_file
+from scheduling.operations.tasks.results import Saved
+from scheduling.operations.tasks.saving import save_tasks
+from workflows.exceptions import Invalid, ManyInvalid
+from workflows.locks import locked_project
+from workflows.models import Project
+
+
+@dataclass(frozen=True)
+class Imported:
+    backlog: Backlog
+    saved: Saved
+    dropped_links: list[Link]
+
+
+def import_tasks(
+    project: Project, filename: str, data: bytes, *, actor: str, dry_run: bool = False
+) -> Saved:
+    """Create or update the file's tasks by key. All rows or none."""
+    backlog = read_file(filename, data, Choices())
+    return import_backlog(project, backlog, actor=actor, dry_run=dry_run).saved
+
+
+def import_backlog(
+    project: Project,
+    backlog: Backlog,
+    *,
+    actor: str,
+    dry_run: bool = False,
+    expected: str | None = None,
+) -> Imported:
+    """Save it, or raise all its faults at once. `expected` is the digest of a confirmed preview."""
+    faults = _messages(backlog)
+    if faults:
+        try:  # a dry run of the rest finds the faults that only the board can show
+            _save(project, backlog, actor=actor, dry_run=True)
+        except Invalid as error:
+            faults += _messages_of(error)
+        _refuse(backlog, faults)
+    try:
+        return _save(project, backlog, actor=actor, dry_run=dry_run, expected=expected)
+    except ManyInvalid as error:
+        _refuse(backlog, error.messages)
+
+
+def _save(project: Project, backlog: Backlog, **options: Any) -> Imported:
+    if not backlog.source.is_tracker and not backlog.blocking:
+        return Imported(backlog, save_tasks(project, backlog.edits, recording=True, **options), [])
+    with locked_project(project.pk):  # merging reads what the save then replaces
+        edits, dropped = merged_edits(project, backlog)
+        return Imported(backlog, save_tasks(project, edits, recording=True, **options), dropped)
+
+
+def _refuse(backlog: Backlog, faults: list[str]) -> NoReturn:
+    if len(faults) == 1:
+        raise Invalid(faults[0])
+    raise ManyInvalid(sorted(faults, key=lambda fault: _row_of(fault, backlog.name)))
+
+
+def _messages(backlog: Backlog) -> list[str]:
+    try:
+        backlog.problems.refuse_if_any()
+    except Invalid as error:
+        return list(dict.fromkeys(_messages_of(error)))
+    return []
+
+
+def _messages_of(error: Invalid) -> list[str]:
+    if isinstance(error, ManyInvalid):
+        return error.messages
+    return [str(error)]
+
+
+def _row_of(fault: str, filename: str) -> int:
+    found = re.match(r" row (\d+)", fault.removeprefix(filename))
+    return int(found[1]) if found else 0

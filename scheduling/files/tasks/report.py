@@ -1,0 +1,74 @@
+"""An import's outcome in words, for the command and the admin alike."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from scheduling.files.tasks.importing import Imported
+from scheduling.operations.tasks.edits import TrackerState
+
+
+class Section(NamedTuple):
+    heading: str
+    lines: list[str]
+    warns: bool = False
+
+
+def totals(imported: Imported) -> str:
+    saved = imported.saved
+    return (
+        f"{len(saved.created)} created, {len(saved.values)} updated, "
+        f"{len(saved.unchanged)} unchanged."
+    )
+
+
+def origin(imported: Imported) -> str:
+    """For a tracker's export: whose it is, and how its new tasks arrive."""
+    backlog, created = imported.backlog, set(imported.saved.created)
+    if not backlog.source.is_tracker:
+        return ""
+    words = f"Read as {backlog.source.name}."
+    states = Counter(edit.state for edit in backlog.edits if edit.key in created)
+    finished = states[TrackerState.FINISHED]
+    paused = states[TrackerState.STARTED] + states[TrackerState.DEFERRED]
+    if finished or paused:
+        words += f" New tasks that arrive finished: {finished:,}; paused: {paused:,}."
+    return words
+
+
+def changes(imported: Imported) -> list[tuple[str, str, str, str]]:
+    """Each as the task's key, the field, the old value and the new."""
+    return [
+        (key, name, old, new)
+        for key, fields in imported.saved.values.items()
+        for name, (old, new) in fields.items()
+    ]
+
+
+def sections(imported: Imported) -> list[Section]:
+    """What else the importing person has to know, gravest first."""
+    saved, backlog = imported.saved, imported.backlog
+    left_alone = [f"{key} ({', '.join(fields)})" for key, fields in saved.left_alone.items()]
+    dropped = [f"{key} depends on {other}" for key, other in imported.dropped_links]
+    every = [
+        Section("Reopened", saved.reopened, warns=True),
+        Section("Losing their agent", saved.losing_agent, warns=True),
+        Section("Left alone, as they have changed here since the export", left_alone),
+        Section("Links dropped, as one end is neither in the file nor in the project", dropped),
+        Section("Columns ignored", backlog.ignored),
+    ]
+    return [section for section in every if section.lines]
+
+
+def as_json(imported: Imported) -> dict[str, object]:
+    saved = imported.saved
+    return {
+        "created": saved.created,
+        "updated": saved.values,
+        "unchanged": saved.unchanged,
+        "left_alone": saved.left_alone,
+        "reopened": saved.reopened,
+        "losing_agent": saved.losing_agent,
+        "dropped_links": imported.dropped_links,
+        "ignored_columns": imported.backlog.ignored,
+        "notes": imported.backlog.notes,
+    }

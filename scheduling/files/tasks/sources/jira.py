@@ -1,0 +1,56 @@
+from scheduling.files.tasks.choices import Subject
+from scheduling.files.tasks.sources.base import Record, Source
+from scheduling.operations.tasks.edits import TrackerState
+
+_STOCK_RESOLUTIONS = {
+    "done", "fixed", "won't do", "won't fix", "duplicate", "cannot reproduce", "incomplete",
+    "declined",
+}  # fmt: skip
+
+
+class Jira(Source):
+    name = "an export of Jira"
+    is_tracker = True
+    headings = {
+        "issuekey": "key",
+        "key": "key",
+        "summary": "title",
+        "description": "description",
+        "priority": "priority",
+        "labels": "labels",
+        "issuetype": "type",
+        "created": "created_at",
+        "status": "status",
+        "statuscategory": "status_category",
+        "resolution": "resolution",
+        "inwardissuelinkblocks": "depends_on",
+        "outwardissuelinkblocks": "blocks",
+    }
+
+    @classmethod
+    def recognises(cls, names: set[str]) -> bool:
+        if "key" in names and "title" in names:
+            return False
+        return "issuekey" in names or {"key", "summary"} <= names
+
+    def known_state(self, record: Record, status: str) -> TrackerState | None:
+        """A status is free text, so its category and the resolution say more than its name."""
+        category = record.text("status_category")
+        chosen = self.chosen(Subject.STATUS, category)
+        by_category = TrackerState(chosen) if chosen else self.state_named(category)
+        if by_category:
+            return by_category
+        by_name, resolution = self.state_named(status), record.text("resolution").casefold()
+        if resolution in ("", "unresolved"):
+            return by_name
+        if status and by_name is not TrackerState.FINISHED and resolution not in _STOCK_RESOLUTIONS:
+            # It may be another language's "Unresolved".
+            self.ask(Subject.STATUS, status, record, assumed=TrackerState.FINISHED)
+        return TrackerState.FINISHED
+
+
+class OtherTracker(Jira):
+    """Any table whose key had to be mapped, such as Jira's in another language."""
+
+    name = "a tracker's export"
+    headings = {**Jira.headings, **Source.headings}

@@ -1,0 +1,43 @@
+from scheduling.files.tasks import cells
+from scheduling.files.tasks.choices import Subject
+from scheduling.files.tasks.sources.base import Record, Source
+from scheduling.operations.tasks.edits import TrackerState
+
+
+class Linear(Source):
+    name = "an export of Linear"
+    is_tracker = True
+    quotes_formulas = True
+    headings = {
+        "id": "key",
+        "title": "title",
+        "description": "description",
+        "status": "status",
+        "priority": "priority",
+        "labels": "labels",
+        "created": "created_at",
+        "started": "started_at",
+        "completed": "completed_at",
+        "canceled": "canceled_at",
+        "blockedby": "depends_on",
+    }
+
+    @classmethod
+    def recognises(cls, names: set[str]) -> bool:
+        return {"id", "title"} <= names and not names.isdisjoint({"team", "status", "completed"})
+
+    def names(self, cell: object) -> list[str]:
+        return [name.strip() for name in cells.text(cell).split(", ") if name.strip()]
+
+    def known_state(self, record: Record, status: str) -> TrackerState | None:
+        """Teams add statuses of their own, but the times of starting and ending always show."""
+        by_name = self.state_named(status)
+        ended = record.text("completed_at") or record.text("canceled_at")
+        if ended or by_name is TrackerState.FINISHED:
+            return TrackerState.FINISHED
+        if record.text("started_at"):
+            return TrackerState.STARTED
+        if status and not by_name and {"started_at", "completed_at"} <= record.cells.keys():
+            self.ask(Subject.STATUS, status, record, assumed=TrackerState.NEW)
+            return TrackerState.NEW
+        return by_name

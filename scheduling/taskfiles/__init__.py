@@ -1,6 +1,0 @@
-"""Tasks in and out of files: Tickboard's own, and the exports of other trackers."""
-
-from scheduling.taskfiles.importing import import_tasks
-from scheduling.taskfiles.writing import FORMATS, export_tasks
-
-__all__ = ["FORMATS", "export_tasks", "import_tasks"]
