@@ -16,11 +16,10 @@ class SchedulingConfig(AppConfig):
 
     def ready(self) -> None:
         from scheduling import history
-        from scheduling.agents import hearing
         from scheduling.hosting import installing
         from scheduling.notifications import raising
         from scheduling.operations.workflows import relocations
-        from scheduling.tick import wakes
+        from scheduling.tick import hearing, wakes
         from workflows import signals
         from workflows.models import Project
 

@@ -6,10 +6,10 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from scheduling import housekeeping
 from scheduling.agents import pull_requests
 from scheduling.broker import enqueue
 from scheduling.models import Sweep, Tick
+from scheduling.monitoring import housekeeping
 from scheduling.readers import feed
 from scheduling.tick import run_full_pass, run_tick
 from workflows.exceptions import NotFound

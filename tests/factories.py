@@ -7,10 +7,10 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from scheduling import jobs
-from scheduling.explain import Explanation
 from scheduling.operations.projects import ConfigEdit, save_project
-from scheduling.operations.tasks.edits import TaskEdit
-from scheduling.operations.tasks.saving import save_tasks
+from scheduling.readers.explain import Explanation
+from scheduling.tasks.edits import TaskEdit
+from scheduling.tasks.saving import save_tasks
 from scheduling.tick import run_tick
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec

@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from scheduling.admin.common.base import BaseAdmin
 from scheduling.admin.common.pages import counted
 from scheduling.models import Target
-from scheduling.operations import targets
+from scheduling.notifications import targets
 from workflows.exceptions import Conflict
 
 _ABOUT_URLS = (

@@ -10,7 +10,6 @@ from django.shortcuts import get_object_or_404
 from django.utils.html import format_html
 
 from scheduling.admin.common.pages import actor, download, page, require, url
-from scheduling.explain import consistent_reads
 from scheduling.files.tasks import report
 from scheduling.files.tasks.cells import COLUMNS
 from scheduling.files.tasks.choices import Choices, Subject
@@ -18,6 +17,7 @@ from scheduling.files.tasks.dates import Order
 from scheduling.files.tasks.importing import Imported, import_backlog
 from scheduling.files.tasks.reading import SUFFIXES, Backlog, read_file
 from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
+from scheduling.readers.explain import consistent_reads
 from workflows import limits
 from workflows.exceptions import ManyInvalid, Refused, Stale
 from workflows.models import Project

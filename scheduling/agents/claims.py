@@ -14,12 +14,12 @@ from scheduling import history
 from scheduling.agents.candidates import Candidates, ahead_of
 from scheduling.agents.tokens import Agent
 from scheduling.agents.work import describe_dependencies, describe_work
-from scheduling.explain import describe_facts
 from scheduling.history import Entry, Stamp
 from scheduling.models import Event, Lease, Pulse
 from scheduling.planner.board import damage
 from scheduling.planner.claimable import claimable
 from scheduling.planner.state import TaskState
+from scheduling.readers.explain import describe_facts
 from scheduling.tick.wakes import set_alarm
 from workflows.locks import locked_project
 from workflows.models import Project, Task

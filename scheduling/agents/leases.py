@@ -10,15 +10,15 @@ from django.db.models.functions import Concat, Right
 from django.utils import timezone
 
 from scheduling import history, texts
-from scheduling.agents import hearing, reports
+from scheduling.agents import reports
 from scheduling.agents.reports import Report
 from scheduling.history import Entry
 from scheduling.models import Event, Lease, Wake
-from scheduling.operations import moves
-from scheduling.operations.rules.applying import apply_rules
-from scheduling.operations.tasks.edits import TaskEdit
 from scheduling.planner.state import failure
-from scheduling.tick import tick_now
+from scheduling.tasks import moves
+from scheduling.tasks.edits import TaskEdit
+from scheduling.tasks.rules import apply_rules
+from scheduling.tick import hearing, tick_now
 from scheduling.tick.apply import update_tasks
 from scheduling.tick.wakes import wake
 from workflows.columns import ColumnSpec

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from scheduling.agents import github
 from scheduling.models import Event
+from scheduling.readers import github
 from workflows.definition import WorkflowSpec
 from workflows.models import ProjectConfig, Task
 

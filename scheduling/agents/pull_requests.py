@@ -9,9 +9,10 @@ from django.db.models import F
 from django.utils import timezone
 
 from scheduling import history
-from scheduling.agents import github, merges
+from scheduling.agents import merges
 from scheduling.history import Entry
 from scheduling.models import Event, Sweep, Wake
+from scheduling.readers import github
 from scheduling.tick.apply import update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits

@@ -9,10 +9,10 @@ from django.utils import timezone
 from scheduling import history, texts
 from scheduling.history import Entry
 from scheduling.models import Branch, Event
-from scheduling.operations.tasks.drafts import UNCHECKED_PR
-from scheduling.operations.tasks.edits import TaskEdit, clean_files, clean_pr_url
-from scheduling.operations.tasks.saving import save_tasks
 from scheduling.planner import planning
+from scheduling.tasks.drafts import UNCHECKED_PR
+from scheduling.tasks.edits import TaskEdit, clean_files, clean_pr_url
+from scheduling.tasks.saving import save_tasks
 from workflows import limits
 from workflows.columns import ColumnSpec, Kind
 from workflows.models import Project, Task

@@ -6,7 +6,7 @@ from ninja.security import HttpBearer
 
 from scheduling.agents import tokens
 from scheduling.models import Scope
-from scheduling.operations.tasks.edits import TaskEdit
+from scheduling.tasks.edits import TaskEdit
 
 
 class AgentRequest(HttpRequest):

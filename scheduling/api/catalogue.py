@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from scheduling.api.auth import AgentRequest
 from scheduling.api.schemas import ERRORS
-from scheduling.explain import Json
+from scheduling.readers.explain import Json
 from workflows.models import Project
 from workflows.selection import SelectionCache
 

@@ -9,7 +9,7 @@ from scheduling import texts
 from scheduling.agents.leases import Extras
 from scheduling.agents.reports import Code, Report
 from scheduling.api.schemas import Body, Commit, Entry, Key, StepOut, TaskDetail
-from scheduling.operations.tasks.edits import TaskEdit
+from scheduling.tasks.edits import TaskEdit
 from workflows import limits
 
 MAX_PROPOSED_TASKS = 100

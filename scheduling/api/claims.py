@@ -3,14 +3,15 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from ninja import Router, Status
 
-from scheduling.agents import claims, leases, onward, work
+from scheduling.agents import claims, leases, work
+from scheduling.agents import next_claim as onward
 from scheduling.agents.tokens import Agent
 from scheduling.api import claim_schemas
 from scheduling.api.auth import AgentRequest
 from scheduling.api.cutting import cut_reports
 from scheduling.api.schemas import ERRORS
-from scheduling.explain import Json
 from scheduling.models import Lease
+from scheduling.readers.explain import Json
 from workflows.exceptions import NotFound
 from workflows.lookup import find_tasks
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from scheduling.explain import Json
+from scheduling.readers.explain import Json
 
 BUDGET = 1_000_000  # characters of long text in one answer
 SHORTEST_CUT = 500

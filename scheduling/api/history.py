@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 
 from scheduling.api.auth import AgentRequest
 from scheduling.api.schemas import ERRORS, Key
-from scheduling.explain import consistent_reads
 from scheduling.flow.figures import By, describe, grouped
 from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, Period
 from scheduling.readers import feed
+from scheduling.readers.explain import consistent_reads
 
 router = Router(tags=["history"])
 

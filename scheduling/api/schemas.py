@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 from django.utils import timezone
 from pydantic import BaseModel, Field, model_validator
 
-from scheduling.operations.tasks.edits import TaskEdit
 from scheduling.planner.gates import Reason
+from scheduling.tasks.edits import TaskEdit
 from workflows import limits
 
 MAX_BODY_VALUES = 50_000  # in the JSON of one request

@@ -9,9 +9,9 @@ from ninja import Query
 from scheduling.api.auth import AgentRequest
 from scheduling.api.cutting import cut_tasks
 from scheduling.api.schemas import TaskQuery
-from scheduling.explain import Explanation, Json, consistent_reads
 from scheduling.planner.gates import Reason
 from scheduling.readers import search
+from scheduling.readers.explain import Explanation, Json, consistent_reads
 from scheduling.tick.snapshot import open_column_ids
 from workflows.lookup import find_workflow
 from workflows.models import Project, Task

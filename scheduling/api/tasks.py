@@ -10,11 +10,11 @@ from scheduling.api.auth import CAN_APPROVE, CAN_WRITE, AgentRequest, check_fiel
 from scheduling.api.cutting import cut_reports
 from scheduling.api.schemas import ERRORS
 from scheduling.api.task_list import list_tasks
-from scheduling.explain import Explanation, Json, consistent_reads
-from scheduling.operations import flags, moves
-from scheduling.operations.selections import select
-from scheduling.operations.tasks.saving import delete_tasks, save_tasks
-from scheduling.operations.versions import act_once
+from scheduling.readers.explain import Explanation, Json, consistent_reads
+from scheduling.tasks import flags, moves
+from scheduling.tasks.saving import delete_tasks, save_tasks
+from scheduling.tasks.selections import select
+from scheduling.tasks.versions import act_once
 from workflows.exceptions import Invalid
 from workflows.lookup import find_tasks
 from workflows.models import Project

@@ -15,11 +15,11 @@ from scheduling.demo.clock import simulated_clock
 from scheduling.demo.marks import AGENTS, PERSON, simulated_projects
 from scheduling.demo.simulation import Simulation
 from scheduling.models import Scope, Token
-from scheduling.operations import flags
 from scheduling.operations.projects import ConfigEdit, save_project
 from scheduling.operations.rules.lists import save_rules
-from scheduling.operations.tasks.edits import TaskEdit
-from scheduling.operations.tasks.saving import save_tasks
+from scheduling.tasks import flags
+from scheduling.tasks.edits import TaskEdit
+from scheduling.tasks.saving import save_tasks
 from workflows import starters
 from workflows.editing.saving import save_workflow
 from workflows.models import Project, Workflow

@@ -4,7 +4,7 @@ from random import Random
 from typing import NamedTuple
 
 from scheduling.demo import reports
-from scheduling.operations.tasks.edits import TaskEdit
+from scheduling.tasks.edits import TaskEdit
 
 PARTS = {
     "storefront": (

@@ -16,9 +16,9 @@ from scheduling.demo import reports
 from scheduling.demo.clock import simulated_clock
 from scheduling.demo.marks import PERSON
 from scheduling.models import Token
-from scheduling.operations import flags
-from scheduling.operations.tasks.edits import TaskEdit
-from scheduling.operations.tasks.saving import save_tasks
+from scheduling.tasks import flags
+from scheduling.tasks.edits import TaskEdit
+from scheduling.tasks.saving import save_tasks
 from scheduling.tick import run_tick
 from workflows.models import Project
 

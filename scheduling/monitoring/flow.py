@@ -6,9 +6,9 @@ from operator import attrgetter
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from scheduling.explain import consistent_reads
 from scheduling.flow.figures import By, Group, GroupKey, grouped
 from scheduling.flow.reading import Period
+from scheduling.readers.explain import consistent_reads
 
 MAX_WORKFLOWS = 20
 OTHERS = "(others)"  # which no workflow's key can be

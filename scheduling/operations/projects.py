@@ -15,7 +15,7 @@ from scheduling.operations.overrides import (
     write_limits,
     write_prompts,
 )
-from scheduling.operations.selections import mark_undone
+from scheduling.tasks.selections import mark_undone
 from workflows import limits, starters
 from workflows.exceptions import Conflict, Invalid, Stale
 from workflows.history.differences import Difference

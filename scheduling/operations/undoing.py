@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scheduling.operations import selections
 from scheduling.operations.preview import switching
 from scheduling.operations.preview.across_projects import (
     Alter,
@@ -15,8 +14,9 @@ from scheduling.operations.preview.across_projects import (
 )
 from scheduling.operations.projects import undo_default_workflow
 from scheduling.operations.rules import lists as rules
-from scheduling.operations.selections import Switch, Undone
 from scheduling.planner.state import Snapshot
+from scheduling.tasks import selections
+from scheduling.tasks.selections import Switch, Undone
 from workflows.exceptions import Conflict
 from workflows.locks import locked_projects
 from workflows.models import Change, Project

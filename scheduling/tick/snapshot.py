@@ -8,9 +8,9 @@ from django.db import connection
 from django.db.models import Case, DateTimeField, FilteredRelation, Q, QuerySet, When
 from django.db.models.expressions import RawSQL
 
-from scheduling.agents import hearing
 from scheduling.models import Lease
 from scheduling.planner.state import Outsider, Snapshot, TaskState
+from scheduling.tick import hearing
 from workflows.definition import WorkflowSpec
 from workflows.models import Dependency, Rule, Task
 from workflows.prepared import Ids, Prepared

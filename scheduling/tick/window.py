@@ -12,11 +12,11 @@ from typing import Any
 
 from django.db.models.expressions import RawSQL
 
-from scheduling.agents import hearing
 from scheduling.models import Pulse, Wake
 from scheduling.planner import queues
 from scheduling.planner.plan import Plan, make_plan
 from scheduling.planner.state import Backlog, Snapshot
+from scheduling.tick import hearing
 from scheduling.tick.snapshot import build_snapshot, load_snapshot, open_column_ids, read_states
 from scheduling.tick.wakes import PendingWake
 from workflows.definition import WorkflowSpec

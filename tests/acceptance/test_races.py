@@ -11,8 +11,8 @@ pytestmark = pytest.mark.postgres
 PRELUDE = """
 import random
 from contextlib import suppress
-from scheduling.operations import flags
-from scheduling.operations import moves
+from scheduling.tasks import flags
+from scheduling.tasks import moves
 from scheduling.tick import run_tick
 from tests.factories import *
 from workflows.exceptions import Refused

@@ -11,9 +11,9 @@ from django.db import connection
 from config.doctor import selection_scans
 from scheduling.agents.tokens import issue_token
 from scheduling.models import Event, Sweep, Wake
-from scheduling.operations import flags
 from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.tasks.saving import delete_tasks
+from scheduling.tasks import flags
+from scheduling.tasks.saving import delete_tasks
 from scheduling.tick import run_tick
 from tests.benchmarks import seeding
 from tests.factories import add, drain, keys, make_project

@@ -5,12 +5,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from scheduling import housekeeping, texts
+from scheduling import texts
 from scheduling.agents import work
 from scheduling.agents.tokens import issue_token
 from scheduling.models import Event, Lease, Pulse
-from scheduling.operations import flags
+from scheduling.monitoring import housekeeping
 from scheduling.operations.projects import ConfigEdit, configure
+from scheduling.tasks import flags
 from tests.factories import add, columns, describe, drain, make_project, tick, waiting
 from workflows import limits
 from workflows.models import Rule, Workflow

@@ -5,10 +5,10 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from scheduling.models import Event, Lease, Tick
-from scheduling.operations import flags, moves
 from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.selections import select
-from scheduling.operations.tasks.saving import delete_tasks
+from scheduling.tasks import flags, moves
+from scheduling.tasks.saving import delete_tasks
+from scheduling.tasks.selections import select
 from tests.factories import (
     COMPLETE,
     INTAKE,

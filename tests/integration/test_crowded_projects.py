@@ -7,7 +7,7 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from scheduling.agents import onward
+from scheduling.agents import next_claim as onward
 from scheduling.models import Event, Lease, Tick
 from tests.factories import add, columns, drain, keys, on_own_connection, tick
 from tests.installation import eventually

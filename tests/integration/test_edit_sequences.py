@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from scheduling.agents import claims, leases
 from scheduling.agents.tokens import authenticate, issue_token
-from scheduling.explain import Explanation
 from scheduling.models import Lease
-from scheduling.operations import flags, moves
 from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.selections import select
-from scheduling.operations.tasks.edits import TaskEdit
-from scheduling.operations.tasks.saving import delete_tasks, save_tasks
+from scheduling.readers.explain import Explanation
+from scheduling.tasks import flags, moves
+from scheduling.tasks.edits import TaskEdit
+from scheduling.tasks.saving import delete_tasks, save_tasks
+from scheduling.tasks.selections import select
 from scheduling.tick import dry_run, run_tick
 from tests import strategies
 from tests.factories import add, drain, edit, make_project

@@ -2,8 +2,8 @@
 
 import pytest
 
-from scheduling.operations import flags
-from scheduling.operations.moves import move
+from scheduling.tasks import flags
+from scheduling.tasks.moves import move
 from tests.factories import (
     COMPLETE,
     INTAKE,

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from scheduling.agents import hearing
 from scheduling.models import Hearing, Lease
+from scheduling.tick import hearing
 from tests.factories import add, describe, tick
 
 

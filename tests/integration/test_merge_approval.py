@@ -8,9 +8,9 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from scheduling.agents import github as asking
 from scheduling.agents.pull_requests import check_all
-from scheduling.operations import flags, moves
+from scheduling.readers import github as asking
+from scheduling.tasks import flags, moves
 from tests.factories import add, columns, describe, drain, edit
 from tests.fake_github import fake_github
 from workflows.models import ProjectConfig

@@ -7,9 +7,9 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scheduling.explain import Explanation
-from scheduling.operations.selections import select
 from scheduling.readers.attention import tasks_needing_a_person
+from scheduling.readers.explain import Explanation
+from scheduling.tasks.selections import select
 from tests import strategies
 from tests.factories import COMPLETE, QUEUE, REVIEW, WIP, add, make_project, make_workflow, tick
 from workflows.definition import StepSpec

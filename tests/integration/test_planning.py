@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from scheduling.operations import flags
-from scheduling.operations.moves import move
 from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.selections import select
+from scheduling.tasks import flags
+from scheduling.tasks.moves import move
+from scheduling.tasks.selections import select
 from tests.factories import COMPLETE, QUEUE, WIP, add, columns, make_spec, tick, waiting
 from workflows.definition import StepSpec
 from workflows.editing.saving import save_workflow

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from scheduling.agents.pull_requests import check_all
 from scheduling.models import Sweep
-from scheduling.operations import flags, moves
+from scheduling.tasks import flags, moves
 from tests.factories import (
     COMPLETE,
     QUEUE,

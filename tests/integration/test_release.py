@@ -6,10 +6,10 @@ import pytest
 from django.utils import timezone
 
 from scheduling.models import Pulse
-from scheduling.operations import flags
-from scheduling.operations.moves import move
 from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.selections import select
+from scheduling.tasks import flags
+from scheduling.tasks.moves import move
+from scheduling.tasks.selections import select
 from scheduling.tick import run_tick
 from tests.factories import (
     COMPLETE,

@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from scheduling.operations.rules.lists import preview_rules, read_rules, save_rules, undo_rules
-from scheduling.operations.selections import select
+from scheduling.tasks.selections import select
 from scheduling.tick import run_tick
 from tests.factories import (
     COMPLETE,

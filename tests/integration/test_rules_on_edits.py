@@ -2,8 +2,8 @@
 
 import pytest
 
-from scheduling.operations.tasks.edits import TaskEdit
-from scheduling.operations.tasks.saving import save_tasks
+from scheduling.tasks.edits import TaskEdit
+from scheduling.tasks.saving import save_tasks
 from tests.factories import add, columns
 from workflows.models import Rule, Workflow
 

@@ -4,9 +4,9 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from scheduling.operations import flags, moves
-from scheduling.operations.tasks.edits import TaskEdit
-from scheduling.operations.tasks.saving import save_tasks
+from scheduling.tasks import flags, moves
+from scheduling.tasks.edits import TaskEdit
+from scheduling.tasks.saving import save_tasks
 from tests.factories import add, columns, describe, keys, tick
 from workflows.exceptions import Invalid, ManyInvalid, Stale
 from workflows.models import Task

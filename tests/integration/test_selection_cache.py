@@ -11,9 +11,9 @@ from django.db import DatabaseError, connection
 from django.test.utils import CaptureQueriesContext
 
 from scheduling.models import Pulse, Tick, Wake
-from scheduling.operations import flags
 from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.selections import select
+from scheduling.tasks import flags
+from scheduling.tasks.selections import select
 from scheduling.tick import run_tick
 from tests.factories import add, columns, drain, keys, make_project, sql, tick
 from tests.installation import eventually

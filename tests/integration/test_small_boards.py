@@ -5,11 +5,11 @@ import pytest
 from scheduling.agents.tokens import issue_token
 from scheduling.files.tasks import import_tasks
 from scheduling.models import Event
-from scheduling.operations import flags
-from scheduling.operations.moves import move
 from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.selections import select
-from scheduling.operations.tasks.saving import delete_tasks
+from scheduling.tasks import flags
+from scheduling.tasks.moves import move
+from scheduling.tasks.saving import delete_tasks
+from scheduling.tasks.selections import select
 from scheduling.tick import run_tick
 from tests.factories import (
     CAPACITY,

@@ -2,9 +2,9 @@
 
 import pytest
 
-from scheduling.operations import flags, moves
-from scheduling.operations.tasks.edits import TaskEdit
-from scheduling.operations.tasks.saving import save_tasks
+from scheduling.tasks import flags, moves
+from scheduling.tasks.edits import TaskEdit
+from scheduling.tasks.saving import save_tasks
 from tests.factories import add, columns, edit, make_project, tick
 from workflows.exceptions import Stale
 

@@ -7,11 +7,12 @@ from django_q.models import OrmQ, Schedule
 from django_q.models import Task as Job
 from django_q.scheduler import scheduler
 
-from scheduling import housekeeping, jobs
+from scheduling import jobs
 from scheduling.models import Lease, Pulse, Sweep, Tick, Wake
-from scheduling.operations import flags
-from scheduling.operations.moves import move
-from scheduling.operations.tasks.saving import delete_tasks
+from scheduling.monitoring import housekeeping
+from scheduling.tasks import flags
+from scheduling.tasks.moves import move
+from scheduling.tasks.saving import delete_tasks
 from scheduling.tick.wakes import JOB_LOST_AFTER
 from tests.factories import (
     COMPLETE,

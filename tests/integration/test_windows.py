@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from scheduling import jobs
 from scheduling.agents.tokens import issue_token
-from scheduling.explain import Explanation
 from scheduling.models import Pulse, Tick, Wake
-from scheduling.operations import flags
-from scheduling.operations.selections import select
 from scheduling.planner.state import Backlog
+from scheduling.readers.explain import Explanation
+from scheduling.tasks import flags
+from scheduling.tasks.selections import select
 from scheduling.tick import dry_run, run_full_pass, run_tick, window
 from tests import strategies
 from tests.factories import (

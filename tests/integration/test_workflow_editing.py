@@ -1,6 +1,6 @@
 import pytest
 
-from scheduling.operations.selections import select, undo
+from scheduling.tasks.selections import select, undo
 from tests.factories import (
     COMPLETE,
     QUEUE,

@@ -3,9 +3,9 @@
 import pytest
 
 from scheduling.agents import work
-from scheduling.operations import flags
 from scheduling.runner.git.repository import Repository, branch_for
 from scheduling.runner.git.steps import Workshop
+from scheduling.tasks import flags
 from tests.factories import COMPLETE, QUEUE, WIP, add, make_workflow
 from tests.integration.running import commit, git, make_repository, runner, work_once, worktrees
 from workflows.definition import StepSpec

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from scheduling.admin.common.pages import url
-from scheduling.explain import Explanation
 from scheduling.models import Lease
 from scheduling.planner.gates import Reason
 from scheduling.planner.warnings import NEEDS_A_PERSON
+from scheduling.readers.explain import Explanation
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, first_of
 from workflows.models import Task

@@ -13,8 +13,8 @@ from scheduling.admin.board.lanes import Filter, count_by_column, first_in_each,
 from scheduling.admin.common.filters import recent_labels
 from scheduling.admin.common.live import refreshed
 from scheduling.admin.common.pages import page, require, url
-from scheduling.explain import Explanation, consistent_reads
 from scheduling.models import Pulse
+from scheduling.readers.explain import Explanation, consistent_reads
 from scheduling.tick.snapshot import open_column_ids
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec

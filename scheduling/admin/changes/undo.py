@@ -20,8 +20,8 @@ from scheduling.admin.common.pages import (
     url,
 )
 from scheduling.admin.submissions import repeats
-from scheduling.operations.selections import Undone
 from scheduling.operations.undoing import preview_undo, undo_changes
+from scheduling.tasks.selections import Undone
 from workflows.exceptions import Conflict, Stale
 from workflows.history import differences
 from workflows.models import Change

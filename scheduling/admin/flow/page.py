@@ -11,11 +11,11 @@ from scheduling.admin.flow.names import Names
 from scheduling.admin.flow.timeline import timeline
 from scheduling.admin.flow.trials import trial_panels
 from scheduling.demo.marks import simulated_projects
-from scheduling.explain import consistent_reads
 from scheduling.flow.figures import By, Group, GroupKey, grouped
 from scheduling.flow.in_progress import oldest
 from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, Finished, Period
 from scheduling.flow.units import amount, duration
+from scheduling.readers.explain import consistent_reads
 from workflows.models import Project
 
 MAX_OLDEST = 10

@@ -3,8 +3,8 @@
 from typing import Any
 
 from scheduling.models import Event
-from scheduling.operations.selections import plan_switch
 from scheduling.readers.choices import why_workflows
+from scheduling.tasks.selections import plan_switch
 from scheduling.tick.rules import SelectionNames
 from workflows.models import Task
 from workflows.selection import SelectionCache

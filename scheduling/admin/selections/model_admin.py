@@ -15,7 +15,7 @@ from scheduling.admin.common.filters import ProjectFilter
 from scheduling.admin.common.pages import actor, chosen_ids
 from scheduling.admin.selections import old_forms
 from scheduling.admin.selections import switch as switching
-from scheduling.operations.selections import select
+from scheduling.tasks.selections import select
 from workflows.definition import StepSpec
 from workflows.exceptions import Conflict, Stale
 from workflows.models import TaskWorkflowSelection

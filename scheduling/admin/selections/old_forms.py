@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from scheduling.admin.selections.switch import propose
-from scheduling.operations.versions import check_versions
+from scheduling.tasks.versions import check_versions
 from workflows.exceptions import Stale
 from workflows.models import Task, TaskWorkflowSelection, Workflow
 

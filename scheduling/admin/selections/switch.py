@@ -23,7 +23,7 @@ from scheduling.admin.common.pages import (
 )
 from scheduling.operations.preview.across_projects import Fate, Preview
 from scheduling.operations.preview.switching import preview_switches
-from scheduling.operations.selections import carried_steps, plan_switch, select
+from scheduling.tasks.selections import carried_steps, plan_switch, select
 from workflows.exceptions import NotFound, Refused, Stale
 from workflows.lookup import find_tasks
 from workflows.models import Task

@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from scheduling.admin.common.fields import plain
 from scheduling.admin.common.pages import actor, page, require, url, way_back
 from scheduling.models import Lease
-from scheduling.operations import flags, moves
-from scheduling.operations.versions import Versions, check_versions
+from scheduling.tasks import flags, moves
+from scheduling.tasks.versions import Versions, check_versions
 from workflows.exceptions import Invalid, NotFound, Refused
 from workflows.locks import locked_project
 from workflows.models import Task

@@ -21,7 +21,7 @@ from scheduling.admin.common.pages import (
 )
 from scheduling.admin.tasks.actions import DISCARDING, FLAGS
 from scheduling.models import Event, Lease
-from scheduling.operations.versions import check_versions
+from scheduling.tasks.versions import check_versions
 from workflows.exceptions import Invalid, Stale
 from workflows.models import Task
 

@@ -9,7 +9,7 @@ from scheduling.admin.common.fields import (
     remember_shown,
     take_any_length,
 )
-from scheduling.operations.tasks.edits import TaskEdit, split_list
+from scheduling.tasks.edits import TaskEdit, split_list
 from workflows import limits
 from workflows.models import Priority, Task, Workflow
 from workflows.titles import titles

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import MAX_CHOSEN
 from scheduling.admin.tasks import bulk
-from scheduling.explain import Explanation, consistent_reads
+from scheduling.readers.explain import Explanation, consistent_reads
 from workflows.models import Task, Workflow
 
 MAX_COUNTED = MAX_CHOSEN + 1  # enough to tell that an action cannot take them all

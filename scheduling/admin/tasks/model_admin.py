@@ -18,8 +18,8 @@ from scheduling.admin.tasks import bulk, marks
 from scheduling.admin.tasks import page as task_page
 from scheduling.admin.tasks.form import TaskForm
 from scheduling.admin.tasks.listing import BoundedPaginator, ExplainedList
-from scheduling.operations.tasks.saving import delete_tasks, save_tasks
 from scheduling.readers import search
+from scheduling.tasks.saving import delete_tasks, save_tasks
 from workflows.exceptions import Invalid, Stale
 from workflows.models import Dependency, Task
 

@@ -14,7 +14,7 @@ from scheduling.admin.tasks import history
 from scheduling.admin.tasks.diff import diff_lines
 from scheduling.admin.workflows.picture import parked_columns
 from scheduling.agents import work
-from scheduling.explain import Explanation, consistent_reads
+from scheduling.readers.explain import Explanation, consistent_reads
 from workflows.exceptions import Refused
 from workflows.models import PromptOverride, Task
 from workflows.selection import SelectionCache, resolve_steps, resolve_workflow

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from scheduling.operations.tasks.edits import split_list
+from scheduling.tasks.edits import split_list
 from scheduling.userfiles import parse_json
 from workflows import limits
 from workflows.exceptions import Invalid

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from scheduling.files.tasks.cells import COLUMNS, TRACKER_COLUMNS, letters
 from scheduling.files.tasks.dates import Order
-from scheduling.operations.tasks.edits import TrackerState
+from scheduling.tasks.edits import TrackerState
 from workflows.exceptions import Invalid
 from workflows.models import Priority
 

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 from scheduling.files.tasks.choices import Choices
 from scheduling.files.tasks.merging import Link, merged_edits
 from scheduling.files.tasks.reading import Backlog, read_file
-from scheduling.operations.tasks.results import Saved
-from scheduling.operations.tasks.saving import save_tasks
+from scheduling.tasks.results import Saved
+from scheduling.tasks.saving import save_tasks
 from workflows.exceptions import Invalid, ManyInvalid
 from workflows.locks import locked_project
 from workflows.models import Project

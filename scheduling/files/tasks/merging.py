@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
 from scheduling.files.tasks.reading import Backlog
-from scheduling.operations.tasks.edits import TaskEdit
 from scheduling.planner.paths import normalise
+from scheduling.tasks.edits import TaskEdit
 from workflows.exceptions import Invalid
 from workflows.lookup import batches
 from workflows.models import Dependency, Project

@@ -11,7 +11,7 @@ from scheduling.files.tasks.folders import folder_table, zipped_folder_table
 from scheduling.files.tasks.sources import header_score, source_for
 from scheduling.files.tasks.sources.base import Record, Source
 from scheduling.files.tasks.tables import Place, Table
-from scheduling.operations.tasks.edits import TaskEdit
+from scheduling.tasks.edits import TaskEdit
 from scheduling.userfiles import read_bytes
 from workflows.exceptions import Invalid, Problems, naming
 

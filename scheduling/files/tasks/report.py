@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from scheduling.files.tasks.importing import Imported
-from scheduling.operations.tasks.edits import TrackerState
+from scheduling.tasks.edits import TrackerState
 
 
 class Section(NamedTuple):

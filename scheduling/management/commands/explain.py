@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.explain import Explanation, consistent_reads
 from scheduling.management import base
+from scheduling.readers.explain import Explanation, consistent_reads
 from workflows.lookup import find_project, find_tasks
 
 

@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.explain import consistent_reads
 from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
 from scheduling.management import base
+from scheduling.readers.explain import consistent_reads
 from scheduling.userfiles import write_whole
 from workflows.exceptions import Invalid
 from workflows.lookup import find_project

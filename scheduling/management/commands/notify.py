@@ -6,8 +6,8 @@ from django.db.models import Count
 
 from scheduling.management import base
 from scheduling.models import Target
+from scheduling.notifications import targets
 from scheduling.notifications.courier import record_outcome
-from scheduling.operations import targets
 from workflows.exceptions import Invalid
 from workflows.lookup import find_project
 from workflows.models import Project

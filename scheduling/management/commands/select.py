@@ -6,7 +6,7 @@ from scheduling.management import base
 from scheduling.management.previews import print_preview
 from scheduling.operations.preview.across_projects import Preview
 from scheduling.operations.preview.switching import preview_switches
-from scheduling.operations.selections import plan_switch, select
+from scheduling.tasks.selections import plan_switch, select
 from workflows.lookup import find_project, find_tasks
 
 

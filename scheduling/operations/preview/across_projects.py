@@ -11,11 +11,11 @@ from functools import cached_property
 
 from django.utils import timezone
 
-from scheduling.explain import consistent_reads
 from scheduling.operations.preview.effects import GRAVITY, Effect, Fate, Outcome, compare
 from scheduling.operations.preview.fingerprints import Fingerprint, each_outcome
 from scheduling.planner.moves import Move
 from scheduling.planner.state import Snapshot
+from scheduling.readers.explain import consistent_reads
 from scheduling.tick.snapshot import load_snapshot
 from workflows.exceptions import Stale
 from workflows.models import ProjectConfig

@@ -7,12 +7,12 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from scheduling.explain import in_words
 from scheduling.planner.gates import Reason
 from scheduling.planner.plan import make_plan
 from scheduling.planner.progress import reviews_ahead, stage
 from scheduling.planner.state import Snapshot, TaskState
 from scheduling.planner.waiting import reasons
+from scheduling.readers.explain import in_words
 from scheduling.tick.rules import SelectionNames
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from scheduling.operations.preview.across_projects import Alter, Preview, preview_change
 from scheduling.operations.preview.effects import Effect, Fate, Spot
-from scheduling.operations.selections import Switch
 from scheduling.planner.state import Snapshot
+from scheduling.tasks.selections import Switch
 from scheduling.tick.rules import SelectionNames
 from workflows.definition import locate
 from workflows.models import Project

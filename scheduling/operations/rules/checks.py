@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from scheduling.operations.tasks.edits import clean_labels
 from scheduling.planner import paths
+from scheduling.tasks.edits import clean_labels
 from workflows import limits
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid, naming

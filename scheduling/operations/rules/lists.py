@@ -9,9 +9,9 @@ from django.utils import timezone
 from scheduling.models import Wake
 from scheduling.operations.preview.across_projects import Alter, Preview, preview_change
 from scheduling.operations.rules.checks import check_rules
-from scheduling.operations.selections import mark_undone
 from scheduling.planner.state import Snapshot
 from scheduling.planner.takeover import RuleBook, follow_rules
+from scheduling.tasks.selections import mark_undone
 from scheduling.tick.rules import note_facts, write_reselections
 from scheduling.tick.snapshot import load_snapshot
 from scheduling.tick.wakes import wake

@@ -6,10 +6,10 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from scheduling.operations.admission import check_on
 from scheduling.operations.preview.across_projects import Alter
 from scheduling.operations.workflows import relocations
 from scheduling.planner.state import Snapshot, TaskState
+from scheduling.tasks.admission import check_on
 from workflows.definition import WorkflowSpec
 from workflows.editing import overrides, relocating
 from workflows.editing.handover import carried_steps

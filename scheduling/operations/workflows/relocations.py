@@ -11,9 +11,9 @@ from django.utils import timezone
 from scheduling import history
 from scheduling.history import Entry
 from scheduling.models import Event
-from scheduling.operations.admission import check_arrivals
 from scheduling.planner import planning
 from scheduling.planner.state import TaskState, arrival
+from scheduling.tasks.admission import check_arrivals
 from scheduling.tick.apply import end_leases, update_tasks
 from workflows.editing.relocating import Relocation, Route
 from workflows.lookup import batches

@@ -16,7 +16,7 @@ from scheduling.agents.tokens import issue_token
 from scheduling.models import Event, Lease, Pulse, Tick, Token
 from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.operations.rules.lists import save_rules
-from scheduling.operations.selections import select
+from scheduling.tasks.selections import select
 from tests.factories import add, keys, make_project, sql, tick
 from tests.integration.admin.browsing import words
 from workflows import starters

@@ -7,7 +7,7 @@ from scheduling.admin.common.pages import url
 from scheduling.agents.reports import propose
 from scheduling.agents.tokens import issue_token
 from scheduling.models import Event, Lease, Sweep, Token
-from scheduling.operations.tasks.edits import TaskEdit
+from scheduling.tasks.edits import TaskEdit
 from tests.factories import (
     COMPLETE,
     QUEUE,

@@ -5,7 +5,7 @@ import pytest
 from scheduling.admin.common.pages import url
 from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.operations.rules.lists import read_rules, save_rules
-from scheduling.operations.selections import select
+from scheduling.tasks.selections import select
 from tests.factories import add, describe, edit, keys, make_project, tick
 from tests.integration.admin.browsing import confirm, form_in, submit, words
 from tests.integration.admin.test_selections import follow_undo, selected

@@ -4,7 +4,7 @@ import pytest
 
 from scheduling.admin.common.pages import url
 from scheduling.models import Wake
-from scheduling.operations.selections import select
+from scheduling.tasks.selections import select
 from tests.factories import (
     COMPLETE,
     QUEUE,

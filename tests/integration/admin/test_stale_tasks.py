@@ -4,7 +4,7 @@ import pytest
 
 from scheduling.admin.common.pages import url
 from scheduling.models import Lease
-from scheduling.operations import flags
+from scheduling.tasks import flags
 from tests.factories import add, columns, edit, keys, make_project, tick
 from tests.integration.admin.browsing import form_in, submit, words
 from workflows.models import Task

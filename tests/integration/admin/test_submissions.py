@@ -9,9 +9,9 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
-from scheduling import housekeeping
 from scheduling.admin.common.pages import url
 from scheduling.admin.submissions import repeats
+from scheduling.monitoring import housekeeping
 from scheduling.operations.projects import ConfigEdit, configure
 from tests.factories import COMPLETE, QUEUE, WIP, add, make_project, make_workflow
 from tests.integration.admin.browsing import form_in, submit, words

@@ -4,7 +4,7 @@ from django.contrib.auth.models import Permission
 
 from scheduling.models import Notice, Target
 from scheduling.notifications.courier import record_outcome
-from scheduling.operations.targets import add_target
+from scheduling.notifications.targets import add_target
 from tests.factories import add
 
 LIST = "/admin/scheduling/target/"

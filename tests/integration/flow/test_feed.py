@@ -9,8 +9,8 @@ from django.db import transaction
 
 from scheduling import jobs
 from scheduling.models import Event
-from scheduling.operations.tasks.saving import delete_tasks
 from scheduling.readers import feed
+from scheduling.tasks.saving import delete_tasks
 from tests.factories import add, keys, make_project, on_own_connection, tick
 
 

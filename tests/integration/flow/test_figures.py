@@ -5,11 +5,11 @@ import pytest
 from django.core.management import CommandError, call_command
 from prometheus_client.parser import text_string_to_metric_families
 
-from scheduling import housekeeping
 from scheduling.admin.common.pages import url
 from scheduling.flow.figures import Spread
 from scheduling.monitoring import flow as metrics
-from scheduling.operations import flags, moves
+from scheduling.monitoring import housekeeping
+from scheduling.tasks import flags, moves
 from tests.factories import (
     COMPLETE,
     QUEUE,

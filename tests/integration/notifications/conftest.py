@@ -1,6 +1,6 @@
 import pytest
 
-from scheduling.operations.targets import add_target
+from scheduling.notifications.targets import add_target
 from tests.fake_target import fake_target
 
 

@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from scheduling.models import Notice, Token
 from scheduling.notifications.raising import report_unattended
-from scheduling.operations import flags
-from scheduling.operations.targets import add_target
+from scheduling.notifications.targets import add_target
+from scheduling.tasks import flags
 from tests.factories import (
     COMPLETE,
     QUEUE,

@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from scheduling.models import Notice, Target
 from scheduling.notifications.courier import Courier
+from scheduling.notifications.targets import add_target
 from scheduling.notifications.wording import compose
-from scheduling.operations.targets import add_target
 from tests.factories import add, keys
 from tests.fake_target import SECRET, fake_target
 from tests.installation import eventually

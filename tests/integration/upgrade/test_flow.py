@@ -3,7 +3,7 @@ from django.contrib.auth.models import User
 
 from scheduling.admin.common.pages import url
 from scheduling.models import Event
-from scheduling.operations import moves
+from scheduling.tasks import moves
 from tests.integration.admin.browsing import words
 from tests.integration.flow.conftest import flow
 from tests.integration.upgrade.conftest import SECRET

@@ -1,6 +1,6 @@
 from django.contrib.auth.models import Permission
 
-from scheduling.operations.targets import add_target
+from scheduling.notifications.targets import add_target
 from tests.factories import edit
 from workflows.models import Project
 

@@ -7,7 +7,7 @@ from typing import ClassVar, TypeVar
 
 from scheduling.files.tasks import cells, dates
 from scheduling.files.tasks.choices import Choices, Question, Subject
-from scheduling.operations.tasks.edits import TaskEdit, TrackerState
+from scheduling.tasks.edits import TaskEdit, TrackerState
 from workflows import limits
 from workflows.exceptions import Invalid, Problems
 

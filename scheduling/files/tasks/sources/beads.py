@@ -1,7 +1,7 @@
 from scheduling.files.tasks import cells
 from scheduling.files.tasks.choices import Subject
 from scheduling.files.tasks.sources.base import PRIORITIES, STATUSES, Record, Source
-from scheduling.operations.tasks.edits import TrackerState
+from scheduling.tasks.edits import TrackerState
 from workflows.exceptions import Invalid
 
 # Neither is work to hand out: one is on an agent's hook, and the other stays open for good.

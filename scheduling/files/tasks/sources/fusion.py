@@ -2,7 +2,7 @@ import re
 
 from scheduling.files.tasks import cells
 from scheduling.files.tasks.sources.base import STATUSES, Record, Source
-from scheduling.operations.tasks.edits import TrackerState
+from scheduling.tasks.edits import TrackerState
 from workflows import limits
 
 _SCOPE_HEADING = re.compile(r"##\s+file scope\b", re.I)

@@ -1,6 +1,6 @@
 from scheduling.files.tasks.choices import Subject
 from scheduling.files.tasks.sources.base import Record, Source
-from scheduling.operations.tasks.edits import TrackerState
+from scheduling.tasks.edits import TrackerState
 
 _STOCK_RESOLUTIONS = {
     "done", "fixed", "won't do", "won't fix", "duplicate", "cannot reproduce", "incomplete",

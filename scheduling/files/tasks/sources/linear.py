@@ -1,7 +1,7 @@
 from scheduling.files.tasks import cells
 from scheduling.files.tasks.choices import Subject
 from scheduling.files.tasks.sources.base import Record, Source
-from scheduling.operations.tasks.edits import TrackerState
+from scheduling.tasks.edits import TrackerState
 
 
 class Linear(Source):

@@ -9,14 +9,14 @@ from django.utils import timezone
 from scheduling import history
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
-from scheduling.operations.admission import check_arrivals
-from scheduling.operations.flags import PERSON_ACTED
-from scheduling.operations.tasks.drafts import forget_merge
-from scheduling.operations.tasks.edits import TaskEdit
-from scheduling.operations.tasks.saving import save_tasks
-from scheduling.operations.versions import Versions, check_versions
 from scheduling.planner import planning
 from scheduling.planner.state import arrival
+from scheduling.tasks.admission import check_arrivals
+from scheduling.tasks.drafts import forget_merge
+from scheduling.tasks.edits import TaskEdit
+from scheduling.tasks.flags import PERSON_ACTED
+from scheduling.tasks.saving import save_tasks
+from scheduling.tasks.versions import Versions, check_versions
 from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from scheduling.models import Lease
-from scheduling.operations.tasks.drafts import Draft, Setting
+from scheduling.tasks.drafts import Draft, Setting
 from workflows.lookup import batches
 
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from scheduling.models import Event, Wake
-from scheduling.operations.rules.applying import chooser_for
 from scheduling.operations.rules.checks import optional_steps
-from scheduling.operations.versions import Versions, check_versions
 from scheduling.planner.takeover import Reselection, RuleBook
+from scheduling.tasks.rules import chooser_for
+from scheduling.tasks.versions import Versions, check_versions
 from scheduling.tick.rules import SelectionNames, note_facts, store_selections, write_reselections
 from scheduling.tick.snapshot import open_column_ids
 from scheduling.tick.wakes import wake

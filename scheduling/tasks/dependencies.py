@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from scheduling.bulk import insert_rows
-from scheduling.operations.tasks.drafts import Draft
 from scheduling.planner import cycles
+from scheduling.tasks.drafts import Draft
 from workflows import limits
 from workflows.exceptions import Invalid, Problems
 from workflows.lookup import batches

@@ -6,15 +6,15 @@ from typing import Any
 
 from django.utils import timezone
 
-from scheduling.operations.flags import PERSON_ACTED, RESUMED
-from scheduling.operations.rules.applying import chooser_for
 from scheduling.operations.rules.checks import optional_steps
-from scheduling.operations.tasks.edits import TaskEdit, TrackerState
-from scheduling.operations.tasks.values import as_text, same_text, shortened
-from scheduling.operations.versions import who_changed
 from scheduling.planner import planning
 from scheduling.planner.state import arrival
 from scheduling.planner.takeover import RuleBook
+from scheduling.tasks.edits import TaskEdit, TrackerState
+from scheduling.tasks.flags import PERSON_ACTED, RESUMED
+from scheduling.tasks.rules import chooser_for
+from scheduling.tasks.values import as_text, same_text, shortened
+from scheduling.tasks.versions import who_changed
 from scheduling.tick.rules import SelectionNames
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec, locate

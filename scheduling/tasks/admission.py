@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping
 
 from django.utils import timezone
 
-from scheduling.explain import in_words
 from scheduling.planner import gates
 from scheduling.planner.board import Board
 from scheduling.planner.state import Snapshot
+from scheduling.readers.explain import in_words
 from scheduling.tick.window import load_window
 from workflows.exceptions import Conflict
 from workflows.selection import SelectionCache

@@ -12,15 +12,15 @@ from scheduling import history
 from scheduling.bulk import insert_rows, rewrite_rows
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
-from scheduling.operations.admission import check_arrivals
-from scheduling.operations.dependencies import compare_dependencies, write_dependencies
-from scheduling.operations.rules.applying import apply_rules
-from scheduling.operations.selections import change_selections, write_selections
-from scheduling.operations.tasks.drafts import Draft, Setting, fill_draft
-from scheduling.operations.tasks.edits import TaskEdit, TrackerState, check_new_key
-from scheduling.operations.tasks.imports import fill_from_row
-from scheduling.operations.tasks.results import Saved
-from scheduling.operations.versions import Versions, check_versions
+from scheduling.tasks.admission import check_arrivals
+from scheduling.tasks.dependencies import compare_dependencies, write_dependencies
+from scheduling.tasks.drafts import Draft, Setting, fill_draft
+from scheduling.tasks.edits import TaskEdit, TrackerState, check_new_key
+from scheduling.tasks.imports import fill_from_row
+from scheduling.tasks.results import Saved
+from scheduling.tasks.rules import apply_rules
+from scheduling.tasks.selections import change_selections, write_selections
+from scheduling.tasks.versions import Versions, check_versions
 from scheduling.tick.apply import end_leases, shelve_selections
 from scheduling.tick.wakes import wake
 from workflows import limits

@@ -9,11 +9,11 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
-from scheduling.agents import github
 from scheduling.planner.board import Board
 from scheduling.planner.gates import MAX_NAMED_TASKS, Reason, Wait
 from scheduling.planner.plan import Plan
 from scheduling.planner.waiting import Explainer
+from scheduling.readers import github
 from scheduling.readers.choices import why_workflows
 from scheduling.tick.snapshot import consistent_reads as consistent_reads
 from scheduling.tick.view import View

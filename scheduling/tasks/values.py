@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from scheduling.operations.tasks.edits import split_list
+from scheduling.tasks.edits import split_list
 from workflows.models import Priority
 
 MAX_SHOWN = 2_000  # characters of one value

@@ -4,9 +4,9 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from scheduling.operations.tasks.drafts import Draft, Setting, fill_draft, has_planning_step
-from scheduling.operations.tasks.edits import TrackerState
 from scheduling.planner import planning
+from scheduling.tasks.drafts import Draft, Setting, fill_draft, has_planning_step
+from scheduling.tasks.edits import TrackerState
 from workflows.definition import locate
 from workflows.exceptions import Refused
 from workflows.selection import SelectionCache

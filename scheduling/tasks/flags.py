@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from scheduling import history
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
-from scheduling.operations.versions import Versions, check_versions
 from scheduling.planner import planning
+from scheduling.tasks.versions import Versions, check_versions
 from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits
