@@ -16,9 +16,9 @@ class SchedulingConfig(AppConfig):
 
     def ready(self) -> None:
         from scheduling import history
+        from scheduling.edits.workflows import relocations, starters
         from scheduling.hosting import installing
         from scheduling.notifications import raising
-        from scheduling.operations.workflows import relocations
         from scheduling.tick import hearing, wakes
         from workflows import signals
         from workflows.models import Project
@@ -32,4 +32,5 @@ class SchedulingConfig(AppConfig):
         permissions = installing.NewPermissions()
         pre_migrate.connect(permissions.before_migrate, sender=self, weak=False)
         post_migrate.connect(permissions.after_migrate, sender=self, weak=False)
+        post_migrate.connect(starters.install, sender=self)
         post_migrate.connect(installing.install, sender=self)

@@ -7,14 +7,14 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from scheduling import jobs
-from scheduling.operations.projects import ConfigEdit, save_project
+from scheduling.edits.configs import ConfigEdit, save_project
+from scheduling.edits.workflows.saving import save_workflow
 from scheduling.readers.explain import Explanation
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
 from scheduling.tick import run_tick
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
-from workflows.editing.saving import save_workflow
 from workflows.traits import trait
 
 INTAKE, WIP, REVIEW, COMPLETE = (trait(n) for n in ("intake", "wip", "human-review", "complete"))

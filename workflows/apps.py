@@ -1,6 +1,5 @@
 import django_stubs_ext
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
 
 # Lets annotations such as `ModelAdmin[Task]` be evaluated.
 django_stubs_ext.monkeypatch()
@@ -11,7 +10,6 @@ class WorkflowsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from workflows import signals, starters
+        from workflows import signals
 
         signals.announce_model_writes()
-        post_migrate.connect(starters.install, sender=self)

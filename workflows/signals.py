@@ -8,14 +8,14 @@ from django.db.models.signals import post_delete, post_save
 from django.dispatch import Signal
 
 from workflows import models
-from workflows.editing.usage import projects_using
+from workflows.usage import projects_using
 
 # Something changed that may change a plan. Arguments: `project_ids` and perhaps
 # `deleted` (the id of a deleted task).
 changed = Signal()
 
 # A workflow's edit moved tasks, or changed their columns. A receiver may raise Refused.
-# Arguments: `relocations` (a list of workflows.editing.relocating.Relocation) and `actor`.
+# Arguments: `relocations` (a list of scheduling.edits.workflows.relocating.Relocation) and `actor`.
 relocated = Signal()
 
 # The id of each row's project, or for a part of a workflow, of the workflow.

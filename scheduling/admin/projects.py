@@ -15,8 +15,8 @@ from scheduling.admin.common.fields import CountField, one_line
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import actor, chosen_ids, counted, link, may, url
 from scheduling.admin.flow import page as flow
-from scheduling.operations.projects import ConfigEdit, configure, delete_project, save_project
-from workflows import starters
+from scheduling.edits.configs import ConfigEdit, configure, delete_project, save_project
+from scheduling.edits.workflows import starters
 from workflows.locks import locked_projects
 from workflows.models import Project, Task, Workflow
 

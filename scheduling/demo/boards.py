@@ -14,14 +14,14 @@ from scheduling.demo import catalogue
 from scheduling.demo.clock import simulated_clock
 from scheduling.demo.marks import AGENTS, PERSON, simulated_projects
 from scheduling.demo.simulation import Simulation
+from scheduling.edits.configs import ConfigEdit, save_project
+from scheduling.edits.rules.lists import save_rules
+from scheduling.edits.workflows import starters
+from scheduling.edits.workflows.saving import save_workflow
 from scheduling.models import Scope, Token
-from scheduling.operations.projects import ConfigEdit, save_project
-from scheduling.operations.rules.lists import save_rules
 from scheduling.tasks import flags
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
-from workflows import starters
-from workflows.editing.saving import save_workflow
 from workflows.models import Project, Workflow
 from workflows.rules import RuleSpec
 

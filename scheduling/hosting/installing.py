@@ -9,7 +9,7 @@ from django.contrib.auth.models import Group
 from django.db import DEFAULT_DB_ALIAS
 from django_q.models import Schedule
 
-from workflows.starters import schema_is_current
+from scheduling.edits.workflows.starters import schema_is_current
 
 _OURS = ["scheduling", "workflows"]
 _GROUPS = {"Operator": "", "Viewer": "view_"}  # each has the permissions whose names begin so

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from scheduling.edits.preview.across_projects import Effect, Preview
 from scheduling.management import base
-from scheduling.operations.preview.across_projects import Effect, Preview
 
 HEADINGS = ("Project", "Task", "From", "To", "What happens")
 

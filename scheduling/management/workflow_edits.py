@@ -6,14 +6,14 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.edits.differences import as_lines
+from scheduling.edits.workflows import revisions
+from scheduling.edits.workflows.edits import WorkflowPreview, edit_workflows, preview_workflows
+from scheduling.edits.workflows.proposals import Proposal, Save
+from scheduling.edits.workflows.relocating import displaced_columns
 from scheduling.management import base
 from scheduling.management.previews import preview_json, print_preview
-from scheduling.operations.workflows.edits import WorkflowPreview, edit_workflows, preview_workflows
-from workflows.editing.proposals import Proposal, Save
-from workflows.editing.relocating import displaced_columns
 from workflows.exceptions import Conflict, Invalid
-from workflows.history import revisions
-from workflows.history.differences import as_lines
 from workflows.limits import NAME, check_text
 from workflows.lookup import find_workflow
 from workflows.models import Workflow

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
+from scheduling.edits.rules.checks import optional_steps
 from scheduling.models import Event, Wake
-from scheduling.operations.rules.checks import optional_steps
 from scheduling.planner.takeover import Reselection, RuleBook
 from scheduling.tasks.rules import chooser_for
 from scheduling.tasks.versions import Versions, check_versions

@@ -10,8 +10,8 @@ from django.db import connection
 
 from config.doctor import selection_scans
 from scheduling.agents.tokens import issue_token
+from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Event, Sweep, Wake
-from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.tasks import flags
 from scheduling.tasks.saving import delete_tasks
 from scheduling.tick import run_tick

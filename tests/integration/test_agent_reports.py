@@ -8,9 +8,9 @@ from django.utils import timezone
 from scheduling import texts
 from scheduling.agents import work
 from scheduling.agents.tokens import issue_token
+from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Event, Lease, Pulse
 from scheduling.monitoring import housekeeping
-from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.tasks import flags
 from tests.factories import add, columns, describe, drain, make_project, tick, waiting
 from workflows import limits

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 from django_q.models import OrmQ
 
+from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Event, Lease, Tick
-from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.tasks import flags, moves
 from scheduling.tasks.saving import delete_tasks
 from scheduling.tasks.selections import select

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from scheduling.agents import claims, leases
 from scheduling.agents.tokens import authenticate, issue_token
+from scheduling.edits.configs import ConfigEdit, configure
+from scheduling.edits.workflows.saving import save_workflow
 from scheduling.models import Lease
-from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.readers.explain import Explanation
 from scheduling.tasks import flags, moves
 from scheduling.tasks.edits import TaskEdit
@@ -23,7 +24,6 @@ from tests import strategies
 from tests.factories import add, drain, edit, make_project
 from tests.unit.test_paths import overlaps
 from workflows.definition import locate
-from workflows.editing.saving import save_workflow
 from workflows.exceptions import Refused
 from workflows.selection import SelectionCache
 

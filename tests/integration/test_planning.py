@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from scheduling.operations.projects import ConfigEdit, configure
+from scheduling.edits.configs import ConfigEdit, configure
+from scheduling.edits.workflows.saving import save_workflow
 from scheduling.tasks import flags
 from scheduling.tasks.moves import move
 from scheduling.tasks.selections import select
 from tests.factories import COMPLETE, QUEUE, WIP, add, columns, make_spec, tick, waiting
 from workflows.definition import StepSpec
-from workflows.editing.saving import save_workflow
 
 pytestmark = pytest.mark.django_db
 

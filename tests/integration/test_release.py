@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Pulse
-from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.tasks import flags
 from scheduling.tasks.moves import move
 from scheduling.tasks.selections import select

@@ -6,7 +6,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from scheduling.operations.rules.lists import preview_rules, read_rules, save_rules, undo_rules
+from scheduling.edits.rules.lists import preview_rules, read_rules, save_rules, undo_rules
+from scheduling.edits.workflows.saving import delete_workflows
 from scheduling.tasks.selections import select
 from scheduling.tick import run_tick
 from tests.factories import (
@@ -27,7 +28,6 @@ from tests.factories import (
     wip,
 )
 from tests.integration.test_commands import run
-from workflows.editing.saving import delete_workflows
 from workflows.exceptions import Conflict, Invalid
 from workflows.models import Rule, TaskWorkflowSelection, Workflow
 from workflows.rules import RuleSpec

@@ -10,8 +10,8 @@ import pytest
 from django.db import DatabaseError, connection
 from django.test.utils import CaptureQueriesContext
 
+from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Pulse, Tick, Wake
-from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.tasks import flags
 from scheduling.tasks.selections import select
 from scheduling.tick import run_tick

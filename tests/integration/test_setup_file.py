@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError
 
+from scheduling.edits.configs import delete_project
 from scheduling.files.fusion import export_workflow
-from scheduling.operations.projects import delete_project
 from tests.conftest import FUSION
 from tests.factories import add, columns, describe, make_project
 from tests.integration.test_workflow_files import document, load

@@ -3,9 +3,9 @@
 import pytest
 
 from scheduling.agents.tokens import issue_token
+from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.files.tasks import import_tasks
 from scheduling.models import Event
-from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.tasks import flags
 from scheduling.tasks.moves import move
 from scheduling.tasks.saving import delete_tasks

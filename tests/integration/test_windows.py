@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from scheduling import jobs
 from scheduling.agents.tokens import issue_token
+from scheduling.edits.workflows.saving import save_workflow
 from scheduling.models import Pulse, Tick, Wake
 from scheduling.planner.state import Backlog
 from scheduling.readers.explain import Explanation
@@ -30,7 +31,6 @@ from tests.factories import (
     waiting,
 )
 from tests.integration.test_edit_sequences import EDITS, make
-from workflows.editing.saving import save_workflow
 from workflows.selection import SelectionCache
 
 pytestmark = pytest.mark.django_db

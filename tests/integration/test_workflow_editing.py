@@ -1,5 +1,6 @@
 import pytest
 
+from scheduling.edits.workflows.saving import delete_workflows, save_workflow
 from scheduling.tasks.selections import select, undo
 from tests.factories import (
     COMPLETE,
@@ -15,7 +16,6 @@ from tests.factories import (
     make_workflow,
     wip,
 )
-from workflows.editing.saving import delete_workflows, save_workflow
 from workflows.exceptions import Conflict, Invalid, Stale
 from workflows.models import Change, Workflow
 

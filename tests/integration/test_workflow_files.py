@@ -3,12 +3,12 @@ from itertools import pairwise
 
 import pytest
 
+from scheduling.edits.configs import ConfigEdit, configure
+from scheduling.edits.workflows import starters
+from scheduling.edits.workflows.saving import save_workflow
 from scheduling.files.fusion import export_workflow, import_workflow, read_workflow
-from scheduling.operations.projects import ConfigEdit, configure
 from tests.factories import COMPLETE, QUEUE, WIP, add, hold, make_project, make_spec, wip
-from workflows import starters
 from workflows.definition import StepSpec
-from workflows.editing.saving import save_workflow
 from workflows.exceptions import Conflict, Invalid
 from workflows.models import Workflow
 from workflows.selection import resolve_steps

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 from django.db import connection
 
+from scheduling.edits.workflows.saving import save_workflow
 from tests.factories import COMPLETE, QUEUE, WIP, add, make_project, make_workflow, tick
 from tests.installation import eventually
 from tests.integration.flow.test_feed import on_own_connection, uncommitted
-from workflows.editing.saving import save_workflow
 from workflows.locks import lock_timeout
 from workflows.models import Project, Workflow
 

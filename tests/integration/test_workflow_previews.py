@@ -11,9 +11,11 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scheduling.operations.preview.across_projects import Fate
-from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.workflows.edits import edit_workflows, preview_workflows
+from scheduling.edits.configs import ConfigEdit, configure
+from scheduling.edits.preview.across_projects import Fate
+from scheduling.edits.workflows.edits import edit_workflows, preview_workflows
+from scheduling.edits.workflows.proposals import Deletion, Save, restoration
+from scheduling.edits.workflows.saving import save_workflow
 from tests import strategies
 from tests.factories import (
     COMPLETE,
@@ -30,8 +32,6 @@ from tests.factories import (
     tick,
     wip,
 )
-from workflows.editing.proposals import Deletion, Save, restoration
-from workflows.editing.saving import save_workflow
 from workflows.exceptions import Refused, Stale
 from workflows.models import ColumnLimit, Workflow
 from workflows.selection import resolve_steps

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from scheduling.edits.workflows import starters
 from scheduling.files.fusion import export_warnings, read_workflow
 from scheduling.files.fusion.parts import all_nodes
 from scheduling.files.fusion.writing import write_workflow
 from tests.conftest import FUSION
-from workflows import starters
 from workflows.definition import StepSpec
 from workflows.traits import trait
 

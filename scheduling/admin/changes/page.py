@@ -9,9 +9,9 @@ from django.shortcuts import get_object_or_404
 
 from scheduling.admin.changes.undo import PERMISSIONS, UNDOABLE
 from scheduling.admin.common.pages import page, require
+from scheduling.edits import differences
 from scheduling.models import Event
 from scheduling.tick.rules import SelectionNames
-from workflows.history import differences
 from workflows.models import Change
 from workflows.records import Selection
 from workflows.selection import SelectionCache

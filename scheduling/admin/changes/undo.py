@@ -20,10 +20,10 @@ from scheduling.admin.common.pages import (
     url,
 )
 from scheduling.admin.submissions import repeats
-from scheduling.operations.undoing import preview_undo, undo_changes
+from scheduling.edits import differences
+from scheduling.edits.undo import preview_undo, undo_changes
 from scheduling.tasks.selections import Undone
 from workflows.exceptions import Conflict, Stale
-from workflows.history import differences
 from workflows.models import Change
 
 PERMISSIONS: dict[str, str] = {

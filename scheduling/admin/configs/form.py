@@ -10,7 +10,7 @@ from django.http import QueryDict
 
 from scheduling.admin.common.choices import WorkflowChoiceField
 from scheduling.admin.common.fields import CountField, TextField, plain, remember_shown
-from scheduling.operations.projects import MAX_SEND_BACKS, ConfigEdit
+from scheduling.edits.configs import MAX_SEND_BACKS, ConfigEdit
 from scheduling.tick.snapshot import open_column_ids
 from workflows import limits
 from workflows.models import Column, ProjectConfig, Step, Task, TaskWorkflowSelection, Workflow

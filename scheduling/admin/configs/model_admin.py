@@ -12,7 +12,7 @@ from scheduling.admin.common.fields import CountField
 from scheduling.admin.common.pages import actor, chosen_ids, parse_id
 from scheduling.admin.configs import page as config_page
 from scheduling.admin.configs import sharing
-from scheduling.operations.projects import ConfigEdit, configure
+from scheduling.edits.configs import ConfigEdit, configure
 from workflows.locks import locked_projects
 from workflows.models import ProjectConfig
 from workflows.titles import titles

@@ -14,10 +14,10 @@ from scheduling.admin.common.base import refuse
 from scheduling.admin.common.missed import saved_since
 from scheduling.admin.common.pages import actor, carried_ids, carry, may, page, require, url
 from scheduling.admin.configs.form import ConfigForm
-from scheduling.operations.config_edits import configure_all, preview_configs
-from scheduling.operations.projects import configure
+from scheduling.edits import differences
+from scheduling.edits.config_edits import configure_all, preview_configs
+from scheduling.edits.configs import configure
 from workflows.exceptions import Refused, Stale
-from workflows.history import differences
 from workflows.models import Change, Project, ProjectConfig
 
 PERMISSION = "workflows.change_projectconfig"

@@ -12,10 +12,10 @@ from scheduling.admin.common.fields import CountField, TextField
 from scheduling.admin.common.pages import actor, carried_ids, carry, counted, page, require, url
 from scheduling.admin.configs.form import ConfigForm
 from scheduling.admin.configs.page import PERMISSION, announce
-from scheduling.operations.config_edits import ConfigPreview, configure_all, preview_configs
-from scheduling.operations.projects import ConfigEdit
+from scheduling.edits.config_edits import ConfigPreview, configure_all, preview_configs
+from scheduling.edits.configs import ConfigEdit
+from scheduling.edits.differences import Difference
 from workflows.exceptions import NotFound, Refused, Stale
-from workflows.history.differences import Difference
 from workflows.models import Column, ProjectConfig, Step
 from workflows.titles import titles
 

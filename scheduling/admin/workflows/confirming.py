@@ -8,9 +8,9 @@ from django.http import HttpRequest
 
 from scheduling.admin.common import previews
 from scheduling.admin.common.pages import actor
-from scheduling.operations.workflows.edits import WorkflowPreview, edit_workflows, preview_workflows
-from workflows.editing.overrides import Override
-from workflows.editing.proposals import Proposal
+from scheduling.edits.workflows.edits import WorkflowPreview, edit_workflows, preview_workflows
+from scheduling.edits.workflows.overrides import Override
+from scheduling.edits.workflows.proposals import Proposal
 from workflows.exceptions import Stale
 
 Shown = dict[str, Any]  # for scheduling/workflows/pending.html, as `pending`

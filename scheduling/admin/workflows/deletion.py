@@ -9,11 +9,11 @@ from scheduling.admin.common.choices import WorkflowChoiceField
 from scheduling.admin.common.pages import carry, counted, may, page, require, url
 from scheduling.admin.workflows.confirming import make_or_preview
 from scheduling.admin.workflows.editor import VIEW
-from workflows.editing.proposals import Deletion
-from workflows.editing.usage import projects_using, rules_naming, usage
+from scheduling.edits.workflows.proposals import Deletion
 from workflows.exceptions import Refused, Stale
 from workflows.models import Workflow
 from workflows.titles import titles
+from workflows.usage import projects_using, rules_naming, usage
 
 
 def delete(request: HttpRequest, ids: list[int]) -> HttpResponse:

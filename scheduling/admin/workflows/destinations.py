@@ -4,8 +4,8 @@ from django import forms
 from django.http import QueryDict
 
 from scheduling.admin.common.pages import counted
+from scheduling.edits.workflows.relocating import displaced_columns
 from workflows.definition import WorkflowSpec
-from workflows.editing.relocating import displaced_columns
 
 
 class DestinationsForm(forms.Form):

@@ -15,15 +15,14 @@ from scheduling.admin.workflows.confirming import Shown, make_or_preview
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.draft import Draft
 from scheduling.admin.workflows.picture import picture
-from workflows import starters
+from scheduling.edits.differences import NOTHING
+from scheduling.edits.workflows import revisions, starters
+from scheduling.edits.workflows.proposals import Save
 from workflows.definition import WorkflowSpec
-from workflows.editing.proposals import Save
-from workflows.editing.usage import usage
 from workflows.exceptions import Refused, Stale
-from workflows.history import revisions
-from workflows.history.differences import NOTHING
 from workflows.models import Workflow
 from workflows.titles import titles
+from workflows.usage import usage
 
 ADD, CHANGE, VIEW = (f"workflows.{verb}_workflow" for verb in ("add", "change", "view"))
 LATEST_REVISIONS = 5

@@ -13,10 +13,10 @@ from scheduling.admin.workflows.confirming import make_or_preview
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.editor import ADD, CHANGE, VIEW
 from scheduling.admin.workflows.picture import with_names_as_keys
+from scheduling.edits.workflows.proposals import Save
 from scheduling.files import fusion
 from workflows import limits
 from workflows.definition import WorkflowSpec
-from workflows.editing.proposals import Save
 from workflows.exceptions import Refused
 from workflows.models import Workflow
 from workflows.validation import warnings_about

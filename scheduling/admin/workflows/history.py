@@ -14,11 +14,11 @@ from scheduling.admin.common.pages import may, page, parse_id, require, url
 from scheduling.admin.workflows import confirming
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.editor import ADD, CHANGE, VIEW
-from scheduling.operations.workflows.edits import preview_workflows
-from workflows.editing.proposals import restoration
+from scheduling.edits.differences import NOTHING, compare
+from scheduling.edits.workflows import revisions
+from scheduling.edits.workflows.edits import preview_workflows
+from scheduling.edits.workflows.proposals import restoration
 from workflows.exceptions import Refused
-from workflows.history import revisions
-from workflows.history.differences import NOTHING, compare
 from workflows.models import Revision, Workflow
 
 PAGE_SIZE = 50

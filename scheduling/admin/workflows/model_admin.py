@@ -10,11 +10,11 @@ from django.utils.html import format_html, format_html_join
 from scheduling.admin.common.base import BaseAdmin, View
 from scheduling.admin.common.pages import carried_ids, chosen_ids, link, parse_id, require, url
 from scheduling.admin.workflows import deletion, editor, files, history
+from scheduling.edits.workflows import revisions
 from workflows.column_checks import check_columns
-from workflows.editing.usage import usage
 from workflows.exceptions import Invalid
-from workflows.history import revisions
 from workflows.models import Workflow
+from workflows.usage import usage
 
 
 class WorkflowAdmin(BaseAdmin[Workflow]):

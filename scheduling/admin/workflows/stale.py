@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from django.http import QueryDict
 
 from scheduling.admin.common.missed import saved_since
+from scheduling.edits.differences import NOTHING, Difference, compare
+from scheduling.edits.workflows import revisions
+from scheduling.edits.workflows.merging import merge
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid, Stale
-from workflows.history import revisions
-from workflows.history.differences import NOTHING, Difference, compare
-from workflows.history.merging import merge
 from workflows.models import Change, Workflow
 from workflows.validation import check_key, check_workflow
 

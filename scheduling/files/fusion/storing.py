@@ -1,12 +1,12 @@
 import json
 from collections.abc import Mapping
 
+from scheduling.edits.workflows.proposals import Save
+from scheduling.edits.workflows.saving import check_key_is_free
 from scheduling.files.fusion.reading import read_workflow
 from scheduling.files.fusion.writing import write_workflow
 from scheduling.userfiles import decode
 from workflows.definition import WorkflowSpec
-from workflows.editing.proposals import Save
-from workflows.editing.saving import check_key_is_free
 from workflows.exceptions import Invalid, NotFound, naming
 from workflows.models import Workflow
 

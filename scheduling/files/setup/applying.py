@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass
 
+from scheduling.edits.differences import Difference
+from scheduling.edits.preview.across_projects import Preview, chain, preview_change
+from scheduling.edits.rules.lists import read_rules, save_rules, with_rules
+from scheduling.edits.workflows.edits import Prepared, prepare
+from scheduling.edits.workflows.overrides import Override
+from scheduling.edits.workflows.proposals import Save
+from scheduling.edits.workflows.saving import locked_workflows
 from scheduling.files.setup.project_changes import (
     ProjectChange,
     checked_rules,
@@ -10,15 +17,8 @@ from scheduling.files.setup.project_changes import (
 )
 from scheduling.files.setup.reading import Setup
 from scheduling.files.setup.workflow_changes import Moves, workflow_saves
-from scheduling.operations.preview.across_projects import Preview, chain, preview_change
-from scheduling.operations.rules.lists import read_rules, save_rules, with_rules
-from scheduling.operations.workflows.edits import Prepared, prepare
 from scheduling.planner.state import Snapshot
-from workflows.editing.overrides import Override
-from workflows.editing.proposals import Save
-from workflows.editing.saving import locked_workflows
 from workflows.exceptions import Problems
-from workflows.history.differences import Difference
 from workflows.models import Project
 from workflows.rules import RuleSpec
 from workflows.selection import SelectionCache

@@ -4,17 +4,17 @@ workflows that it names may not be stored yet."""
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
+from scheduling.edits.config_edits import configuring
+from scheduling.edits.configs import ConfigEdit, config_differences, configure
+from scheduling.edits.differences import Difference
+from scheduling.edits.overrides import limits_by_key, prompts_by_key
+from scheduling.edits.rules import lists as rule_operations
+from scheduling.edits.rules.checks import check_rule, check_rules
 from scheduling.files.setup.reading import OverrideEntry, ProjectEntry, RuleList
 from scheduling.files.setup.stored import ByKey, stored_limits, stored_prompts
-from scheduling.operations.config_edits import configuring
-from scheduling.operations.overrides import limits_by_key, prompts_by_key
-from scheduling.operations.projects import ConfigEdit, config_differences, configure
-from scheduling.operations.rules import lists as rule_operations
-from scheduling.operations.rules.checks import check_rule, check_rules
 from scheduling.planner.state import Snapshot
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid, Problems, naming
-from workflows.history.differences import Difference
 from workflows.limits import check_count
 from workflows.lookup import find_workflow
 from workflows.models import Project, ProjectConfig

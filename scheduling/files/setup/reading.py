@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
+from scheduling.edits.configs import ConfigEdit
 from scheduling.files.setup.nodes import Node
 from scheduling.files.setup.parsing import parse_yaml
 from scheduling.files.setup.trait_settings import read_settings
-from scheduling.operations.projects import ConfigEdit
 from workflows import traits
 from workflows.columns import ColumnSpec
 from workflows.definition import Action, StepSpec

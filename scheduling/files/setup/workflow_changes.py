@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from scheduling.edits.workflows import relocating
+from scheduling.edits.workflows.proposals import Save
+from scheduling.edits.workflows.saving import as_stored
 from scheduling.files.setup.reading import WorkflowEntry
 from scheduling.files.setup.stored import traits_by_name
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
-from workflows.editing import relocating
-from workflows.editing.proposals import Save
-from workflows.editing.saving import as_stored
 from workflows.exceptions import Conflict, Invalid, Problems
 from workflows.models import Workflow
 from workflows.validation import check_key, check_workflow

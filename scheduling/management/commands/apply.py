@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from scheduling.edits.differences import as_lines
 from scheduling.files.setup.applying import Application, preview_setup
 from scheduling.files.setup.reading import read_setup
 from scheduling.files.setup.workflow_changes import Moves
@@ -10,7 +11,6 @@ from scheduling.management import base
 from scheduling.management.previews import preview_json, print_preview
 from scheduling.userfiles import read_bytes
 from workflows.exceptions import Invalid, naming
-from workflows.history.differences import as_lines
 
 DIFFERS = 2  # the exit status of --check
 

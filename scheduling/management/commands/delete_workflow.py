@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.edits.workflows.proposals import Deletion
 from scheduling.management import workflow_edits
-from workflows.editing.proposals import Deletion
 
 
 class Command(workflow_edits.Command):

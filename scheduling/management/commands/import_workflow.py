@@ -3,12 +3,12 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.edits.workflows.proposals import Save
 from scheduling.files.fusion import nothing_to_replace, read_import
 from scheduling.management import workflow_edits
 from scheduling.userfiles import read_bytes
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec
-from workflows.editing.proposals import Save
 from workflows.exceptions import Invalid, naming
 from workflows.traits import Release
 from workflows.validation import warnings_about

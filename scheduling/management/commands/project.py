@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.edits.configs import ConfigEdit, save_project
 from scheduling.management import base
-from scheduling.operations.projects import ConfigEdit, save_project
 
 
 class Command(base.Command):

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.edits.workflows import revisions
+from scheduling.edits.workflows.proposals import restoration
 from scheduling.management import base, workflow_edits
-from workflows.editing.proposals import restoration
-from workflows.history import revisions
 
 
 class Command(workflow_edits.Command):

@@ -3,9 +3,9 @@ from typing import Any
 from django.core.management import CommandParser
 from django.utils import timezone
 
+from scheduling.edits.workflows import revisions
 from scheduling.management import base
 from scheduling.management.workflow_edits import key_with_history
-from workflows.history import revisions
 
 
 class Command(base.Command):

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.edits.preview.across_projects import Preview
+from scheduling.edits.preview.switching import preview_switches
 from scheduling.management import base
 from scheduling.management.previews import print_preview
-from scheduling.operations.preview.across_projects import Preview
-from scheduling.operations.preview.switching import preview_switches
 from scheduling.tasks.selections import plan_switch, select
 from workflows.lookup import find_project, find_tasks
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from scheduling.admin.common.pages import url
-from scheduling.operations.projects import ConfigEdit, configure
+from scheduling.edits.configs import ConfigEdit, configure
+from scheduling.edits.workflows import starters
+from scheduling.edits.workflows.saving import delete_workflows, save_workflow
 from tests.factories import add, make_project
 from tests.integration.admin.browsing import confirm, form_in, run_action, submit, words
-from workflows import starters
-from workflows.editing.saving import delete_workflows, save_workflow
 from workflows.models import Change, ColumnLimit, ProjectConfig, Workflow
 
 LIST = "/admin/workflows/projectconfig/"

@@ -5,6 +5,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from scheduling.admin.common.pages import url
+from scheduling.edits.workflows.saving import save_workflow
 from scheduling.files import fusion
 from tests.conftest import FUSION
 from tests.factories import (
@@ -29,7 +30,6 @@ from tests.integration.admin.browsing import (
     words,
 )
 from workflows.definition import StepSpec
-from workflows.editing.saving import save_workflow
 from workflows.models import Workflow
 from workflows.traits import trait
 

@@ -13,14 +13,14 @@ from django.utils import timezone
 
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
+from scheduling.edits.configs import ConfigEdit, configure
+from scheduling.edits.rules.lists import save_rules
+from scheduling.edits.workflows import starters
+from scheduling.edits.workflows.saving import save_workflow
 from scheduling.models import Event, Lease, Pulse, Tick, Token
-from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.rules.lists import save_rules
 from scheduling.tasks.selections import select
 from tests.factories import add, keys, make_project, sql, tick
 from tests.integration.admin.browsing import words
-from workflows import starters
-from workflows.editing.saving import save_workflow
 from workflows.models import Change, Column, Project, Step, Task, Workflow
 from workflows.rules import RuleSpec
 

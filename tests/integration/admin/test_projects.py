@@ -6,8 +6,8 @@ from django.db import connection
 
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
+from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Lease, Tick
-from scheduling.operations.projects import ConfigEdit, configure
 from tests.factories import add, columns, drain, keys, make_project, tick
 from tests.integration.admin.browsing import confirm, run_action, submit, words
 from workflows.models import Change, Column, Project, ProjectConfig, Step, Task, Workflow

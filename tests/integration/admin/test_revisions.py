@@ -6,9 +6,10 @@ import pytest
 
 from scheduling import userfiles as files
 from scheduling.admin.common.pages import url
+from scheduling.edits.configs import ConfigEdit, configure
+from scheduling.edits.rules.lists import save_rules
+from scheduling.edits.workflows.saving import delete_workflows, save_workflow
 from scheduling.files import fusion
-from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.rules.lists import save_rules
 from tests.factories import (
     COMPLETE,
     QUEUE,
@@ -24,7 +25,6 @@ from tests.integration.admin.browsing import confirm, fingerprint_in, form_in, s
 from tests.integration.admin.test_editor import editor, save, upload
 from workflows import limits
 from workflows.definition import StepSpec
-from workflows.editing.saving import delete_workflows, save_workflow
 from workflows.models import Workflow
 from workflows.rules import RuleSpec
 

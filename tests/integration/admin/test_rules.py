@@ -3,8 +3,8 @@
 import pytest
 
 from scheduling.admin.common.pages import url
-from scheduling.operations.projects import ConfigEdit, configure
-from scheduling.operations.rules.lists import read_rules, save_rules
+from scheduling.edits.configs import ConfigEdit, configure
+from scheduling.edits.rules.lists import read_rules, save_rules
 from scheduling.tasks.selections import select
 from tests.factories import add, describe, edit, keys, make_project, tick
 from tests.integration.admin.browsing import confirm, form_in, submit, words

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scheduling.admin.common.pages import url
-from scheduling.operations.projects import ConfigEdit, configure
+from scheduling.edits.configs import ConfigEdit, configure
 from tests.factories import add, describe, edit, keys
 from tests.integration.admin.browsing import submit, words
 from workflows import limits

@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from scheduling.admin.common.pages import url
 from scheduling.admin.submissions import repeats
+from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.monitoring import housekeeping
-from scheduling.operations.projects import ConfigEdit, configure
 from tests.factories import COMPLETE, QUEUE, WIP, add, make_project, make_workflow
 from tests.integration.admin.browsing import form_in, submit, words
 from workflows.models import Submission, Task, Workflow

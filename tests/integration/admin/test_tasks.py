@@ -3,8 +3,8 @@ from django_q.models import OrmQ
 
 from scheduling.admin.common import pages
 from scheduling.admin.common.pages import url
+from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Event, Wake
-from scheduling.operations.projects import ConfigEdit, configure
 from scheduling.tasks import flags
 from tests.factories import add, columns, describe, drain, keys, make_project, tick
 from tests.integration.admin.browsing import run_action, submit, words

@@ -6,6 +6,8 @@ from django.core.management import CommandError, call_command
 from prometheus_client.parser import text_string_to_metric_families
 
 from scheduling.admin.common.pages import url
+from scheduling.edits.workflows import starters
+from scheduling.edits.workflows.saving import save_workflow
 from scheduling.flow.figures import Spread
 from scheduling.monitoring import flow as metrics
 from scheduling.monitoring import housekeeping
@@ -22,8 +24,6 @@ from tests.factories import (
 )
 from tests.integration.admin.browsing import words
 from tests.integration.flow.conftest import HOUR, flow
-from workflows import starters
-from workflows.editing.saving import save_workflow
 from workflows.models import Column, Workflow
 from workflows.traits import trait
 

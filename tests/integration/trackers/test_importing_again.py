@@ -6,8 +6,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from scheduling.edits.rules.lists import save_rules
 from scheduling.files.tasks import FORMATS
-from scheduling.operations.rules.lists import save_rules
 from tests.factories import add, columns, describe, edit, make_project, tick
 from tests.integration.admin.browsing import words
 from tests.integration.trackers.helpers import bring, column, run

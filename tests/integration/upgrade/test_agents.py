@@ -4,9 +4,9 @@ from django.db.models import F
 
 from scheduling.agents import leases
 from scheduling.agents.tokens import authenticate
+from scheduling.edits.workflows import starters
 from scheduling.models import Hearing, Lease, Scope
 from tests.integration.upgrade.conftest import SECRET
-from workflows import starters
 from workflows.models import Task, Workflow
 
 

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from workflows.editing.proposals import restoration
-from workflows.editing.saving import save_workflow
-from workflows.history.revisions import history
+from scheduling.edits.workflows.proposals import restoration
+from scheduling.edits.workflows.revisions import history
+from scheduling.edits.workflows.saving import save_workflow
 from workflows.models import Workflow
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from scheduling.operations.preview.across_projects import Alter, Preview, preview_change
-from scheduling.operations.projects import ConfigEdit, config_differences, configure
+from scheduling.edits.configs import ConfigEdit, config_differences, configure
+from scheduling.edits.differences import Difference
+from scheduling.edits.preview.across_projects import Alter, Preview, preview_change
 from scheduling.planner.state import Snapshot
-from workflows.history.differences import Difference
 from workflows.locks import locked_projects
 from workflows.lookup import find_workflow
 from workflows.models import Change, Project, ProjectConfig

@@ -9,13 +9,13 @@ from typing import Any
 from django.utils import timezone
 
 from scheduling import history
+from scheduling.edits.workflows.relocating import Relocation, Route
 from scheduling.history import Entry
 from scheduling.models import Event
 from scheduling.planner import planning
 from scheduling.planner.state import TaskState, arrival
 from scheduling.tasks.admission import check_arrivals
 from scheduling.tick.apply import end_leases, update_tasks
-from workflows.editing.relocating import Relocation, Route
 from workflows.lookup import batches
 from workflows.models import Task
 from workflows.records import Selection, steps_chosen

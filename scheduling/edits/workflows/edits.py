@@ -4,22 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from scheduling.operations.preview.across_projects import Alter, Preview, chain, preview_change
-from scheduling.operations.workflows import alters
-from workflows.definition import WorkflowSpec
-from workflows.editing import overrides
-from workflows.editing.overrides import Override
-from workflows.editing.proposals import Deletion, Proposal, Save
-from workflows.editing.saving import (
+from scheduling.edits.differences import NOTHING, Difference, compare
+from scheduling.edits.preview.across_projects import Alter, Preview, chain, preview_change
+from scheduling.edits.workflows import alters, overrides
+from scheduling.edits.workflows.overrides import Override
+from scheduling.edits.workflows.proposals import Deletion, Proposal, Save
+from scheduling.edits.workflows.saving import (
     as_stored,
     check_deletable,
     check_key_is_free,
     latest,
     locked_workflows,
 )
-from workflows.editing.usage import projects_using
-from workflows.history.differences import NOTHING, Difference, compare
+from workflows.definition import WorkflowSpec
 from workflows.models import Revision
+from workflows.usage import projects_using
 from workflows.validation import check_workflow
 
 

@@ -5,9 +5,9 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
+from scheduling.edits.workflows.saving import save_workflow
 from workflows.columns import ColumnSpec
 from workflows.definition import Action, StepSpec, WorkflowSpec
-from workflows.editing.saving import save_workflow
 from workflows.models import InstalledStarter, Workflow
 from workflows.traits import trait
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from scheduling.edits.workflows import revisions
+from scheduling.edits.workflows.saving import delete_workflows, save_workflow
 from workflows.definition import WorkflowSpec
-from workflows.editing.saving import delete_workflows, save_workflow
-from workflows.history import revisions
 from workflows.models import Workflow
 
 

@@ -7,18 +7,19 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
-from scheduling.models import Event, Lease
-from scheduling.operations.overrides import (
+from scheduling.edits.differences import Difference
+from scheduling.edits.overrides import (
     Done,
     limit_changes,
     prompt_changes,
     write_limits,
     write_prompts,
 )
+from scheduling.edits.workflows import starters
+from scheduling.models import Event, Lease
 from scheduling.tasks.selections import mark_undone
-from workflows import limits, starters
+from workflows import limits
 from workflows.exceptions import Conflict, Invalid, Stale
-from workflows.history.differences import Difference
 from workflows.locks import locked_project
 from workflows.lookup import find_workflow
 from workflows.models import (

@@ -6,16 +6,15 @@ from dataclasses import replace
 
 from django.db import IntegrityError, transaction
 
+from scheduling.edits.differences import Difference, compare, summarize
+from scheduling.edits.workflows import overrides, relocating, revisions
+from scheduling.edits.workflows.handover import hand_over
 from workflows import signals
 from workflows.definition import WorkflowSpec
-from workflows.editing import overrides, relocating
-from workflows.editing.handover import hand_over
-from workflows.editing.usage import projects_affected, projects_using, rules_naming
 from workflows.exceptions import Conflict, Stale
-from workflows.history import revisions
-from workflows.history.differences import Difference, compare, summarize
 from workflows.locks import locked_projects
 from workflows.models import Change, Column, Step, Workflow
+from workflows.usage import projects_affected, projects_using, rules_naming
 from workflows.validation import check_workflow
 
 MAX_NAMED_RULES = 5

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
+from scheduling.edits import text_diff
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
 from workflows.durations import in_units
-from workflows.history import text_diff
 from workflows.traits import RELEASES, Release
 
 Part = ColumnSpec | StepSpec

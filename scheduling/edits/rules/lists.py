@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 
 from django.utils import timezone
 
+from scheduling.edits.preview.across_projects import Alter, Preview, preview_change
+from scheduling.edits.rules.checks import check_rules
 from scheduling.models import Wake
-from scheduling.operations.preview.across_projects import Alter, Preview, preview_change
-from scheduling.operations.rules.checks import check_rules
 from scheduling.planner.state import Snapshot
 from scheduling.planner.takeover import RuleBook, follow_rules
 from scheduling.tasks.selections import mark_undone

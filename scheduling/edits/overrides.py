@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from scheduling.edits.differences import Difference
 from workflows import limits
 from workflows.exceptions import Invalid
-from workflows.history.differences import Difference
 from workflows.models import Column, ColumnLimit, PromptOverride, Step
 from workflows.titles import titles
 

@@ -6,14 +6,13 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from scheduling.operations.preview.across_projects import Alter
-from scheduling.operations.workflows import relocations
+from scheduling.edits.preview.across_projects import Alter
+from scheduling.edits.workflows import overrides, relocating, relocations
+from scheduling.edits.workflows.handover import carried_steps
+from scheduling.edits.workflows.relocating import Route
 from scheduling.planner.state import Snapshot, TaskState
 from scheduling.tasks.admission import check_on
 from workflows.definition import WorkflowSpec
-from workflows.editing import overrides, relocating
-from workflows.editing.handover import carried_steps
-from workflows.editing.relocating import Route
 from workflows.models import Task
 
 

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from django.db.models import F
 
+from scheduling.edits.differences import Difference
+from scheduling.edits.workflows import relocating
 from workflows.definition import WorkflowSpec
-from workflows.editing import relocating
-from workflows.history.differences import Difference
 from workflows.models import Change, ProjectConfig, Task, TaskWorkflowSelection
 from workflows.titles import titles
 

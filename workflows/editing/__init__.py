@@ -1,1 +1,0 @@
-"""Saving and deleting workflows, with the tasks and overrides that depend on them."""

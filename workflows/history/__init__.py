@@ -1,1 +1,0 @@
-"""A workflow's revisions, and the differences between two of them."""
