@@ -15,7 +15,7 @@ from scheduling.demo.clock import simulated_clock
 from scheduling.demo.marks import AGENTS, PERSON, simulated_projects
 from scheduling.demo.simulation import Simulation
 from scheduling.edits.configs import ConfigEdit, save_project
-from scheduling.edits.rules.lists import save_rules
+from scheduling.edits.rules import save_rules
 from scheduling.edits.workflows import starters
 from scheduling.edits.workflows.saving import save_workflow
 from scheduling.models import Scope, Token

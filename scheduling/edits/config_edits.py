@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from scheduling.edits.configs import ConfigEdit, config_differences, configure
 from scheduling.edits.differences import Difference
-from scheduling.edits.preview.across_projects import Alter, Preview, preview_change
+from scheduling.edits.previewing import Alter, Preview, preview_change
 from scheduling.planner.state import Snapshot
 from workflows.locks import locked_projects
 from workflows.lookup import find_workflow

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from django.db import transaction
 
 from scheduling.edits.differences import Difference
-from scheduling.edits.overrides import (
+from scheduling.edits.settings import (
     Done,
     limit_changes,
     prompt_changes,

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from scheduling.edits import rules
+from scheduling.edits import selections as switching
 from scheduling.edits.configs import undo_default_workflow
-from scheduling.edits.preview import switching
-from scheduling.edits.preview.across_projects import (
+from scheduling.edits.previewing import (
     Alter,
     Fate,
     Preview,
     chain,
     preview_change,
 )
-from scheduling.edits.rules import lists as rules
 from scheduling.planner.state import Snapshot
 from scheduling.tasks import selections
 from scheduling.tasks.selections import Switch, Undone

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from scheduling.edits.preview.across_projects import Effect, Preview
+from scheduling.edits.previewing import Effect, Preview
 from scheduling.management import base
 
 HEADINGS = ("Project", "Task", "From", "To", "What happens")

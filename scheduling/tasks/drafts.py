@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from scheduling.edits.rules.checks import optional_steps
+from scheduling.edits.rule_fields import optional_steps
 from scheduling.planner import planning
 from scheduling.planner.state import arrival
 from scheduling.planner.takeover import RuleBook

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from scheduling.edits.rules.checks import optional_steps
+from scheduling.edits.rule_fields import optional_steps
 from scheduling.models import Event, Wake
 from scheduling.planner.takeover import Reselection, RuleBook
 from scheduling.tasks.rules import chooser_for

@@ -8,7 +8,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from scheduling.admin.common.pages import url
-from scheduling.edits.rules.lists import save_rules
+from scheduling.edits.rules import save_rules
 from scheduling.tick import run_tick
 from tests.benchmarks import seeding
 from tests.benchmarks.ticks import timed

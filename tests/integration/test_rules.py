@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from scheduling.edits.rules.lists import preview_rules, read_rules, save_rules, undo_rules
+from scheduling.edits.rules import preview_rules, read_rules, save_rules, undo_rules
 from scheduling.edits.workflows.saving import delete_workflows
 from scheduling.tasks.selections import select
 from scheduling.tick import run_tick

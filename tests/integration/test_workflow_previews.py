@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduling.edits.configs import ConfigEdit, configure
-from scheduling.edits.preview.across_projects import Fate
+from scheduling.edits.previewing import Fate
 from scheduling.edits.workflows.edits import edit_workflows, preview_workflows
 from scheduling.edits.workflows.proposals import Deletion, Save, restoration
 from scheduling.edits.workflows.saving import save_workflow

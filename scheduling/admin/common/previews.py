@@ -7,7 +7,7 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.http import HttpRequest
 
-from scheduling.edits.preview.across_projects import Effect, Fate, Preview
+from scheduling.edits.previewing import Effect, Fate, Preview
 from scheduling.planner.moves import Move
 from workflows.definition import locate
 from workflows.selection import SelectionCache

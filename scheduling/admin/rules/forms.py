@@ -11,7 +11,7 @@ from django.http import QueryDict
 
 from scheduling.admin.common.base import refuse
 from scheduling.admin.common.fields import CountField, TextField
-from scheduling.edits.rules.checks import check_rule
+from scheduling.edits.rule_fields import check_rule
 from scheduling.tasks.edits import split_list
 from workflows import limits
 from workflows.definition import StepSpec, WorkflowSpec

@@ -14,9 +14,9 @@ from scheduling.admin.common.pages import actor, may, page, require, url
 from scheduling.admin.rules.forms import Offer, rule_formset
 from scheduling.admin.rules.rows import Rows
 from scheduling.edits import differences
-from scheduling.edits.preview.across_projects import Preview
-from scheduling.edits.rules import lists as operations
-from scheduling.edits.rules.checks import check_rules
+from scheduling.edits import rules as operations
+from scheduling.edits.previewing import Preview
+from scheduling.edits.rule_fields import check_rules
 from workflows.exceptions import Invalid, NotFound, Refused, Stale
 from workflows.lookup import find_project
 from workflows.models import Change, Project, ProjectConfig, Rule

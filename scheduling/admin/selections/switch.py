@@ -21,8 +21,8 @@ from scheduling.admin.common.pages import (
     require,
     url,
 )
-from scheduling.edits.preview.across_projects import Fate, Preview
-from scheduling.edits.preview.switching import preview_switches
+from scheduling.edits.previewing import Fate, Preview
+from scheduling.edits.selections import preview_switches
 from scheduling.tasks.selections import carried_steps, plan_switch, select
 from workflows.exceptions import NotFound, Refused, Stale
 from workflows.lookup import find_tasks

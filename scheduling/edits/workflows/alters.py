@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from scheduling.edits.preview.across_projects import Alter
+from scheduling.edits.previewing import Alter
 from scheduling.edits.workflows import overrides, relocating, relocations
 from scheduling.edits.workflows.handover import carried_steps
 from scheduling.edits.workflows.relocating import Route

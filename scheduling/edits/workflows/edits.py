@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from scheduling.edits.differences import NOTHING, Difference, compare
-from scheduling.edits.preview.across_projects import Alter, Preview, chain, preview_change
+from scheduling.edits.previewing import Alter, Preview, chain, preview_change
 from scheduling.edits.workflows import alters, overrides
 from scheduling.edits.workflows.overrides import Override
 from scheduling.edits.workflows.proposals import Deletion, Proposal, Save

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from scheduling.edits.differences import Difference
-from scheduling.edits.preview.across_projects import Preview, chain, preview_change
-from scheduling.edits.rules.lists import read_rules, save_rules, with_rules
+from scheduling.edits.previewing import Preview, chain, preview_change
+from scheduling.edits.rules import read_rules, save_rules, with_rules
 from scheduling.edits.workflows.edits import Prepared, prepare
 from scheduling.edits.workflows.overrides import Override
 from scheduling.edits.workflows.proposals import Save

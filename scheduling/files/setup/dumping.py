@@ -3,7 +3,7 @@
 from operator import attrgetter
 from typing import Any
 
-from scheduling.edits.rules.lists import read_rules
+from scheduling.edits.rules import read_rules
 from scheduling.files.setup.stored import stored_limits, stored_prompts, traits_by_name
 from scheduling.files.setup.trait_settings import spell_settings
 from scheduling.readers.explain import consistent_reads

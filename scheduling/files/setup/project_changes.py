@@ -4,12 +4,12 @@ workflows that it names may not be stored yet."""
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
+from scheduling.edits import rules as rule_operations
 from scheduling.edits.config_edits import configuring
 from scheduling.edits.configs import ConfigEdit, config_differences, configure
 from scheduling.edits.differences import Difference
-from scheduling.edits.overrides import limits_by_key, prompts_by_key
-from scheduling.edits.rules import lists as rule_operations
-from scheduling.edits.rules.checks import check_rule, check_rules
+from scheduling.edits.rule_fields import check_rule, check_rules
+from scheduling.edits.settings import limits_by_key, prompts_by_key
 from scheduling.files.setup.reading import OverrideEntry, ProjectEntry, RuleList
 from scheduling.files.setup.stored import ByKey, stored_limits, stored_prompts
 from scheduling.planner.state import Snapshot

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.edits.preview.across_projects import Preview
-from scheduling.edits.preview.switching import preview_switches
+from scheduling.edits.previewing import Preview
+from scheduling.edits.selections import preview_switches
 from scheduling.management import base
 from scheduling.management.previews import print_preview
 from scheduling.tasks.selections import plan_switch, select

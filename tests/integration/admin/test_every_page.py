@@ -14,7 +14,7 @@ from django.utils import timezone
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
 from scheduling.edits.configs import ConfigEdit, configure
-from scheduling.edits.rules.lists import save_rules
+from scheduling.edits.rules import save_rules
 from scheduling.edits.workflows import starters
 from scheduling.edits.workflows.saving import save_workflow
 from scheduling.models import Event, Lease, Pulse, Tick, Token

@@ -7,7 +7,7 @@ import pytest
 from scheduling import userfiles as files
 from scheduling.admin.common.pages import url
 from scheduling.edits.configs import ConfigEdit, configure
-from scheduling.edits.rules.lists import save_rules
+from scheduling.edits.rules import save_rules
 from scheduling.edits.workflows.saving import delete_workflows, save_workflow
 from scheduling.files import fusion
 from tests.factories import (

@@ -4,7 +4,7 @@ import pytest
 
 from scheduling.admin.common.pages import url
 from scheduling.edits.configs import ConfigEdit, configure
-from scheduling.edits.rules.lists import read_rules, save_rules
+from scheduling.edits.rules import read_rules, save_rules
 from scheduling.tasks.selections import select
 from tests.factories import add, describe, edit, keys, make_project, tick
 from tests.integration.admin.browsing import confirm, form_in, submit, words

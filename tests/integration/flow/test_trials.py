@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from scheduling.admin.common.pages import url
-from scheduling.edits.rules.lists import read_rules, save_rules
+from scheduling.edits.rules import read_rules, save_rules
 from scheduling.tasks import moves
 from tests.factories import COMPLETE, QUEUE, WIP, add, keys, make_project, make_workflow
 from tests.integration.admin.browsing import words

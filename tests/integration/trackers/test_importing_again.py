@@ -6,7 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from scheduling.edits.rules.lists import save_rules
+from scheduling.edits.rules import save_rules
 from scheduling.files.tasks import FORMATS
 from tests.factories import add, columns, describe, edit, make_project, tick
 from tests.integration.admin.browsing import words

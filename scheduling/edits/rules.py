@@ -6,8 +6,8 @@ from dataclasses import asdict, replace
 
 from django.utils import timezone
 
-from scheduling.edits.preview.across_projects import Alter, Preview, preview_change
-from scheduling.edits.rules.checks import check_rules
+from scheduling.edits.previewing import Alter, Preview, preview_change
+from scheduling.edits.rule_fields import check_rules
 from scheduling.models import Wake
 from scheduling.planner.state import Snapshot
 from scheduling.planner.takeover import RuleBook, follow_rules

@@ -11,8 +11,8 @@ from functools import cached_property
 
 from django.utils import timezone
 
-from scheduling.edits.preview.effects import GRAVITY, Effect, Fate, Outcome, compare
-from scheduling.edits.preview.fingerprints import Fingerprint, each_outcome
+from scheduling.edits.effects import GRAVITY, Effect, Fate, Outcome, compare
+from scheduling.edits.fingerprints import Fingerprint, each_outcome
 from scheduling.planner.moves import Move
 from scheduling.planner.state import Snapshot
 from scheduling.readers.explain import consistent_reads

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from scheduling.edits.preview.across_projects import Alter, Preview, preview_change
-from scheduling.edits.preview.effects import Effect, Fate, Spot
+from scheduling.edits.effects import Effect, Fate, Spot
+from scheduling.edits.previewing import Alter, Preview, preview_change
 from scheduling.planner.state import Snapshot
 from scheduling.tasks.selections import Switch
 from scheduling.tick.rules import SelectionNames

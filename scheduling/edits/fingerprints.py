@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scheduling.edits.preview.effects import Effect, Fate
+from scheduling.edits.effects import Effect, Fate
 
 HARMS = (
     Fate.LOSES_AGENT,
