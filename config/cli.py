@@ -43,8 +43,13 @@ def _collect_garbage_less_often() -> None:
 
 
 def _database_trouble(error: Exception) -> str:
+    from psycopg.errors import UndefinedColumn, UndefinedTable  # slow, and the runner needs none
+
     cause = str(error).strip().partition("\n")[0]
-    if cause.startswith(("no such table", "no such column", "relation ", "column ")):
+    sqlite_code = getattr(error.__cause__, "sqlite_errorname", "")
+    if sqlite_code == "SQLITE_ERROR" or isinstance(
+        error.__cause__, UndefinedTable | UndefinedColumn
+    ):
         return f"the database is not up to date ({cause}); run `tickboard migrate`"
     where = "DATABASE_URL" if os.environ.get("DATABASE_URL") else "TICKBOARD_HOME"
     return f"cannot use the database in {where}: {cause}"

@@ -16,7 +16,7 @@ class SchedulingConfig(AppConfig):
 
     def ready(self) -> None:
         from scheduling import history
-        from scheduling.edits.workflows import relocations, starters
+        from scheduling.edits.workflows import starters
         from scheduling.hosting import installing
         from scheduling.notifications import raising
         from scheduling.tick import hearing, wakes
@@ -27,7 +27,6 @@ class SchedulingConfig(AppConfig):
         request_started.connect(hearing.on_request)
         history.recorded.connect(raising.on_recorded)
         signals.changed.connect(wakes.on_change)
-        signals.relocated.connect(relocations.on_relocated)
         post_save.connect(wakes.on_project_saved, sender=Project)
         permissions = installing.NewPermissions()
         pre_migrate.connect(permissions.before_migrate, sender=self, weak=False)

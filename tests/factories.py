@@ -7,14 +7,23 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from scheduling import jobs
-from scheduling.edits.configs import ConfigEdit, save_project
-from scheduling.edits.workflows.saving import save_workflow
+from scheduling.edits import commit
+from scheduling.edits.configs import Configure
+from scheduling.edits.rules import SetRules, read_rules
+from scheduling.edits.selections import Switch
+from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey
+from scheduling.edits.undo import inverse
+from scheduling.edits.workflows.deleting import DeleteWorkflows
+from scheduling.edits.workflows.saving import SaveWorkflow
+from scheduling.files.fusion import read_import
 from scheduling.readers.explain import Explanation
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
 from scheduling.tick import run_tick
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
+from workflows.models import Column, Project, Step
+from workflows.selection import SelectionCache
 from workflows.traits import trait
 
 INTAKE, WIP, REVIEW, COMPLETE = (trait(n) for n in ("intake", "wip", "human-review", "complete"))
@@ -44,8 +53,51 @@ def make_workflow(key, steps=(), **columns):
     return save_workflow(make_spec(key, steps, **columns), actor="test")
 
 
+def save_workflow(spec, *, actor="test", **options):
+    return commit(SaveWorkflow(spec, **options), actor=actor)[0].workflow
+
+
+def delete_workflows(workflows, *, actor="test", successor=None):
+    return commit(DeleteWorkflows(workflows, successor), actor=actor)
+
+
+def import_workflow(filename, data, *, actor="test", **options):
+    return commit(read_import(filename, data, **options), actor=actor)[0].workflow
+
+
 def make_project(key="shop", workflow=None, **config):
-    return save_project(key, ConfigEdit(default_workflow=workflow, **config), actor="test")
+    if workflow:
+        config["default_workflow"] = workflow
+    commit(Configure(key, config, create=True), actor="test")
+    return Project.objects.select_related("config").get(key=key)
+
+
+def configure(project, *, actor="test", column_limits=(), prompts=(), **values):
+    """The overrides are by the id of a column or step."""
+    for kind, model, given in ((LIMITS, Column, column_limits), (PROMPTS, Step, prompts)):
+        for part in model.objects.filter(pk__in=given):
+            values[OverrideKey(kind, part.workflow.key, part.key)] = given[part.pk]
+    return only(commit(Configure(project.key, values), actor=actor))
+
+
+def save_rules(project, rules, *, actor="test"):
+    return only(commit(SetRules(project and project.key, rules), actor=actor))
+
+
+def stored_rules(project):
+    return read_rules(project and project.key, SelectionCache().workflows())
+
+
+def select(project, keys, workflow, *, actor="test", **options):
+    return only(commit(Switch({project: keys}, workflow, **options), actor=actor))
+
+
+def undo(*changes, actor="test"):
+    return commit(inverse(*changes), actor=actor)
+
+
+def only(changes):
+    return changes[0] if changes else None
 
 
 def add(project, *keys, **fields):

@@ -68,6 +68,11 @@ class ColumnSpec:
         """Hold or intake: its steps are planning."""
         return self.kind in (Kind.HOLD, Kind.INTAKE)
 
+    @cached_property
+    def needs_clearing(self) -> bool:
+        """An inbox or a manual hold: no task leaves it until somebody has cleared it."""
+        return self.kind is Kind.INTAKE or (self.parking and self.release is Release.MANUAL)
+
     @property
     def hold(self) -> Hold | None:
         return self.settings.get("hold")

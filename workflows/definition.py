@@ -1,9 +1,10 @@
 """A workflow as a value: its columns and steps, and the routes between its columns."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from itertools import takewhile
 from typing import TypeVar
 
 from workflows.column_checks import check_columns
@@ -105,6 +106,48 @@ class WorkflowSpec:
         if column.release is Release.CAPACITY:
             later = (c for c in later if c.trait_names & {"hold", "wip"} and not c.terminal)
         return next(iter(later), None)
+
+    def way_from(self, column: ColumnSpec) -> list[ColumnSpec]:
+        """This column, and each that ticks take a task through from there, up to the finish."""
+        way = [column]
+        while not way[-1].terminal and (following := self.following(way[-1])):
+            way.append(following)
+        return way
+
+    def inbox(self, key: str) -> ColumnSpec | None:
+        """Where tasks wait to be cleared before any work. Of several, the one with this key."""
+        before_work = takewhile(lambda column: not column.active, self.way_from(self.start))
+        inboxes = [column for column in before_work if column.needs_clearing]
+        return next((column for column in inboxes if column.key == key), next(iter(inboxes), None))
+
+    def optional_steps(self, keys: Sequence[str] | None) -> tuple[str, ...] | None:
+        """These optional steps, in any letter case, in the order of running; or raise Invalid."""
+        if keys is None:
+            return None
+        optional = [
+            s.key for c in self.columns for s in self.steps if s.optional and s.column == c.key
+        ]
+        spellings = {key.casefold(): key for key in optional} | {key: key for key in optional}
+        keys = [spellings.get(key) or spellings.get(key.casefold(), key) for key in keys]
+        unknown = [key for key in keys if key not in optional]
+        if unknown:
+            raise Invalid(
+                f'no optional step "{unknown[0]}" in workflow "{self.key}" '
+                f"(it has: {', '.join(optional) or 'none'})"
+            )
+        return tuple(key for key in optional if key in keys)
+
+    def steps_carried_from(self, old: "WorkflowSpec", step_ids: object) -> list[str] | None:
+        """A choice of `old`'s optional steps stands for those in both. None: the defaults."""
+        if not isinstance(step_ids, list):
+            return None
+        shared = {step.key for step in old.steps if step.optional}
+        optional = [step for step in self.steps if step.optional]
+        if shared.isdisjoint(step.key for step in optional):
+            return None
+        return [
+            step.key for step in optional if step.is_on(step_ids if step.key in shared else None)
+        ]
 
     def takes_slot(self, column: ColumnSpec) -> bool:
         """A review before more work keeps its slot, or the two could deadlock."""

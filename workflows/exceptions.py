@@ -85,7 +85,8 @@ class Problems:
             self.add(error, where)
 
     def refuse_if_any(self) -> None:
-        if len(self._found) == 1:
+        messages = list(dict.fromkeys(map(str, self._found)))
+        if len(messages) == 1:
             raise self._found[0]
-        if self._found:
-            raise ManyInvalid([str(error) for error in self._found])
+        if messages:
+            raise ManyInvalid(messages)

@@ -4,65 +4,88 @@ It is the project's row lock on PostgreSQL. SQLite has no row locks; there, the 
 transaction locks the whole database.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-from django.db import OperationalError, connection, transaction
-from psycopg.errors import LockNotAvailable
+from django.db import IntegrityError, OperationalError, connection, transaction
+from django.db.models import QuerySet
+from psycopg.errors import ForeignKeyViolation, LockNotAvailable
 
-from workflows.exceptions import NotFound
+from workflows.exceptions import NotFound, Stale
 from workflows.models import Project
 
 PATIENCE_MS = 100  # how long one project is waited for while others are held
 
 
 @contextmanager
-def locked_projects(project_ids: Collection[int] | None = None) -> Iterator[list[Project]]:
-    """Open a transaction that holds these projects' locks, or with None, every project's."""
-    with transaction.atomic():
-        if connection.vendor == "postgresql" and (project_ids is None or len(project_ids) > 1):
-            yield _lock_together(project_ids)
-        else:
-            yield Project.lock(project_ids)
+def locked_projects(
+    project_ids: Collection[int] | None = None, *, also: Sequence[QuerySet[Any]] = ()
+) -> Iterator[list[Project]]:
+    """Open a transaction that holds these projects' locks, or with None, every project's.
 
-
-def _lock_together(project_ids: Collection[int] | None) -> list[Project]:
-    """Lock all or none, so that waiting for a busy project does not hold up the others.
-
-    Rolling a savepoint back gives up its locks. The next round begins with the project that was
-    busy, and waits for that while holding nothing.
+    Several locks, and those of the rows in `also`, are taken all at once or not at all. So waiting
+    for a busy project holds up no other, and two that lock several cannot wait for each other.
     """
+    several = project_ids is None or len(project_ids) > 1 or bool(also)
+    busy: list[int] = []
+    with refusing_lost_references():
+        while True:
+            with transaction.atomic():
+                if not several or connection.vendor != "postgresql":
+                    yield Project.lock(project_ids)
+                    return
+                projects = _lock_together(project_ids, also, busy)
+                if projects is not None:
+                    yield projects
+                    return
+                transaction.set_rollback(True)
+
+
+@contextmanager
+def refusing_lost_references() -> Iterator[None]:
+    """A project that does not use a workflow yet is not locked by an edit of that workflow."""
+    try:
+        yield
+    except IntegrityError as error:
+        if not isinstance(error.__cause__, ForeignKeyViolation):
+            raise
+        raise Stale(
+            "a workflow or column that this needs was deleted just now, so nothing was changed"
+        ) from error
+
+
+def _lock_together(
+    project_ids: Collection[int] | None, also: Sequence[QuerySet[Any]], busy: list[int]
+) -> list[Project] | None:
+    """None if a lock did not come free in a moment. The caller then rolls back and comes again.
+
+    That round begins with the project that was `busy`, and waits for it while holding nothing.
+    No savepoint may be used here: PostgreSQL has whoever waits for a lock of a released savepoint
+    wait for the whole transaction, even once the lock is given up.
+    """
+    Project.lock(busy)
     projects = Project.objects.order_by("id")
     if project_ids is not None:
         projects = projects.filter(id__in=project_ids)
-    busy: int | None = None
-    while True:
-        with transaction.atomic():
-            if busy is not None:
-                Project.lock([busy])
-            free = projects.select_for_update(no_key=True, skip_locked=True)
-            taken = set(free.values_list("id", flat=True))
-            others = [pk for pk in projects.values_list("id", flat=True) if pk not in taken]
-            busy = next((pk for pk in others if not _lock_soon(pk)), None)
-            if busy is None:
-                return list(projects.filter(id__in=[*taken, *others]))
-            transaction.set_rollback(True)
-
-
-def _lock_soon(project_id: int) -> bool:
-    """Take the lock if it comes free in a moment, as it does after an ordinary tick."""
-    try:
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute("SHOW lock_timeout")
-            [usual] = cursor.fetchone()
-            cursor.execute(f"SET LOCAL lock_timeout = {PATIENCE_MS:d}")
-            Project.lock([project_id])
-            cursor.execute("SELECT set_config('lock_timeout', %s, true)", [usual])
-    except OperationalError as error:
-        if not is_lock_timeout(error):
-            raise
-        return False
-    return True
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW lock_timeout")
+        [usual] = cursor.fetchone()
+        cursor.execute(f"SET LOCAL lock_timeout = {PATIENCE_MS:d}")
+        taken = {p.pk: p for p in projects.select_for_update(no_key=True, skip_locked=True)}
+        try:
+            for pk in projects.values_list("id", flat=True):
+                if pk not in taken:
+                    busy[:] = [pk]
+                    taken |= {project.pk: project for project in Project.lock(busy)}
+            for rows in also:
+                list(rows.select_for_update().values_list("pk"))
+        except OperationalError as error:
+            if not is_lock_timeout(error):
+                raise
+            return None
+        cursor.execute("SELECT set_config('lock_timeout', %s, true)", [usual])
+    return [taken[pk] for pk in sorted(taken)]
 
 
 @contextmanager
@@ -103,3 +126,27 @@ def lock_timeout(*, ms: int) -> Iterator[None]:
 
 def is_lock_timeout(error: BaseException) -> bool:
     return isinstance(error.__cause__, LockNotAvailable)
+
+
+@contextmanager
+def consistent_reads() -> Iterator[None]:
+    """Let several queries see one state of the database, without taking a lock. A write raises."""
+    in_transaction = connection.in_atomic_block or _only_read in connection.execute_wrappers
+    with connection.execute_wrapper(_only_read):
+        if in_transaction:
+            yield
+            return
+        # Not `atomic()`: on SQLite that is IMMEDIATE, and would make readers wait for writers.
+        isolation = "" if connection.vendor == "sqlite" else " ISOLATION LEVEL REPEATABLE READ"
+        with connection.cursor() as cursor:
+            cursor.execute("BEGIN" + isolation)
+            try:
+                yield
+            finally:
+                cursor.execute("ROLLBACK")
+
+
+def _only_read(execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
+    if sql.startswith(("INSERT", "UPDATE", "DELETE")):
+        raise RuntimeError(f"a write inside consistent_reads would be rolled back: {sql[:200]}")
+    return execute(sql, *rest)

@@ -9,6 +9,8 @@ from workflows.records import Selection
 EVERY_TASK = 100  # as a share
 PRIORITIES = ("urgent", "high", "normal", "low")  # by the number in a task's row
 
+LISTS = ("labels", "priorities", "files")  # the fields that a row keeps as lines of text
+
 
 @dataclass(frozen=True)
 class RuleSpec:

@@ -14,9 +14,6 @@ from workflows.usage import projects_using
 # `deleted` (the id of a deleted task).
 changed = Signal()
 
-# A workflow's edit moved tasks, or changed their columns. A receiver may raise Refused.
-# Arguments: `relocations` (a list of scheduling.edits.workflows.relocating.Relocation) and `actor`.
-relocated = Signal()
 
 # The id of each row's project, or for a part of a workflow, of the workflow.
 _OWNER_OF: dict[type[Model], Callable[[Any], int]] = {

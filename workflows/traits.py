@@ -114,9 +114,18 @@ _SETTINGS: dict[str, type[BaseModel]] = {
 }
 
 
-def trait(name: str, **config: object) -> dict[str, Any]:
+def trait(name: str, /, **config: object) -> dict[str, Any]:
     """One entry of a column's traits, in its stored form."""
     return {"trait": name, "config": config} if config else {"trait": name}
+
+
+def settings_by_name(traits: list[dict[str, Any]]) -> dict[str, Any]:
+    """For traits that `parse` accepts."""
+    return {entry["trait"]: entry.get("config") or {} for entry in traits}
+
+
+def from_settings(by_name: dict[str, Any]) -> list[dict[str, Any]]:
+    return [trait(name, **settings) for name, settings in by_name.items()]
 
 
 def names_in(traits: object) -> frozenset[str]:

@@ -62,6 +62,10 @@ def warnings_about(workflow: WorkflowSpec) -> list[str]:
     warnings = []
     if not (last := workflow.columns[-1]).terminal:
         warnings.append(f'it ends in "{last.key}", which is not terminal: tasks never finish there')
+    reached = workflow.way_from(workflow.start)
+    for column in workflow.columns:
+        if not column.terminal and column not in reached:
+            warnings.append(f'no task reaches "{column.key}", unless a person moves it there')
     for step in workflow.steps:
         if found := dict.fromkeys(_PLACEHOLDER.findall(step.prompt)):
             warnings.append(

@@ -22,7 +22,6 @@ from django.http import HttpRequest
 
 from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.heads import Head
-from scheduling.agents.reports import PROPOSED
 from scheduling.models import Event
 from scheduling.planner.gates import Reason
 from scheduling.readers.attention import tasks_needing_a_person
@@ -98,14 +97,9 @@ def _grouped(selections: SelectionCache) -> QuerySet[Any]:
     """Failed tasks are left out: they have a list of their own, with those that will try again."""
     events = Event.objects.filter(task=OuterRef("pk"))
     claimed = Exists(events.filter(kind=Event.Kind.CLAIMED))
-    proposal = Q(Exists(_proposals()), ~claimed, need=Reason.APPROVAL.value)
+    proposal = Q(~Q(proposed_by=""), ~claimed, need=Reason.APPROVAL.value)
     tasks = tasks_needing_a_person(selections).exclude(FAILED)
     return tasks.annotate(group=Case(When(proposal, then=Value("proposal")), default=F("need")))
-
-
-def _proposals() -> QuerySet[Event]:
-    edits = Event.objects.filter(task=OuterRef("pk"), kind=Event.Kind.EDITED)
-    return edits.filter(text__startswith=PROPOSED)
 
 
 def _with_excerpts() -> QuerySet[Task]:
@@ -113,6 +107,5 @@ def _with_excerpts() -> QuerySet[Task]:
     tasks = Task.objects.select_related("project", "column").defer("description", "files")
     return tasks.annotate(
         report=outputs.values_list(Left("text", MAX_EXCERPT))[:1],
-        origin=_proposals().values("text")[:1],
         gist=Left("description", MAX_EXCERPT),
     )

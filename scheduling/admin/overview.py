@@ -11,12 +11,12 @@ from scheduling.admin import needs
 from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.heads import Head
 from scheduling.admin.common.pages import may
-from scheduling.admin.tasks.bulk import latest_event_id
+from scheduling.admin.tasks.actions import latest_event_id
 from scheduling.models import Lease, Pulse, Token
 from scheduling.monitoring.unattended import unattended_projects
 from scheduling.planner.gates import Reason
-from scheduling.readers.explain import consistent_reads
 from scheduling.tick.snapshot import open_column_ids
+from workflows.locks import consistent_reads
 from workflows.models import Project, Task
 from workflows.selection import SelectionCache
 

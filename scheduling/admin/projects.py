@@ -1,9 +1,9 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 
 from scheduling.admin import task_files, ticks
@@ -14,8 +14,10 @@ from scheduling.admin.common.deleting import DeletingAdmin
 from scheduling.admin.common.fields import CountField, one_line
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import actor, chosen_ids, counted, link, may, url
+from scheduling.admin.configs import bulk
 from scheduling.admin.flow import page as flow
-from scheduling.edits.configs import ConfigEdit, configure, delete_project, save_project
+from scheduling.edits import commit
+from scheduling.edits.configs import Configure, delete_project
 from scheduling.edits.workflows import starters
 from workflows.locks import locked_projects
 from workflows.models import Project, Task, Workflow
@@ -35,26 +37,7 @@ class ProjectForm(forms.ModelForm[Project]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if self.instance.pk and "name" in self.fields:
-            self.fields["name"].show_hidden_initial = True
-            self.initial["name"] = one_line(self.instance.name)
-
-    def clean_name(self) -> str:
-        """A rename holds only while the name is still the one that the form showed."""
-        stored, typed = one_line(self.instance.name), str(self.cleaned_data["name"])
-        shown = self.data.get("initial-name", stored)
-        if typed == shown:
-            return str(self.instance.name)
-        if stored in (shown, typed):
-            return typed
-        data = self.data.copy()  # type: ignore[attr-defined]
-        data["initial-name"] = stored
-        self.data = data
-        raise forms.ValidationError(
-            "Somebody else has renamed it to “%(name)s”. Save again to replace that.",
-            code="stale",
-            params={"name": stored},
-        )
+        self.initial["name"] = one_line(self.initial.get("name", ""))
 
 
 class BoardList(CheckedList):
@@ -98,6 +81,10 @@ class ProjectAdmin(DeletingAdmin[Project]):
             "<int:pk>/export/": task_files.export_file,
         }
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Project]:
+        projects = super().get_queryset(request).select_related(*self.list_select_related)
+        return projects.defer("config__default_workflow__source")
+
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[CheckedList]:
         return BoardList
 
@@ -125,12 +112,12 @@ class ProjectAdmin(DeletingAdmin[Project]):
         return may(request, "workflows.change_projectconfig")
 
     @admin.action(permissions=["configure"], description="Pause selected projects")
-    def pause(self, request: HttpRequest, queryset: QuerySet[Project]) -> None:
-        messages.success(request, f"Paused {_set_paused(request, queryset, True)}.")
+    def pause(self, request: HttpRequest, queryset: QuerySet[Project]) -> HttpResponse:
+        return bulk.respond(request, "pause", chosen_ids(queryset))
 
     @admin.action(permissions=["configure"], description="Resume selected projects")
-    def resume(self, request: HttpRequest, queryset: QuerySet[Project]) -> None:
-        messages.success(request, f"Resumed {_set_paused(request, queryset, False)}.")
+    def resume(self, request: HttpRequest, queryset: QuerySet[Project]) -> HttpResponse:
+        return bulk.respond(request, "resume", chosen_ids(queryset))
 
     def get_fields(self, request: HttpRequest, obj: Project | None = None) -> list[Any]:
         return ["key", "name", *([] if obj else ["default_workflow", "max_concurrent"])]
@@ -139,12 +126,14 @@ class ProjectAdmin(DeletingAdmin[Project]):
         return ["key"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Project, form: Any, change: bool) -> None:
-        if change:
-            configure(obj, ConfigEdit(name=obj.name), actor=actor(request))
-            return
-        workflow = form.cleaned_data["default_workflow"]
-        edit = ConfigEdit(obj.name, workflow and workflow.key, form.cleaned_data["max_concurrent"])
-        obj.pk = save_project(obj.key, edit, actor=actor(request)).pk
+        names = form.changed_data if change else ["name", "default_workflow", "max_concurrent"]
+        values = {
+            name: form.cleaned_data[name] for name in names if form.cleaned_data[name] is not None
+        }
+        if "default_workflow" in values:
+            values["default_workflow"] = values["default_workflow"].key
+        commit(Configure(obj.key, values, create=not change), actor=actor(request))
+        obj.pk = Project.objects.get(key=obj.key).pk
 
     def response_post_save_add(self, request: HttpRequest, obj: Project) -> HttpResponseRedirect:
         if may(request, "workflows.view_task"):
@@ -159,9 +148,3 @@ class ProjectAdmin(DeletingAdmin[Project]):
         with locked_projects(chosen_ids(rows)) as projects:
             for project in projects:
                 delete_project(project)
-
-
-def _set_paused(request: HttpRequest, rows: QuerySet[Project], paused: bool) -> str:
-    with locked_projects(chosen_ids(rows)) as projects:
-        made = [configure(p, ConfigEdit(paused=paused), actor=actor(request)) for p in projects]
-    return counted(sum(map(bool, made)), "project")

@@ -17,9 +17,9 @@ from scheduling.files.tasks.dates import Order
 from scheduling.files.tasks.importing import Imported, import_backlog
 from scheduling.files.tasks.reading import SUFFIXES, Backlog, read_file
 from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
-from scheduling.readers.explain import consistent_reads
 from workflows import limits
 from workflows.exceptions import ManyInvalid, Refused, Stale
+from workflows.locks import consistent_reads
 from workflows.models import Project
 
 MAX_SHOWN = 1_000  # of changed values, of errors, and of words to map

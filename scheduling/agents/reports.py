@@ -17,8 +17,6 @@ from workflows import limits
 from workflows.columns import ColumnSpec, Kind
 from workflows.models import Project, Task
 
-PROPOSED = "proposed by"  # how the history of a proposed task tells of it
-
 
 @dataclass(frozen=True)
 class Code:
@@ -108,9 +106,10 @@ def propose(project: Project, origin: Task, edits: Sequence[TaskEdit], *, actor:
         return
     waiting = [_as_proposal(edit, number) for number, edit in enumerate(edits, 1)]
     keys = save_tasks(project, waiting, actor=actor, create=True).created
-    why = f"{PROPOSED} the agent that worked on {origin.key}"
-    made = project.tasks.filter(key__in=keys).values_list("id", flat=True)
-    entries = [Entry(task_id, Event.Kind.EDITED, why) for task_id in made]
+    why = f"proposed by the agent that worked on {origin.key}"
+    made = project.tasks.filter(key__in=keys)
+    made.update(proposed_by=origin.key)
+    entries = [Entry(pk, Event.Kind.EDITED, why) for pk in made.values_list("id", flat=True)]
     entries.append(Entry(origin.pk, Event.Kind.EDITED, f"its agent proposed {', '.join(keys)}"))
     history.record(entries, actor=actor)
 

@@ -11,7 +11,7 @@ from scheduling.api.schemas import ERRORS, Key
 from scheduling.flow.figures import By, describe, grouped
 from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, Period
 from scheduling.readers import feed
-from scheduling.readers.explain import consistent_reads
+from workflows.locks import consistent_reads
 
 router = Router(tags=["history"])
 

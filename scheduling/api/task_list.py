@@ -11,8 +11,9 @@ from scheduling.api.cutting import cut_tasks
 from scheduling.api.schemas import TaskQuery
 from scheduling.planner.gates import Reason
 from scheduling.readers import search
-from scheduling.readers.explain import Explanation, Json, consistent_reads
+from scheduling.readers.explain import Explanation, Json
 from scheduling.tick.snapshot import open_column_ids
+from workflows.locks import consistent_reads
 from workflows.lookup import find_workflow
 from workflows.models import Project, Task
 from workflows.selection import SelectionCache

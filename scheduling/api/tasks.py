@@ -10,12 +10,14 @@ from scheduling.api.auth import CAN_APPROVE, CAN_WRITE, AgentRequest, check_fiel
 from scheduling.api.cutting import cut_reports
 from scheduling.api.schemas import ERRORS
 from scheduling.api.task_list import list_tasks
-from scheduling.readers.explain import Explanation, Json, consistent_reads
+from scheduling.edits import commit
+from scheduling.edits.selections import Switch
+from scheduling.readers.explain import Explanation, Json
 from scheduling.tasks import flags, moves
 from scheduling.tasks.saving import delete_tasks, save_tasks
-from scheduling.tasks.selections import select
 from scheduling.tasks.versions import act_once
 from workflows.exceptions import Invalid
+from workflows.locks import consistent_reads
 from workflows.lookup import find_tasks
 from workflows.models import Project
 
@@ -65,7 +67,7 @@ def delete_task(request: AgentRequest, project: str, key: str) -> Status[None]:
 @router.put(TASK + "/selection", response=ONE, auth=CAN_WRITE)
 def set_selection(request: AgentRequest, project: str, key: str, body: schemas.SelectionIn) -> Json:
     found = request.auth.project(project)
-    choose = partial(select, found, [key], body.workflow, step_ids=body.step_ids)
+    choose = partial(commit, Switch({found: [key]}, body.workflow, body.step_ids))
     return _act(request, found, key, body, choose)
 
 
@@ -81,7 +83,7 @@ def remove_selection(
     found = request.auth.project(project)
     if version is not None:
         body = schemas.VersionIn(version=version)
-    return _act(request, found, key, body, partial(select, found, [key], None))
+    return _act(request, found, key, body, partial(commit, Switch({found: [key]}, None)))
 
 
 @router.post(TASK + "/move", response=ONE, auth=CAN_APPROVE)

@@ -14,10 +14,11 @@ from scheduling.demo import catalogue
 from scheduling.demo.clock import simulated_clock
 from scheduling.demo.marks import AGENTS, PERSON, simulated_projects
 from scheduling.demo.simulation import Simulation
-from scheduling.edits.configs import ConfigEdit, save_project
-from scheduling.edits.rules import save_rules
+from scheduling.edits import commit
+from scheduling.edits.configs import Configure
+from scheduling.edits.rules import SetRules
 from scheduling.edits.workflows import starters
-from scheduling.edits.workflows.saving import save_workflow
+from scheduling.edits.workflows.saving import SaveWorkflow
 from scheduling.models import Scope, Token
 from scheduling.tasks import flags
 from scheduling.tasks.edits import TaskEdit
@@ -59,20 +60,20 @@ def prepare() -> list[str]:
 def _make_projects() -> Iterator[Project]:
     for spec in _WORKFLOWS:
         if not Workflow.objects.filter(key=spec.key).exists():
-            save_workflow(spec, actor=PERSON)
+            commit(SaveWorkflow(spec), actor=PERSON)
     for number, key in enumerate(catalogue.PARTS):
         if Project.objects.filter(key=key).exists():
             continue  # it has real work in it
-        edit = ConfigEdit(
-            name=key.replace("-", " ").capitalize().replace("api", "API"),
-            default_workflow=_WORKFLOWS[number % len(_WORKFLOWS)].key,
-            max_concurrent=2 + (number + 1) % 3,
-            paused=key == "translations",
-        )
-        project = save_project(key, edit, actor=PERSON)
+        settings = {
+            "name": key.replace("-", " ").capitalize().replace("api", "API"),
+            "default_workflow": _WORKFLOWS[number % len(_WORKFLOWS)].key,
+            "max_concurrent": 2 + (number + 1) % 3,
+            "paused": key == "translations",
+        }
+        commit(Configure(key, settings, create=True), actor=PERSON)
         if key == SHOWCASE:
-            save_rules(project, _RULES, actor=PERSON)
-        yield project
+            commit(SetRules(key, _RULES), actor=PERSON)
+        yield Project.objects.select_related("config").get(key=key)
 
 
 def _fill(project: Project, token: Token) -> None:

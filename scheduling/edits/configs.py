@@ -1,131 +1,251 @@
 """Creating a project, changing its config, and deleting it."""
 
-import re
-from collections.abc import Iterator, Mapping
-from copy import copy
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from django.db import transaction
+from django.db import models
 
+from scheduling.edits import settings
+from scheduling.edits.base import Differences, Edit, Inverse, Proposal, Scope, Subject
 from scheduling.edits.differences import Difference
-from scheduling.edits.settings import (
-    Done,
-    limit_changes,
-    prompt_changes,
-    write_limits,
-    write_prompts,
-)
+from scheduling.edits.settings import LIMITS, PROMPTS, SETTINGS, Name, OverrideKey, Values
 from scheduling.edits.workflows import starters
-from scheduling.models import Event, Lease
-from scheduling.tasks.selections import mark_undone
-from workflows import limits
-from workflows.exceptions import Conflict, Invalid, Stale
+from scheduling.planner.state import Snapshot
+from workflows.definition import WorkflowSpec
+from workflows.exceptions import Conflict, Invalid, NotFound, Problems, Stale, naming
 from workflows.locks import locked_project
 from workflows.lookup import find_workflow
 from workflows.models import (
     Change,
-    Dependency,
+    Column,
     Project,
     ProjectConfig,
+    Step,
     Task,
     TaskWorkflowSelection,
     Workflow,
 )
-from workflows.selection import SelectionCache
 from workflows.titles import titles
 from workflows.validation import check_key
 
-MAX_SEND_BACKS = 1_000
-_LABELS = {
-    "max_concurrent": "max concurrent",
-    "max_send_backs": "max send-backs",
-    "repository": "repository",
-}
-_REPOSITORY = re.compile(r"(?:https://[^/\s]+/)?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
+Changed = dict[Name, tuple[Any, Any]]  # the old and the new value
 
 
-@dataclass(frozen=True)
-class ConfigEdit:
-    """A field that is None, and a column or step that is not listed, is left as it is."""
+@dataclass
+class Configure(Edit):
+    """Set some of a project's settings and overrides. The rest stay as they are."""
 
-    name: str | None = None
-    default_workflow: str | None = None  # a key or a name
-    max_concurrent: int | None = None
-    paused: bool | None = None
-    column_limits: Mapping[int, int | None] = field(default_factory=dict)  # None resets
-    prompts: Mapping[int, str] = field(default_factory=dict)  # by step id; blank resets
-    max_send_backs: int | None = None
-    repository: str | None = None  # empty: any
+    project: str  # its key
+    values: Mapping[Any, Any] = field(default_factory=dict)  # see `settings`
+    only: Collection[str] = ()  # LIMITS or PROMPTS: the overrides that `values` lack are reset
     forget_kept: bool = False  # drops the overrides whose step or column has gone
+    create: bool = False  # makes the project if there is none
+    version: int | None = None  # of the config, as its author saw it
+    places: Mapping[Any, str] = field(default_factory=dict, repr=False)  # in a file, by name
 
+    def __post_init__(self) -> None:
+        if self.create:
+            with naming(self.places.get(None, "")):
+                check_key("the project's key", self.project)
 
-@transaction.atomic
-def save_project(key: str, edit: ConfigEdit, *, actor: str) -> Project:
-    """Create the project if there is none with this key, then apply the edit."""
-    project, _ = Project.objects.get_or_create(key=check_key("the project's key", key))
-    configure(project, edit, actor=actor)
-    return Project.objects.select_related("config").get(pk=project.pk)
-
-
-def configure(
-    project: Project, edit: ConfigEdit, *, actor: str, version: int | None = None
-) -> Change | None:
-    """Apply the edit, provided that the config is still at `version`, if one is given."""
-    with locked_project(project.pk) as project:
-        config = ProjectConfig.objects.filter(project=project).first()
-        created = config is None
-        config = config or ProjectConfig(project=project, default_workflow=_first_default())
-        check_version(project, config, version)
-        old_default = config.default_workflow_id
-        done = list(_changes(project, config, edit))
-        if not done and not created:
-            return None
-        if edit.name is not None:
-            project.save(update_fields=["name"])
-        config.version += 1
-        config.save()  # which wakes the project
-        write_limits(config.pk, edit.column_limits)
-        write_prompts(config.pk, edit.prompts)
-        if edit.forget_kept:
-            config.kept_overrides.all().delete()
-        phrases = [each.phrase for each in done]
-        undo = None
-        if created:
-            phrases.insert(0, "created")
-        elif old_default != config.default_workflow_id:
-            undo = [old_default, config.default_workflow_id]
-        return Change.objects.create(
-            subject=Change.Subject.CONFIG,
-            project=project,
-            actor=actor,
-            summary="; ".join(phrases),
-            values=[each.difference for each in done],
-            undo=undo,
+    def scope(self) -> Scope:
+        return Scope(
+            frozenset(Project.objects.filter(key=self.project).values_list("id", flat=True))
         )
 
+    def differences(self, proposal: Proposal) -> Differences:
+        config = self._config()
+        if self.version not in (None, config.version):
+            raise Stale(
+                f'somebody else changed the config of "{config.project}" after you opened it'
+            )
+        self._workflows = proposal.workflows
+        self._wanted: Values = {}
+        problems = Problems()
+        for name, value in self.values.items():
+            with problems.noting(self.places.get(name, self.places.get(None, ""))):
+                self._wanted.update([settings.check_value(name, value, self._workflows.values())])
+        problems.refuse_if_any()
+        changed = self._changed(config)
+        if any(map(_moves_tasks, changed)):
+            proposal.planned.add(config.pk)
+        words = {} if proposal.by_key else _words(changed, self._workflows)
+        found = [difference for _, difference in self._describe(config, changed, words)]
+        if config._state.adding:
+            found.insert(0, Difference("project", "", self.project))
+        return {Subject("Project", self.project): found} if found else {}
 
-def config_differences(config: ProjectConfig, edit: ConfigEdit) -> list[Difference]:
-    """What `configure` would change, or raise Refused. It writes nothing and takes no lock."""
-    return [done.difference for done in _changes(copy(config.project), copy(config), edit)]
+    def alter(self, snapshot: Snapshot) -> Snapshot:
+        if snapshot.project_key != self.project:
+            return snapshot
+        workflows = snapshot.workflows.values()
+        limits = {} if LIMITS in self.only else dict(snapshot.config.column_limits)
+        fields: dict[str, Any] = {}
+        for name, value in self._wanted.items():
+            if isinstance(name, OverrideKey):
+                if name.kind == LIMITS:
+                    limits[find_workflow(workflows, name.workflow).column(name.key).id] = value
+            elif name == "default_workflow":
+                fields["default_workflow_id"] = find_workflow(workflows, value).id
+            elif _moves_tasks(name):
+                fields[name] = value
+        limits = {pk: limit for pk, limit in limits.items() if limit is not None}
+        return replace(snapshot, config=replace(snapshot.config, column_limits=limits, **fields))
+
+    def write(self, actor: str) -> list[Change]:
+        # Read again: an earlier edit of the same batch may have brought an override back.
+        config = self._config()
+        created, changed = config._state.adding, self._changed(config)
+        done = self._describe(config, changed, _words(changed, self._workflows))
+        if not done and not created:
+            return []
+        if created:
+            config.project, _ = Project.objects.get_or_create(key=self.project)
+            config.default_workflow = _first_default()
+        _store(config, {name: new for name, (_, new) in changed.items()})
+        if self.forget_kept:
+            config.kept_overrides.all().delete()
+        phrases = [phrase for phrase, _ in done]
+        change = Change.objects.create(
+            subject=Change.Subject.CONFIG,
+            project=config.project,
+            actor=actor,
+            summary="; ".join(["created", *phrases] if created else phrases),
+            values=[difference for _, difference in done],
+            undo=None if created else undo_data(changed),
+        )
+        return [change]
+
+    def _config(self) -> ProjectConfig:
+        """Unsaved, if there is none yet."""
+        configs = ProjectConfig.objects.select_related("project", "default_workflow")
+        config = configs.defer("default_workflow__source").filter(project__key=self.project).first()
+        if config:
+            return config
+        project = Project.objects.filter(key=self.project).first()
+        if project is None and not self.create:
+            raise NotFound(f'project "{self.project}" no longer exists')
+        return ProjectConfig(project=project or Project(key=self.project))
+
+    def _changed(self, config: ProjectConfig) -> Changed:
+        stored = settings.stored_values(config)
+        reset = [
+            name for name in stored if isinstance(name, OverrideKey) and name.kind in self.only
+        ]
+        wanted: Values = dict.fromkeys(reset)
+        return {
+            name: (stored.get(name), new)
+            for name, new in (wanted | self._wanted).items()
+            if not settings.is_same(name, stored.get(name), new)
+        }
+
+    def _describe(
+        self, config: ProjectConfig, changed: Changed, words: dict[Name, str]
+    ) -> list[tuple[str, Difference]]:
+        done = [settings.describe(name, old, new, words) for name, (old, new) in changed.items()]
+        if self.forget_kept:
+            for kept in config.kept_overrides.all():
+                done.append(
+                    (f"forgot {kept}", Difference(str(kept), str(kept.limit or kept.text), ""))
+                )
+        return done
 
 
-def check_version(project: Project, config: ProjectConfig, version: int | None) -> None:
-    if version is not None and version != config.version:
-        raise Stale(f'somebody else changed the config of "{project}" after you opened it')
+def undo_data(changed: Changed) -> dict[str, Any]:
+    return {"settings": [[name, old, new] for name, (old, new) in changed.items()]}
 
 
-def undo_default_workflow(change: Change, *, actor: str) -> None:
-    """Restore the default workflow that a change of config replaced. The rest of it stands."""
-    if change.subject != Change.Subject.CONFIG or not change.undo or not change.project:
-        raise Invalid("this change did not replace a default workflow")
-    old, new = change.undo
-    with locked_project(change.project.pk) as project:
-        mark_undone(change)
-        if project.config.default_workflow_id != new:
-            raise Conflict("the default workflow has been changed again since; it is left alone")
-        if not (workflow := Workflow.objects.filter(pk=old).first()):
-            raise Conflict("the earlier default workflow has been deleted")
-        configure(project, ConfigEdit(default_workflow=workflow.key), actor=actor)
+def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
+    """Restore what one project's changes replaced, but for what has been changed again since."""
+    project = changes[0].project
+    assert project
+    stored = settings.stored_values(project.config)
+    restored: Values = {}
+    taken_back, causes = set(), []
+    for change in changes:
+        for name, (old, new) in _read_undo_data(change, proposal.workflows).items():
+            label = settings.describe(name, old, new, {})[1].what.removeprefix("the ")
+            if not settings.is_same(name, (stored | restored).get(name), new):
+                causes.append(f"the {label} of {project} has been changed again since")
+            elif _is_gone(name, old, proposal.workflows.values()):
+                causes.append(f"what the {label} of {project} referred to has been deleted")
+            else:
+                restored[name] = old
+                taken_back.add(change)
+    if not taken_back:
+        raise Conflict(
+            f"{'; '.join(causes) or 'nothing of this can be restored'}; it is left alone"
+        )
+    proposal.notes += [f"Left alone: {cause}." for cause in causes]
+    return Inverse(Configure(project.key, restored), taken_back)
+
+
+def _read_undo_data(change: Change, workflows: Mapping[int, WorkflowSpec]) -> Changed:
+    if isinstance(change.undo, list):  # two workflows' ids, as earlier releases stored it
+        old, new = (workflows[pk].key if pk in workflows else "" for pk in change.undo)
+        return {"default_workflow": (old, new)}
+    return {
+        name if isinstance(name, str) else OverrideKey(*name): (old, new)
+        for name, old, new in change.undo["settings"]
+    }
+
+
+def _is_gone(name: Name, value: Any, workflows: Collection[WorkflowSpec]) -> bool:
+    try:
+        settings.check_value(name, value, workflows)
+    except Invalid:
+        return True
+    return False
+
+
+def _moves_tasks(name: Name) -> bool:
+    if isinstance(name, OverrideKey):
+        return name.kind == LIMITS
+    return name == "default_workflow" or (name in SETTINGS and SETTINGS[name].moves_tasks)
+
+
+def _words(changed: Changed, workflows: Mapping[int, WorkflowSpec]) -> dict[Name, str]:
+    """What pages call each workflow, column and step."""
+    names = titles(workflows.values())
+    words: dict[Name, str] = {workflow.key: names[pk] for pk, workflow in workflows.items()}
+    overridden = {name.workflow for name in changed if isinstance(name, OverrideKey)}
+    for workflow in (each for each in workflows.values() if each.key in overridden):
+        for kind, parts in ((LIMITS, workflow.columns), (PROMPTS, workflow.steps)):
+            for part in parts:
+                name = OverrideKey(kind, workflow.key, part.key)
+                words[name] = f"{part.name or part.key} in {names[workflow.id]}"
+    return words
+
+
+def _store(config: ProjectConfig, values: Values) -> None:
+    if "name" in values:
+        config.project.name = values["name"]
+        config.project.save(update_fields=["name"])
+    if "default_workflow" in values:
+        config.default_workflow = Workflow.objects.only("key").get(key=values["default_workflow"])
+    for setting in SETTINGS.keys() & values.keys():
+        setattr(config, setting, values[setting])
+    config.version += 1
+    config.save()  # which wakes the project
+    for name, value in values.items():
+        if isinstance(name, OverrideKey):
+            _store_override(config, name, value)
+
+
+def _store_override(config: ProjectConfig, name: OverrideKey, value: Any) -> None:
+    """An earlier edit of the same batch may have removed the part whose override is reset."""
+    part = {"workflow__key": name.workflow, "key": name.key}
+    if name.kind == LIMITS:
+        columns = Column.objects.filter(**part)
+        config.column_limits.filter(column__in=columns).delete()
+        if value is not None:
+            config.column_limits.create(column=columns.get(), limit=value)
+    else:
+        steps = Step.objects.filter(**part)
+        config.prompt_overrides.filter(step__in=steps).delete()
+        if value is not None:
+            config.prompt_overrides.create(step=steps.get(), text=value)
 
 
 def _first_default() -> Workflow:
@@ -135,80 +255,24 @@ def _first_default() -> Workflow:
     raise Conflict("there is no workflow yet; import one, or run `tickboard migrate`")
 
 
-def _changes(project: Project, config: ProjectConfig, edit: ConfigEdit) -> Iterator[Done]:
-    """Check the edit, and set its fields on the two objects without saving them."""
-    if edit.name not in (None, project.name):
-        name = limits.check_text("the project's name", edit.name, limits.NAME)
-        yield Done(f'named it "{name}"', Difference("name", project.name, name))
-        project.name = name
-    if edit.default_workflow is not None:
-        yield from _set_default(config, edit.default_workflow)
-    if edit.max_concurrent is not None:
-        slots = limits.check_count("max concurrent", edit.max_concurrent)
-        yield from _set(config, "max_concurrent", slots)
-    if edit.max_send_backs is not None:
-        yield from _set(config, "max_send_backs", _check_send_backs(edit.max_send_backs))
-    if edit.repository is not None:
-        yield from _set(config, "repository", _check_repository(edit.repository))
-    if edit.paused is not None and edit.paused != config.paused:
-        before, config.paused = config.state, edit.paused
-        yield Done(
-            "paused" if edit.paused else "resumed", Difference("state", before, config.state)
-        )
-    yield from limit_changes(config.pk, edit.column_limits)
-    yield from prompt_changes(config.pk, edit.prompts)
-    if edit.forget_kept:
-        for kept in config.kept_overrides.all():
-            yield Done(f"forgot {kept}", Difference(str(kept), str(kept.limit or kept.text), ""))
-
-
-def _set_default(config: ProjectConfig, name: str) -> Iterator[Done]:
-    workflows = list(SelectionCache().workflows().values())
-    old, new = config.default_workflow_id, find_workflow(workflows, name).id
-    if new != old:
-        config.default_workflow_id = new
-        names = titles(workflows)
-        difference = Difference("default workflow", names[old], names[new])
-        yield Done(f"default workflow to {names[new]}", difference)
-
-
-def _set(config: ProjectConfig, name: str, new: int | str) -> Iterator[Done]:
-    old = getattr(config, name)
-    if new != old:
-        setattr(config, name, new)
-        what = _LABELS[name]
-        phrase = f"{what} from {old or 'any'} to {new or 'any'}"
-        yield Done(phrase, Difference(what, str(old), str(new)))
-
-
-def _check_send_backs(number: object) -> int:
-    if type(number) is not int or not 1 <= number <= MAX_SEND_BACKS:
-        raise Invalid(
-            f"max send-backs must be a whole number from 1 to {MAX_SEND_BACKS:,}, not {number!r}"
-        )
-    return number
-
-
-def _check_repository(text: str) -> str:
-    """As owner/name, which is also taken from the repository's address."""
-    text = limits.check_text("the repository", text, limits.NAME).strip()
-    if not text:
-        return ""
-    match = _REPOSITORY.fullmatch(text)
-    if not match:
-        raise Invalid(f'the repository must be written as owner/name, not "{text}"')
-    return match[1]
-
-
 def delete_project(project: Project) -> None:
     """Delete the project and all that it has, without reading its tasks into memory."""
     with locked_project(project.pk) as project:
-        Lease.objects.filter(project=project).delete()
-        Event.objects.filter(task__project=project).delete()
-        Dependency.objects.filter(task__project=project).delete()
-        Dependency.objects.filter(depends_on__project=project).delete()
-        # `delete()` would load every row of these two, to announce it to a project that is going.
-        for model in (TaskWorkflowSelection, Task):
-            rows = model.objects.filter(project=project)
-            rows._raw_delete(rows.db)
+        # `delete()` would load every selection and task, to announce it to a project that is going.
+        TaskWorkflowSelection.objects.filter(project=project).delete_unannounced()
+        for relation in Task._meta.get_fields(include_hidden=True):
+            if isinstance(relation, models.ForeignObjectRel):
+                _detach(relation, project)
+        tasks = Task.objects.filter(project=project)
+        tasks._raw_delete(tasks.db)
         project.delete()
+
+
+def _detach(relation: models.ForeignObjectRel, project: Project) -> None:
+    """Do to the rows that refer to the project's tasks what deleting each task would."""
+    name = relation.field.name
+    rows = relation.field.model._base_manager.filter(**{f"{name}__project": project})
+    if relation.on_delete is models.CASCADE:
+        rows.delete()
+    elif relation.on_delete is models.SET_NULL:
+        rows.update(**{name: None})

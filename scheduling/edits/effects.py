@@ -8,9 +8,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from scheduling.planner.gates import Reason
+from scheduling.planner.moves import home_in
 from scheduling.planner.plan import make_plan
-from scheduling.planner.progress import reviews_ahead, stage
+from scheduling.planner.progress import Stage, reviews_on_the_way, stage
 from scheduling.planner.state import Snapshot, TaskState
+from scheduling.planner.takeover import RuleBook
 from scheduling.planner.waiting import reasons
 from scheduling.readers.explain import in_words
 from scheduling.tick.rules import SelectionNames
@@ -126,7 +128,7 @@ class Outcome:
     def is_open(self, task_id: int) -> bool:
         return task_id in self.board.tasks
 
-    def is_astray(self, task_id: int) -> bool:
+    def awaits_rehoming(self, task_id: int) -> bool:
         task = self.board.tasks.get(task_id)
         return task is not None and self.spots[task.column_id].workflow is not self.followed(
             task_id
@@ -144,15 +146,17 @@ class Outcome:
             return []
         course = [self.spots[self.given[task_id].column_id], *self.visited.get(task_id, ())]
         workflow = self.followed(task_id)
-        if self.is_astray(task_id) and not workflow.fault:
-            course.append(self.spots[workflow.home_for(course[-1].column).id])
+        if self.awaits_rehoming(task_id) and not workflow.fault:
+            course.append(self.spots[home_in(workflow, self.ends[task_id], course[-1].column).id])
         return course
 
-    def reviews_left(self, task_id: int) -> int:
+    def reviews_left(self, task_id: int) -> tuple[int, int]:
+        """How many it has yet to pass, and how many of those come after some work."""
         if not self.is_open(task_id):
-            return 0
+            return 0, 0
         workflow, column, _ = self.course(task_id)[-1]
-        return reviews_ahead(workflow, column, self.ends[task_id].cleared)
+        reviews = reviews_on_the_way(workflow, column, self.ends[task_id].cleared)
+        return len(reviews), sum(stage(workflow, each) > Stage.BEFORE_WORK for each in reviews)
 
     def waits(self, task_id: int) -> str:
         task = self.board.tasks.get(task_id)
@@ -200,6 +204,20 @@ def compare(before: Outcome, after: Outcome) -> Iterator[Effect]:
         )
 
 
+def passed_over(before: Outcome, after: Outcome) -> Iterator[Effect]:
+    """The started tasks that stay as they are, though edited rules would choose otherwise."""
+    if before.board.snapshot.rules == after.board.snapshot.rules:
+        return
+    old, new = RuleBook.of(before.board.snapshot), RuleBook.of(after.board.snapshot)
+    for task in filter(old.has_started, before.given.values()):
+        current, wanted = after.selection(task.id), new.selection_for(task)
+        by_a_person = current is not None and not current.rule
+        if not by_a_person and wanted not in (current, old.selection_for(task)):
+            spot = before.spots[task.column_id]
+            choices = after.names.of(current), after.names.of(wanted)
+            yield Effect(old.project_key, task.id, task.key, spot, spot, *choices, fates=())
+
+
 def lost_steps(
     old: Selection | None, old_flow: WorkflowSpec, new: Selection | None, new_flow: WorkflowSpec
 ) -> tuple[str, ...]:
@@ -227,7 +245,8 @@ def _harms(task: TaskState, before: Outcome, after: Outcome) -> Iterator[Fate]:
             origin, before.course(task.id)
         ):
             yield Fate.REDONE
-    if after.reviews_left(task.id) < before.reviews_left(task.id):
+    reviews = zip(after.reviews_left(task.id), before.reviews_left(task.id), strict=True)
+    if any(left < otherwise for left, otherwise in reviews):
         yield Fate.SKIPS_REVIEW
     if before.is_open(task.id) and not after.is_open(task.id):
         yield Fate.FINISHES
@@ -243,7 +262,7 @@ def _goes_back(origin: Spot, course: list[Spot]) -> bool:
 
 
 def _course_changes(task: TaskState, before: Outcome, after: Outcome) -> Iterator[Fate]:
-    if after.is_astray(task.id) and _is_reselected(task.id, before, after):
+    if after.awaits_rehoming(task.id) and _is_reselected(task.id, before, after):
         yield Fate.WAITS
     end, otherwise = after.end(task.id), before.ends[task.id].column_id
     if end is None or end.column.id == otherwise:

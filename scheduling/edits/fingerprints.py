@@ -8,9 +8,9 @@ was shown.
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from scheduling.edits.effects import Effect, Fate
+from workflows.exceptions import Stale
 
 HARMS = (
     Fate.LOSES_AGENT,
@@ -22,37 +22,54 @@ HARMS = (
 )
 
 
-class Fingerprint(NamedTuple):
-    digest: str  # of what has to stay the same
-    counts: tuple[int, ...]  # of the tasks affected, and of those with each harm
-    under_way: frozenset[int]  # the harmed tasks that stand in a working or review column
+MAX_CARRIED = 500  # harmed tasks that have yet to start, and may before the preview is confirmed
+MAX_TOLD = 3
 
-    @classmethod
-    def of(cls, about: str, effects: Sequence[Effect]) -> "Fingerprint":
+
+class Outdated(Stale):
+    """The preview that was confirmed no longer holds."""
+
+
+class Fingerprint:
+    def __init__(self, about: str, effects: Sequence[Effect]) -> None:
+        """`about` is all that has to stay the same."""
+        self._digest = hashlib.sha256(ascii(about).encode()).hexdigest()[:32]
         fates = Counter(fate for effect in effects for fate in effect.fates)
-        harmed = [effect for effect in effects if any(fate in HARMS for fate in effect.fates)]
-        return cls(
-            hashlib.sha256(ascii(about).encode()).hexdigest()[:32],
-            (len(effects), *(fates[harm] for harm in HARMS)),
-            frozenset(effect.task_id for effect in harmed if effect.origin.column.active),
-        )
+        self._counts = {"would be affected": len(effects)} | {harm: fates[harm] for harm in HARMS}
+        self._harmed = [effect for effect in effects if not set(effect.fates).isdisjoint(HARMS)]
 
     def __str__(self) -> str:
-        return "-".join(map(str, [self.digest, *self.counts, *sorted(self.under_way)]))
+        waiting = [effect for effect in self._harmed if not effect.origin.column.active]
+        carried = [effect.task_id for effect in self._under_way() + waiting[:MAX_CARRIED]]
+        return "-".join(map(str, [self._digest, *self._counts.values(), *sorted(carried)]))
 
-    def is_within(self, seen: str) -> bool:
-        """The same edit, harming no other work under way, and at most a tenth larger."""
+    def check(self, seen: str) -> None:
+        """Raise Outdated, saying what has changed, unless this does no more than `seen` did."""
+        growth = self._growth(seen)
+        if growth:
+            raise Outdated(
+                f"things have changed since that preview: {growth}. So nothing was saved; "
+                "look at what would happen now, and confirm again"
+            )
+
+    def _under_way(self) -> list[Effect]:
+        return [effect for effect in self._harmed if effect.origin.column.active]
+
+    def _growth(self, seen: str) -> str:
+        """Empty for the same edit, harming no other work under way, and at most a tenth larger."""
         digest, *parts = seen.split("-")
-        try:
-            numbers = [int(part) for part in parts]
-        except ValueError:
-            return False
-        counts, under_way = numbers[: len(self.counts)], numbers[len(self.counts) :]
-        if digest != self.digest or len(counts) < len(self.counts):
-            return False
-        if not self.under_way.issubset(under_way):
-            return False
-        return all(now <= then + then // 10 for now, then in zip(self.counts, counts, strict=True))
+        numbers = [int(part) for part in parts if part.isdecimal() and len(part) < 20]
+        size = len(self._counts)
+        if digest != self._digest or len(numbers) < size:
+            return "the edit, or what it would replace, is not what was shown"
+        shown = set(numbers[size:])
+        unseen = [effect for effect in self._under_way() if effect.task_id not in shown]
+        if unseen:
+            return "; ".join(f"{e.key} {e.fates[0].said_of(1)}" for e in unseen[:MAX_TOLD])
+        for (words, now), then in zip(self._counts.items(), numbers, strict=False):
+            if now > then + then // 10:
+                return f"{now:,} {words}, not {then:,}"
+        return ""
 
 
 def each_outcome(effects: Sequence[Effect]) -> str:

@@ -1,55 +1,61 @@
-"""What an edit would do to tasks, across projects. It writes nothing, and takes no lock.
+"""What an edit would do, by the real planner. It writes nothing, and takes no lock.
 
-Each project is planned twice: as it is, and as the edit would leave it, which an `Alter` works out
-in memory. The tasks that end up differently are the preview.
+Each project is planned twice: as it is, and as the edit would leave it. The tasks that end up
+differently are the preview.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from django.utils import timezone
 
-from scheduling.edits.effects import GRAVITY, Effect, Fate, Outcome, compare
+from scheduling.edits.base import Differences, Edit, Override, Proposal
+from scheduling.edits.effects import GRAVITY, Effect, Fate, Outcome, compare, passed_over
 from scheduling.edits.fingerprints import Fingerprint, each_outcome
 from scheduling.planner.moves import Move
-from scheduling.planner.state import Snapshot
-from scheduling.readers.explain import consistent_reads
-from scheduling.tick.snapshot import load_snapshot
-from workflows.exceptions import Stale
-from workflows.models import ProjectConfig
+from scheduling.tick.snapshot import load_snapshot, open_column_ids
+from workflows.definition import WorkflowSpec
+from workflows.locks import consistent_reads
+from workflows.lookup import batches
+from workflows.models import ProjectConfig, Task
 from workflows.selection import SelectionCache
 
-__all__ = ["Alter", "Effect", "Fate", "Preview", "chain", "preview_change"]
 
-# Does to a snapshot what the edit writes, and may raise Refused. New workflows and columns get
-# negative ids. A task that it drops, or leaves in a terminal column, counts as finished.
-Alter = Callable[[Snapshot], Snapshot]
+class Planned(NamedTuple):
+    """One project's part of a preview."""
+
+    effects: list[Effect]
+    passed_over: list[Effect]
+    moves: list[Move]
 
 
 @dataclass(frozen=True)
 class Preview:
+    differences: Differences
     effects: list[Effect]  # by project, in release order
-    moves: list[Move]  # all that the next ticks would make, with the edit or without
-    about: str = ""
-    of_named_tasks: bool = False  # then it holds only while it does just the same to each
-
-    def __bool__(self) -> bool:
-        """Whether any task is affected."""
-        return bool(self.effects)
+    leaving: list[Override]
+    returning: list[Override]
+    notes: list[str]
+    planned: dict[int, Planned]  # by project
+    fingerprint: Fingerprint
 
     @property
-    def fingerprint(self) -> str:
-        """What a confirmation carries."""
-        return str(self._fingerprint)
+    def harmless(self) -> bool:
+        """It affects no task and no override, and so needs no confirming."""
+        return not (self.effects or self.leaving or self.returning)
 
-    @cached_property
-    def _fingerprint(self) -> Fingerprint:
-        about = self.about
-        if self.of_named_tasks:
-            about += each_outcome(self.effects)
-        return Fingerprint.of(about, self.effects)
+    @property
+    def moves(self) -> list[Move]:
+        """All that the next ticks would make, with the edit or without."""
+        return [move for each in self.planned.values() for move in each.moves]
+
+    @property
+    def passed_over(self) -> list[Effect]:
+        """The tasks that edited rules would treat differently, had they not started."""
+        return [effect for each in self.planned.values() for effect in each.passed_over]
 
     def by_fate(self) -> dict[Fate, list[Effect]]:
         """The tasks of each fate that any has, gravest first."""
@@ -69,47 +75,53 @@ class Preview:
     def projects(self) -> list[str]:
         return list(dict.fromkeys(effect.project for effect in self.effects))
 
-    def confirm(self, fingerprint: str) -> None:
-        """Raise Stale unless the preview that was seen still holds."""
-        if not self._fingerprint.is_within(fingerprint):
-            raise Stale(
-                "things have changed since that preview, so nothing was saved; "
-                "look at what would happen now, and confirm again"
-            )
 
-
-def preview_change(
-    project_ids: Collection[int] | None, alter: Alter, *, about: str = ""
-) -> Preview:
-    """What `alter` does in these projects, or with None, in all.
-
-    `about` stands for the edit itself in the fingerprint.
-    """
-    effects: list[Effect] = []
-    moves: list[Move] = []
-    now = timezone.now()
-    projects = ProjectConfig.objects.order_by("project__key").values_list("project", flat=True)
-    if project_ids is not None:
-        projects = projects.filter(project__in=project_ids)
+def preview(edit: Edit, known: Mapping[int, Planned] | None = None) -> Preview:
+    """Or raise Refused. `known` are parts of an earlier preview of this edit that still hold."""
+    known = known or {}
     with consistent_reads():
-        # An edit may bring in a workflow that a project does not use yet.
-        workflows = SelectionCache().workflows()
-        for project_id in projects:
-            snapshot = replace(load_snapshot(project_id, SelectionCache()), workflows=workflows)
-            altered = alter(snapshot)
-            if altered is not snapshot:
-                after = Outcome(altered, now)
-                effects += compare(Outcome(snapshot, now), after)
-                moves += after.plan.moves
-    return Preview(effects, moves, about)
+        proposal = Proposal()
+        stored = dict(proposal.workflows)
+        differences = edit.differences(proposal)
+        planned = {
+            pk: known.get(pk) or _plan(edit, pk, stored) for pk in _to_plan(proposal, stored)
+        }
+    effects = [effect for each in planned.values() for effect in each.effects]
+    listed = {effect.task_id for effect in effects}
+    effects += [effect for effect in proposal.named if effect.task_id not in listed]
+    about = repr((edit, differences, proposal.leaving, proposal.returning))
+    if edit.exact:
+        about += each_outcome(effects)
+    return Preview(
+        differences,
+        effects,
+        proposal.leaving,
+        proposal.returning,
+        proposal.notes,
+        planned,
+        Fingerprint(about, effects),
+    )
 
 
-def chain(*alters: Alter) -> Alter:
-    """Several edits, one after another."""
+def task_titles(effects: list[Effect]) -> dict[int, str]:
+    """No plan reads them, so they are fetched for the tasks that are shown."""
+    titles: dict[int, str] = {}
+    for some in batches([effect.task_id for effect in effects]):
+        titles.update(Task.objects.filter(pk__in=some).values_list("id", "title"))
+    return titles
 
-    def alter(snapshot: Snapshot) -> Snapshot:
-        for each in alters:
-            snapshot = each(snapshot)
-        return snapshot
 
-    return alter
+def _to_plan(proposal: Proposal, workflows: Mapping[int, WorkflowSpec]) -> list[int]:
+    configs = ProjectConfig.objects.order_by("project__key").values_list("project", flat=True)
+    if not proposal.plans_all:
+        return list(configs.filter(project__in=proposal.planned))
+    unfinished = Task.objects.filter(column__in=open_column_ids(workflows))
+    return list(configs.filter(project__in=unfinished.values("project")))
+
+
+def _plan(edit: Edit, project_id: int, workflows: Mapping[int, WorkflowSpec]) -> Planned:
+    # With all workflows, as an edit may bring in one that the project does not use yet.
+    snapshot = replace(load_snapshot(project_id, SelectionCache()), workflows=workflows)
+    now = timezone.now()
+    after, before = Outcome(edit.alter(snapshot), now), Outcome(snapshot, now)
+    return Planned(list(compare(before, after)), list(passed_over(before, after)), after.plan.moves)

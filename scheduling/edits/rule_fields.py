@@ -1,61 +1,41 @@
-"""What is refused in a list of rules, in a file and in the admin alike."""
+"""A rule's fields, and what is refused in them: in a file and in the admin alike."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
+from pydantic_core import PydanticCustomError
 
 from scheduling.planner import paths
 from scheduling.tasks.edits import clean_labels
 from workflows import limits
 from workflows.definition import WorkflowSpec
-from workflows.exceptions import Invalid, naming
+from workflows.exceptions import Invalid, Problems, naming
 from workflows.lookup import find_workflow
 from workflows.rules import EVERY_TASK, PRIORITIES, RuleSpec
 
 
-def check_rules(rules: Sequence[RuleSpec], workflows: Collection[WorkflowSpec]) -> list[RuleSpec]:
-    """The rules as they would be stored, each with its workflow's id, or raise Invalid."""
-    if len(rules) > limits.RULES:
-        raise Invalid(f"there are {len(rules):,} rules; the limit is {limits.RULES} in one list")
-    checked: dict[str, RuleSpec] = {}
-    for number, rule in enumerate(rules, 1):
-        with naming(f"rule {number}"):
-            name = _name(rule.name)
-        if name.casefold() in checked:
-            raise Invalid(f'two rules are named "{name}"; rename one')
-        with naming(f'rule "{name}"'):
-            checked[name.casefold()] = check_rule(rule, workflows)
-    return list(checked.values())
+def refusal(cause: str, *keys: str) -> PydanticCustomError:
+    """For a validator. `keys` lead from the value that it was given to the faulty one."""
+    return PydanticCustomError("refused", "{cause}", {"cause": cause, "keys": keys})
 
 
-def check_rule(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> RuleSpec:
-    workflow = find_workflow(workflows, rule.workflow)
-    return replace(
-        rule,
-        name=_name(rule.name),
-        workflow=workflow.key,
-        workflow_id=workflow.id,
-        labels=_labels(rule.labels),
-        priorities=_priorities(rule.priorities),
-        files=_globs(rule.files),
-        share=_share(rule.share),
-        steps=optional_steps(workflow, rule.steps),
-    )
+def checked_by(check: Callable[[Any], Any]) -> AfterValidator:
+    def validate(value: Any) -> Any:
+        try:
+            return check(value)
+        except Invalid as error:
+            raise refusal(str(error)) from error
+
+    return AfterValidator(validate)
 
 
-def optional_steps(workflow: WorkflowSpec, keys: Sequence[str] | None) -> tuple[str, ...] | None:
-    """These optional steps in the workflow's order, or raise Invalid."""
-    if keys is None:
-        return None
-    optional = [step.key for step in workflow.steps if step.optional]
-    spellings = {key.casefold(): key for key in optional} | {key: key for key in optional}
-    keys = [spellings.get(key) or spellings.get(key.casefold(), key) for key in keys]
-    unknown = [key for key in keys if key not in optional]
-    if unknown:
-        raise Invalid(
-            f'no optional step "{unknown[0]}" in workflow "{workflow.key}" '
-            f"(it has: {', '.join(optional) or 'none'})"
-        )
-    return tuple(key for key in optional if key in keys)
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Texts = Annotated[Sequence[str], BeforeValidator(_as_list)]  # one text stands for a list of one
 
 
 def _name(name: str) -> str:
@@ -100,3 +80,51 @@ def _share(share: object) -> int:
     if type(share) is not int or not 0 <= share <= EVERY_TASK:
         raise Invalid(f"its share must be a whole number from 0 to 100, not {str(share)[:50]}")
     return share
+
+
+class RuleFields(BaseModel):
+    """In the order in which `dump` writes them. The names are those of `RuleSpec`."""
+
+    name: Annotated[str, checked_by(_name)]
+    labels: Annotated[Texts, checked_by(_labels)] = ()
+    priorities: Annotated[Texts, checked_by(_priorities)] = ()
+    files: Annotated[Texts, checked_by(_globs)] = ()
+    share: Annotated[int, checked_by(_share)] = EVERY_TASK
+    workflow: str
+    steps: Texts | None = None
+
+    @classmethod
+    def of(cls, rule: RuleSpec) -> dict[str, Any]:
+        return {name: getattr(rule, name) for name in cls.model_fields}
+
+
+def check_rule(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> RuleSpec:
+    """The rule as it would be stored, with its workflow's id, or raise Invalid."""
+    try:
+        rule = RuleSpec(**dict(RuleFields(**RuleFields.of(rule))))
+    except ValidationError as error:
+        raise Invalid(error.errors()[0]["msg"]) from error
+    workflow = find_workflow(workflows, rule.workflow)
+    steps = workflow.optional_steps(rule.steps)
+    return replace(rule, workflow=workflow.key, workflow_id=workflow.id, steps=steps)
+
+
+def check_rules(
+    rules: Sequence[RuleSpec], workflows: Collection[WorkflowSpec], places: Sequence[str] = ()
+) -> list[RuleSpec]:
+    """The same for a list. `places` say where each rule stands in a file."""
+    places = places or [f'rule "{rule.name[: limits.KEY]}"' for rule in rules]
+    if len(rules) > limits.RULES:
+        with naming(places[limits.RULES]):
+            raise Invalid(
+                f"there are {len(rules):,} rules; the limit is {limits.RULES} in one list"
+            )
+    checked: dict[str, RuleSpec] = {}
+    problems = Problems()
+    for rule, place in zip(rules, places, strict=True):
+        with problems.noting(place):
+            rule = check_rule(rule, workflows)
+            if checked.setdefault(rule.name.casefold(), rule) is not rule:
+                raise Invalid(f'two rules are named "{rule.name}"; rename one')
+    problems.refuse_if_any()
+    return list(checked.values())

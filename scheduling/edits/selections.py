@@ -1,59 +1,182 @@
-"""Previews of switches of selection."""
+"""Switching tasks to another workflow, and switching them back."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+from scheduling.edits.base import Differences, Edit, Inverse, Proposal, Scope
 from scheduling.edits.effects import Effect, Fate, Spot
-from scheduling.edits.previewing import Alter, Preview, preview_change
+from scheduling.models import Event
 from scheduling.planner.state import Snapshot
-from scheduling.tasks.selections import Switch
+from scheduling.tasks.rules import chooser_for
+from scheduling.tasks.selections import (
+    TaskSwitch,
+    by_a_person,
+    current_selections,
+    plan_switch,
+    write_switches,
+)
+from scheduling.tasks.versions import Versions, check_versions
 from scheduling.tick.rules import SelectionNames
-from workflows.definition import locate
-from workflows.models import Project
+from workflows.exceptions import Conflict
+from workflows.lookup import batches, find_tasks
+from workflows.models import Change, Project
+from workflows.records import Selection
 from workflows.selection import SelectionCache
 
-Switches = Mapping[Project, Sequence[Switch]]
+MAX_NAMED = 10
+
+Switches = Mapping[Project, Sequence[TaskSwitch]]
 
 
-def preview_switches(switches: Switches) -> Preview:
-    """Its fingerprint covers each selection that would be replaced."""
-    project_ids = [project.pk for project in switches]
-    preview = preview_change(project_ids, with_switches(switches), about=describe(switches))
-    return with_the_rest(preview, switches, Fate.RESELECTED)
+class _Switching(Edit):
+    """It lists no differences: its preview has each task, with the old and the new selection."""
 
+    @abstractmethod
+    def switches(self) -> Switches: ...
 
-def with_switches(switches: Switches) -> Alter:
-    by_project = {project.pk: some for project, some in switches.items() if some}
+    def differences(self, proposal: Proposal) -> Differences:
+        self._switches = {project: some for project, some in self.switches().items() if some}
+        proposal.planned.update(project.pk for project in self._switches)
+        proposal.named += _where_they_stand(self._switches, Fate.RESELECTED, proposal)
+        return {}
 
-    def alter(snapshot: Snapshot) -> Snapshot:
-        if snapshot.project_id not in by_project:
+    def alter(self, snapshot: Snapshot) -> Snapshot:
+        switches = self._switches.get(Project(pk=snapshot.project_id))
+        if not switches:
             return snapshot
-        new = {switch.task.pk: switch.new for switch in by_project[snapshot.project_id]}
+        new = {switch.task.pk: switch.new for switch in switches}
         # The rules note these tasks' facts afresh, and so take none of them over.
         tasks = [t._replace(facts_seen="") if t.id in new else t for t in snapshot.tasks]
         return replace(snapshot, tasks=tasks, selections={**snapshot.selections, **new})
 
-    return alter
+    def write(self, actor: str) -> list[Change]:
+        made = [write_switches(project, some, actor) for project, some in self._switches.items()]
+        return [change for change in made if change]
 
 
-def describe(switches: Switches) -> str:
-    return repr([(task.pk, old, new) for some in switches.values() for task, old, new in some])
+@dataclass
+class Switch(_Switching):
+    """Have tasks follow a workflow, or with None, hand them to the rules. See `plan_switch`."""
+
+    keys: Mapping[Project, Sequence[str]]
+    workflow: str | None
+    step_ids: Sequence[str] | None = None
+    keep_steps: bool = False
+    versions: Versions = field(default=None, repr=False)
+
+    exact = True
+
+    def scope(self) -> Scope:
+        return Scope(frozenset(project.pk for project in self.keys))
+
+    def switches(self) -> Switches:
+        switches = {}
+        for project, keys in self.keys.items():
+            tasks = find_tasks(project, keys)
+            check_versions(tasks, self.versions)
+            switches[project] = plan_switch(
+                project, tasks, self.workflow, step_ids=self.step_ids, keep_steps=self.keep_steps
+            )
+        return switches
 
 
-def with_the_rest(preview: Preview, switches: Switches, fate: Fate) -> Preview:
-    """Add the switched tasks that no plan names, such as finished ones."""
-    named = {effect.task_id for effect in preview.effects}
-    effects = [*preview.effects, *_unmoved(switches, named, fate)]
-    return replace(preview, effects=effects, of_named_tasks=True)
+@dataclass
+class _SwitchBack(_Switching):
+    project: Project
+    back: Sequence[TaskSwitch]
+
+    def scope(self) -> Scope:
+        return Scope(frozenset([self.project.pk]))
+
+    def switches(self) -> Switches:
+        return {self.project: self.back}
 
 
-def _unmoved(switches: Switches, named: set[int], fate: Fate) -> Iterator[Effect]:
-    workflows = SelectionCache().workflows()
-    names = SelectionNames(workflows)
+def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
+    """Restore the selections that one project's changes replaced, but for those changed since."""
+    project = changes[0].project
+    assert project
+    selections = SelectionCache()
+    book = chooser_for(project, selections)
+    ids = list({task_id for change in changes for task_id, _, _ in change.undo})
+    tasks = {t.pk: t for some in batches(ids) for t in project.tasks.filter(id__in=some)}
+    current = current_selections(list(tasks.values()), selections)
+    restored: dict[int, Selection | None] = {}
+    left_alone, taken_back, gone = set(), set(), 0
+    for change in changes:
+        touched = _touched_since(change, ignoring=[other.pk for other in changes])
+        for task_id, old, new in ((pk, _load(old), _load(new)) for pk, old, new in change.undo):
+            task, has = tasks.get(task_id), restored.get(task_id, current.get(task_id))
+            if task and (task_id in touched or by_a_person(has) != by_a_person(new)):
+                left_alone.add(task_id)
+                continue
+            taken_back.add(change)
+            if task is None or (old and old.workflow_id not in book.workflows):
+                gone += 1
+            elif by_a_person(old) or book.has_started(task) or task.shelved:
+                restored[task_id] = old
+            else:
+                restored[task_id] = book.selection_for(task)  # the rules may have changed since
+
+    kept = [TaskSwitch(tasks[pk], current[pk], current[pk]) for pk in sorted(left_alone)]
+    proposal.named += _where_they_stand({project: kept}, Fate.LEFT_ALONE, proposal)
+    changed = _some([switch.task.key for switch in kept])
+    if not taken_back:
+        raise Conflict(
+            f"the selection of {changed} has been changed again; undo the later change first"
+        )
+    back = [TaskSwitch(tasks[pk], current[pk], restored[pk]) for pk in sorted(restored)]
+    moved = _some([task.key for task, _, _ in back if task.entered_at > changes[-1].at])
+    proposal.notes += _caveats(changed, moved, gone)
+    return Inverse(
+        _SwitchBack(project, [each for each in back if each.new != each.old]), taken_back
+    )
+
+
+def _caveats(changed: str, moved: str, gone: int) -> Iterator[str]:
+    if changed:
+        yield f"Left alone, because somebody has changed the selection since: {changed}."
+    if moved:
+        yield (
+            "Moves and work are not taken back. These have moved since, and are re-homed from "
+            f"where they stand, unless they are finished: {moved}."
+        )
+    if gone:
+        yield f"Not restored, because the task or its old workflow is deleted: {gone:,}."
+
+
+def _some(keys: list[str]) -> str:
+    named = ", ".join(keys[:MAX_NAMED])
+    if len(keys) > MAX_NAMED:
+        return f"{named} and {len(keys) - MAX_NAMED:,} more"
+    return named
+
+
+def _where_they_stand(switches: Switches, fate: Fate, proposal: Proposal) -> Iterator[Effect]:
+    """For the tasks that no plan names, such as finished ones."""
+    names = SelectionNames(proposal.workflows)
+    stored = SelectionCache()
     for project, some in switches.items():
         for task, old, new in some:
-            if task.pk not in named:
-                workflow, column = locate(workflows, task.column_id)
-                spot = Spot(workflow, column, names.workflow(workflow.id))
-                words = names.of(old), names.of(new)
-                yield Effect(project.key, task.pk, task.key, spot, spot, *words, (fate,))
+            workflow, column = stored.locate(project.pk, task.column_id)
+            spot = Spot(workflow, column, names.workflow(workflow.id))
+            choices = names.of(old), names.of(new)
+            yield Effect(project.key, task.pk, task.key, spot, spot, *choices, (fate,))
+
+
+def _touched_since(change: Change, ignoring: Collection[int]) -> set[int]:
+    """The tasks of later switches that still stand. A switch and its undo cancel out."""
+    later = Change.objects.filter(
+        subject=Change.Subject.SELECTION,
+        project=change.project_id,
+        pk__gt=change.pk,
+        undone_at=None,
+        is_undo=False,
+    ).exclude(pk__in=ignoring)
+    return set(Event.objects.filter(change__in=later).values_list("task", flat=True))
+
+
+def _load(stored: Sequence[Any] | None) -> Selection | None:
+    return Selection(*stored) if stored else None

@@ -1,99 +1,142 @@
-"""Setting a project's own limits and prompts. The caller holds the project's lock."""
+"""A project's settings and overrides as one flat map: what is stored, allowed, and said of each."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+import re
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, NamedTuple
 
 from scheduling.edits.differences import Difference
 from workflows import limits
+from workflows.columns import ColumnSpec
+from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid
-from workflows.models import Column, ColumnLimit, PromptOverride, Step
-from workflows.titles import titles
+from workflows.lookup import find_workflow
+from workflows.models import ColumnLimit, ProjectConfig, PromptOverride
+
+MAX_SEND_BACKS = 1_000
+LIMITS, PROMPTS = "limits", "prompts"
+
+_REPOSITORY = re.compile(r"(?:https://[^/\s]+/)?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 
 
-class Done(NamedTuple):
-    """One setting that an edit changes: in a phrase for the summary, and with its values."""
+class OverrideKey(NamedTuple):
+    """Names a column's limit or a step's prompt. Its value None stands for no override."""
 
-    phrase: str
-    difference: Difference
+    kind: str  # LIMITS or PROMPTS
+    workflow: str
+    key: str
 
 
-def limit_changes(config_id: int, wanted: Mapping[int, int | None]) -> Iterator[Done]:
-    """What `write_limits` would change, or raise Invalid."""
-    if not wanted:
-        return
-    current = dict(ColumnLimit.objects.filter(config=config_id).values_list("column", "limit"))
-    changed = [pk for pk, limit in wanted.items() if limit != current.get(pk)]
-    names = titles()
-    for column in Column.objects.filter(pk__in=changed):
-        what = f"the limit of {column.name} in {names[column.workflow_id]}"
-        limit = wanted[column.pk]
-        difference = Difference(what, str(current.get(column.pk, "")), str(limit or ""))
-        if limit is None:
-            yield Done(f"reset {what}", difference)
-        elif column.spec().active:
-            yield Done(f"set {what} to {limits.check_count(what, limit)}", difference)
-        else:
+Name = str | OverrideKey
+Values = dict[Name, Any]
+
+
+class Setting(NamedTuple):
+    label: str
+    check: Callable[[Any], Any]  # returns the value to store, or raises Invalid
+    moves_tasks: bool = False  # the planner's `Config` has a field of the same name
+
+
+def _check_send_backs(number: object) -> int:
+    if type(number) is not int or not 1 <= number <= MAX_SEND_BACKS:
+        raise Invalid(
+            f"max send-backs must be a whole number from 1 to {MAX_SEND_BACKS:,}, not {number!r}"
+        )
+    return number
+
+
+def _check_repository(text: str) -> str:
+    """As owner/name, which is also taken from the repository's address."""
+    text = limits.check_text("the repository", text, limits.NAME).strip()
+    if not text:
+        return ""
+    match = _REPOSITORY.fullmatch(text)
+    if not match:
+        raise Invalid(f'the repository must be written as owner/name, not "{text}"')
+    return match[1]
+
+
+# Besides these there are the project's "name", and "default_workflow", which is given by key.
+SETTINGS = {
+    "max_concurrent": Setting(
+        "max concurrent", partial(limits.check_count, "max concurrent"), True
+    ),
+    "paused": Setting("state", bool, True),
+    "max_send_backs": Setting("max send-backs", _check_send_backs),
+    "repository": Setting("repository", _check_repository),
+}
+
+
+def stored_values(config: ProjectConfig) -> Values:
+    """For a config that was read with its project and its default workflow."""
+    values: Values = {"name": config.project.name, "default_workflow": None}
+    values |= {name: getattr(config, name) for name in SETTINGS}
+    if config._state.adding:
+        return values
+    values["default_workflow"] = config.default_workflow.key
+    rows = ColumnLimit.objects.filter(config=config).order_by("id")
+    for workflow, key, traits, limit in rows.values_list(
+        "column__workflow__key", "column__key", "column__traits", "limit"
+    ):
+        if ColumnSpec(key, key, traits).active:  # any other has no effect
+            values[OverrideKey(LIMITS, workflow, key)] = limit
+    prompts = PromptOverride.objects.filter(config=config).order_by("id")
+    for workflow, key, text in prompts.values_list("step__workflow__key", "step__key", "text"):
+        if text.strip():
+            values[OverrideKey(PROMPTS, workflow, key)] = text
+    return values
+
+
+def check_value(name: Name, value: Any, workflows: Collection[WorkflowSpec]) -> tuple[Name, Any]:
+    """Both as they are stored, or raise Invalid."""
+    if isinstance(name, OverrideKey):
+        return _check_override(name, value, find_workflow(workflows, name.workflow))
+    if name == "name":
+        return name, limits.check_text("the project's name", value, limits.NAME)
+    if name == "default_workflow":
+        return name, find_workflow(workflows, value).key
+    return name, SETTINGS[name].check(value)
+
+
+def _check_override(name: OverrideKey, value: Any, workflow: WorkflowSpec) -> tuple[Name, Any]:
+    if name.kind == LIMITS:
+        column = workflow.column(name.key)
+        if value is not None and not column.active:
             raise Invalid(f'"{column.name}" is no working or review column, so it has no limit')
+        if value is not None:
+            limits.check_count(f"the limit of {column.name}", value)
+        return OverrideKey(LIMITS, workflow.key, column.key), value
+    keys = [step.key for step in workflow.steps]
+    if name.key not in keys:
+        has = ", ".join(keys) or "none"
+        raise Invalid(f'no step "{name.key}" in workflow "{workflow.key}" (it has: {has})')
+    text = limits.check_text(f"the prompt of {name.key}", value or "", limits.TEXT)
+    return name._replace(workflow=workflow.key), text if text.strip() else None
 
 
-def prompt_changes(config_id: int, wanted: Mapping[int, str]) -> Iterator[Done]:
-    """What `write_prompts` would change, or raise Invalid."""
-    if not wanted:
-        return
-    current = dict(PromptOverride.objects.filter(config=config_id).values_list("step", "text"))
-    changed = [pk for pk, text in wanted.items() if text.strip() != current.get(pk, "").strip()]
-    names = titles()
-    for step in Step.objects.filter(pk__in=changed).defer("prompt"):
-        what = f"the prompt of {step} in {names[step.workflow_id]}"
-        text = limits.check_text(what, wanted[step.pk], limits.TEXT)
-        verb = "overrode" if text.strip() else "reset"
-        yield Done(f"{verb} {what}", Difference(what, current.get(step.pk, ""), text))
+def is_same(name: Name, one: Any, other: Any) -> bool:
+    """Forms and files put space round a prompt."""
+    if isinstance(name, OverrideKey) and name.kind == PROMPTS:
+        return (one or "").strip() == (other or "").strip()
+    return bool(one == other)
 
 
-def write_limits(config_id: int, wanted: Mapping[int, int | None]) -> None:
-    overrides = ColumnLimit.objects.filter(config=config_id)
-    for pk in Column.objects.filter(pk__in=wanted).values_list("id", flat=True):
-        if wanted[pk] is None:
-            overrides.filter(column=pk).delete()
-        else:
-            fields = {"limit": wanted[pk]}
-            overrides.update_or_create(config_id=config_id, column_id=pk, defaults=fields)
-
-
-def write_prompts(config_id: int, wanted: Mapping[int, str]) -> None:
-    overrides = PromptOverride.objects.filter(config=config_id)
-    for pk in Step.objects.filter(pk__in=wanted).values_list("id", flat=True):
-        if wanted[pk].strip():
-            fields = {"text": wanted[pk]}
-            overrides.update_or_create(config_id=config_id, step_id=pk, defaults=fields)
-        else:
-            overrides.filter(step=pk).delete()
-
-
-def limits_by_key(config_id: int, wanted: Mapping[str, Mapping[str, int]]) -> dict[int, int | None]:
-    """The `column_limits` of an edit that leaves exactly these, by workflow and column."""
-    stored = ColumnLimit.objects.filter(config=config_id).values_list("column", flat=True)
-    found: dict[int, int | None] = dict.fromkeys(stored)
-    for workflow, its_limits in wanted.items():
-        ids = dict(Column.objects.filter(workflow__key=workflow).values_list("key", "id"))
-        for key, limit in its_limits.items():
-            found[_id_of("column", key, ids, workflow)] = limit
-    return found
-
-
-def prompts_by_key(config_id: int, wanted: Mapping[str, Mapping[str, str]]) -> dict[int, str]:
-    """The `prompts` of an edit that leaves exactly these, by workflow and step."""
-    stored = PromptOverride.objects.filter(config=config_id).values_list("step", flat=True)
-    found = dict.fromkeys(stored, "")
-    for workflow, its_prompts in wanted.items():
-        ids = dict(Step.objects.filter(workflow__key=workflow).values_list("key", "id"))
-        for key, text in its_prompts.items():
-            found[_id_of("step", key, ids, workflow)] = text
-    return found
-
-
-def _id_of(noun: str, key: str, ids: Mapping[str, int], workflow: str) -> int:
-    if key not in ids:
-        has = ", ".join(ids) or "none"
-        raise Invalid(f'no {noun} "{key}" in workflow "{workflow}" (it has: {has})')
-    return ids[key]
+def describe(name: Name, old: Any, new: Any, words: dict[Name, str]) -> tuple[str, Difference]:
+    """A phrase for a summary, and the values. `words` are for workflows' keys and for overrides."""
+    if isinstance(name, OverrideKey):
+        part = words.get(name, f"{name.workflow}.{name.key}")
+        what = f"the {name.kind.removesuffix('s')} of {part}"
+        difference = Difference(what, str(old or ""), str(new or ""))
+        if new is None:
+            return f"reset {what}", difference
+        return f"set {what} to {new}" if name.kind == LIMITS else f"overrode {what}", difference
+    if name == "name":
+        return f'named it "{new}"', Difference("name", old, new)
+    if name == "default_workflow":
+        old, new = words.get(old, old or ""), words.get(new, new)
+        return f"default workflow to {new}", Difference("default workflow", old, new)
+    label = SETTINGS[name].label
+    if name == "paused":
+        states = {True: "paused", False: "running"}
+        return "paused" if new else "resumed", Difference(label, states[old], states[new])
+    return f"{label} from {old or 'any'} to {new or 'any'}", Difference(label, str(old), str(new))

@@ -1,109 +1,83 @@
-"""Taking back several changes at once, newest first: selections, rules and default workflows."""
+"""Taking changes back. Each kind of edit has a function that works out its own inverse."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
-from scheduling.edits import rules
-from scheduling.edits import selections as switching
-from scheduling.edits.configs import undo_default_workflow
-from scheduling.edits.previewing import (
-    Alter,
-    Fate,
-    Preview,
-    chain,
-    preview_change,
-)
-from scheduling.planner.state import Snapshot
-from scheduling.tasks import selections
-from scheduling.tasks.selections import Switch, Undone
+from django.db.models import Q, TextField, Value
+from django.db.models.functions import Concat
+from django.utils import timezone
+
+from scheduling.edits import configs, rules, selections
+from scheduling.edits.base import Batch, Edit, Inverse, Proposal, Scope
+from scheduling.edits.workflows import inverses
+from scheduling.edits.workflows.saving import scope_of
 from workflows.exceptions import Conflict
-from workflows.locks import locked_projects
-from workflows.models import Change, Project
-from workflows.rules import RuleSpec
+from workflows.models import Change, Workflow
+
+UNDOABLE = Q(undo__isnull=False, undone_at=None)
+
+# Each takes the changes of one thing, newest first, and raises Conflict if it can restore nothing.
+# They are asked in this order, as what a later one restores may need what an earlier one has.
+_INVERSES: dict[str, Callable[[Sequence[Change], Proposal], Inverse]] = {
+    Change.Subject.WORKFLOW: inverses.inverse,
+    Change.Subject.CONFIG: configs.inverse,
+    Change.Subject.RULES: rules.inverse,
+    Change.Subject.SELECTION: selections.inverse,
+}
 
 
-def undo_changes(changes: Sequence[Change], *, actor: str, previewed: str | None) -> list[Undone]:
-    """Undo all or none, provided that it still does what the preview of this fingerprint showed."""
-    results = []
-    with locked_projects(_projects_of(changes)):
-        if previewed is not None:
-            preview, _ = preview_undo(changes)
-            preview.confirm(previewed)
-        for change in changes:
-            if change.subject == Change.Subject.CONFIG:
-                undo_default_workflow(change, actor=actor)
-            elif change.subject == Change.Subject.RULES:
-                rules.undo_rules(change, actor=actor)
+def inverse(*changes: Change) -> Edit:
+    """The edit that takes these back, as far as nobody has changed the same things again."""
+    return Undo(change_ids=sorted(change.pk for change in changes))
+
+
+@dataclass
+class Undo(Batch):
+    change_ids: Sequence[int] = ()
+
+    def scope(self) -> Scope:
+        scopes = []
+        for (subject, thing), changes in self._by_thing().items():
+            if subject == Change.Subject.WORKFLOW:
+                scopes.append(scope_of(list(Workflow.objects.filter(key=thing).only("id"))))
+            elif changes[0].project_id:
+                scopes.append(Scope(frozenset([changes[0].project_id])))
             else:
-                results.append(selections.undo(change, actor=actor))
-    return results
+                scopes.append(Scope(site=True))
+        return Scope.joining(scopes)
 
+    def parts(self, proposal: Proposal) -> Iterator[Edit]:
+        self._taken_back: list[int] = []
+        self.notes = proposal.notes
+        refusals = []
+        for (subject, _), changes in self._by_thing().items():
+            try:
+                edit, taken_back = _INVERSES[subject](changes, proposal)
+            except Conflict as refusal:
+                refusals.append(refusal)
+            else:
+                self._taken_back += [change.pk for change in taken_back]
+                yield edit
+        if not self._taken_back:
+            raise refusals[0] if refusals else Conflict("this change has already been undone")
+        proposal.notes += [f"Left alone: {refusal}." for refusal in refusals]
 
-def preview_undo(changes: Sequence[Change]) -> tuple[Preview, list[Undone]]:
-    """What `undo_changes` would do to tasks, and with each change of selections."""
-    alters = []
-    lists: dict[Project | None, list[RuleSpec]] = {}
-    for change in changes:
-        if change.subject == Change.Subject.CONFIG:
-            alters.append(_with_old_default(change))
-        elif change.subject == Change.Subject.RULES:
-            if change.project not in lists:
-                lists[change.project] = rules.read_rules(change.project)
-            lists[change.project] = rules.rules_before(change, lists[change.project])
-    alters += [rules.with_rules(project, restored) for project, restored in lists.items()]
-    switches, left_alone, results = _plan_selections(changes)
-    alters.append(switching.with_switches(switches))
-    about = repr([change.pk for change in changes]) + switching.describe(switches)
-    preview = preview_change(_projects_of(changes), chain(*alters), about=about)
-    if not any(change.subject == Change.Subject.SELECTION for change in changes):
-        return preview, results
-    preview = switching.with_the_rest(preview, switches, Fate.RESELECTED)
-    return switching.with_the_rest(preview, left_alone, Fate.LEFT_ALONE), results
-
-
-def _plan_selections(
-    changes: Sequence[Change],
-) -> tuple[switching.Switches, switching.Switches, list[Undone]]:
-    """The switches of all the changes together, the tasks left alone, and each change's result."""
-    switches: dict[Project, dict[int, Switch]] = defaultdict(dict)
-    left_alone: dict[Project, list[Switch]] = defaultdict(list)
-    results = []
-    for change in changes:
-        if change.subject != Change.Subject.SELECTION or not change.project:
-            continue
-        so_far = switches[change.project]
-        undone = selections.plan_undo(
-            change.project,
-            change,
-            after=list(so_far.values()),
-            undone_too=[other.pk for other in changes],
+    def write(self, actor: str) -> list[Change]:
+        Change.objects.filter(pk__in=self._taken_back).update(undone_at=timezone.now())
+        made = super().write(actor)
+        undos = Change.objects.filter(pk__in=[change.pk for change in made])
+        undos.update(
+            is_undo=True, summary=Concat(Value("undo: "), "summary", output_field=TextField())
         )
-        for switch in undone.switches:
-            so_far[switch.task.pk] = so_far.get(switch.task.pk, switch)._replace(new=switch.new)
-        left_alone[change.project] += undone.left_alone
-        results.append(undone)
-    return {p: list(some.values()) for p, some in switches.items()}, left_alone, results
+        return list(undos.order_by("id"))
 
-
-def _with_old_default(change: Change) -> Alter:
-    old, new = change.undo
-
-    def alter(snapshot: Snapshot) -> Snapshot:
-        if snapshot.project_id != change.project_id:
-            return snapshot
-        if snapshot.config.default_workflow_id != new:
-            raise Conflict("the default workflow has been changed again since; it is left alone")
-        if old not in snapshot.workflows:
-            raise Conflict("the earlier default workflow has been deleted")
-        return replace(snapshot, config=replace(snapshot.config, default_workflow_id=old))
-
-    return alter
-
-
-def _projects_of(changes: Sequence[Change]) -> set[int] | None:
-    """None, which stands for all, if one of them changed the site's rules."""
-    ids = {change.project_id for change in changes if change.project_id}
-    if any(change.project_id is None for change in changes):
-        return None
-    return ids
+    def _by_thing(self) -> dict[tuple[str, object], list[Change]]:
+        changes = Change.objects.filter(UNDOABLE, pk__in=self.change_ids).select_related("project")
+        grouped: dict[tuple[str, object], list[Change]] = defaultdict(list)
+        for change in sorted(changes, key=lambda change: list(_INVERSES).index(change.subject)):
+            if change.subject == Change.Subject.WORKFLOW:
+                grouped[change.subject, inverses.present_key(change)].append(change)
+            else:
+                grouped[change.subject, change.project_id].append(change)
+        return grouped

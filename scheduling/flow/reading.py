@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from scheduling.flow.journey import Journey, Moment, replay
+from scheduling.flow.renames import Renames
 from scheduling.flow.unstamped import Guesses
 from scheduling.models import Event
 from scheduling.models.event import MAY_FINISH
@@ -95,7 +97,14 @@ class Period:
         for some in batches(sorted(tasks.values_list("id", flat=True)), TASKS_AT_ONCE):
             guesses = Guesses(self.workflows, some)
             for task_id, history in groupby(_events(tasks=some), itemgetter(0)):
-                yield replay(task_id, map(guesses.complete, map(Moment._make, history)))
+                moments = map(Moment._make, history)
+                if self._renames:
+                    moments = map(self._renames.update, moments)
+                yield replay(task_id, map(guesses.complete, moments))
+
+    @cached_property
+    def _renames(self) -> Renames:
+        return Renames()
 
     def _tasks(self) -> QuerySet[Task]:
         if self.project is None:

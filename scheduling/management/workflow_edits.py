@@ -1,62 +1,18 @@
-"""What the commands that edit workflows share: their options, the preview, and making the edit."""
+"""What the commands that edit workflows share: finding one, and --move."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.edits.differences import as_lines
 from scheduling.edits.workflows import revisions
-from scheduling.edits.workflows.edits import WorkflowPreview, edit_workflows, preview_workflows
-from scheduling.edits.workflows.proposals import Proposal, Save
 from scheduling.edits.workflows.relocating import displaced_columns
-from scheduling.management import base
-from scheduling.management.previews import preview_json, print_preview
+from scheduling.edits.workflows.saving import SaveWorkflow
 from workflows.exceptions import Conflict, Invalid
 from workflows.limits import NAME, check_text
 from workflows.lookup import find_workflow
 from workflows.models import Workflow
 from workflows.selection import SelectionCache
-
-
-class Command(base.Command):
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--dry-run", action="store_true", help="show it, change nothing")
-        parser.add_argument("--json", action="store_true")
-
-    def edit(self, proposals: Sequence[Proposal], *, dry_run: bool, json: bool) -> None:
-        """Make the edit, unless it is a dry run, and print its preview."""
-        preview = preview_workflows(proposals)
-        if not dry_run:
-            edit_workflows(proposals, actor=self.actor)
-        if json:
-            self.print_json(_as_json(preview) | {"applied": not dry_run})
-        elif dry_run:
-            self._print(preview)
-            self.say("\nDry run, nothing changed.")
-        elif any(proposal.workflows for proposal in proposals):
-            self._print(preview)
-            self.say("")
-
-    def _print(self, preview: WorkflowPreview) -> None:
-        lines = list(as_lines(preview.differences))
-        for project, what in preview.leaving:
-            lines.append(f"In {project}, {what} is set aside until its step or column returns.")
-        for project, what in preview.returning:
-            lines.append(f"In {project}, {what} comes back.")
-        if lines:
-            self.say("\n".join(lines) + "\n\n")
-        print_preview(self, preview.tasks)
-
-
-def _as_json(preview: WorkflowPreview) -> dict[str, Any]:
-    return {
-        "differences": [difference._asdict() for difference in preview.differences],
-        "overrides_set_aside": [override._asdict() for override in preview.leaving],
-        "overrides_returning": [override._asdict() for override in preview.returning],
-        "tasks": preview_json(preview.tasks),
-    }
 
 
 def add_move_option(parser: CommandParser) -> None:
@@ -69,7 +25,7 @@ def add_move_option(parser: CommandParser) -> None:
     )
 
 
-def with_moves(save: Save, pairs: Sequence[str]) -> Save:
+def with_moves(save: SaveWorkflow, pairs: Sequence[str]) -> SaveWorkflow:
     """The save with the destinations that `--move` gives, or raise Refused if it needs more."""
     moves = {}
     for pair in pairs:

@@ -8,7 +8,7 @@ from prometheus_client.registry import Collector
 
 from scheduling.flow.figures import By, Group, GroupKey, grouped
 from scheduling.flow.reading import Period
-from scheduling.readers.explain import consistent_reads
+from workflows.locks import consistent_reads
 
 MAX_WORKFLOWS = 20
 OTHERS = "(others)"  # which no workflow's key can be

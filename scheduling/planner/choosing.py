@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from hashlib import blake2b
 from typing import Protocol
 
-from scheduling.planner.globs import Glob, compile_globs, has_wildcard
+from scheduling.planner.globs import Globs, covers
 from workflows.records import Selection
 from workflows.rules import EVERY_TASK, PRIORITIES, RuleSpec
 
@@ -29,17 +29,17 @@ class Chooser:
     def __init__(self, rules: Sequence[RuleSpec], project_key: str) -> None:
         self.rules = rules
         self.project_key = project_key
+        self._has_globs = any(rule.files for rule in rules)
         # Many tasks have the same labels and priority. These caches go when the chooser does.
         self._candidates = cache(self._find_candidates)
-        self._globs = cache(compile_globs)
-        self._by_glob = cache(self._rules_overlapping)
+        self._globs_of = cache(lambda texts: Globs([texts]))
         self._by_labels = cache(self._rules_for_labels)
         self._labels = cache(_folded_lines)
 
     def rule_for(self, task: Facts) -> RuleSpec | None:
         """The first rule that matches."""
         by_files: tuple[int, ...] = ()
-        if task.files:
+        if task.files and self._has_globs:
             by_files = self._rules_matching(str(task.files))
         for rule in self._candidates(task.labels, task.priority, by_files):
             if self.in_share(rule, task):
@@ -79,33 +79,27 @@ class Chooser:
             reasons.append(f"its priority is {PRIORITIES[task.priority]}")
         if rule.files:
             path = self._file_for(rule, task)
-            glob = next(g for g in rule.files if _matching_file(self._globs((g,)), path))
+            glob = next(g for g in rule.files if self._globs_of((g,)).matching(path))
             reasons.append(f"its file {path} matches {glob}")
         if rule.share != EVERY_TASK:
             reasons.append(f"it is in the share of {rule.share}%")
         return reasons or ["the rule takes every task"]
 
     def _file_for(self, rule: RuleSpec, task: Facts) -> str:
-        return _matching_file(self._globs(tuple(rule.files)), str(task.files))
+        """The first of the task's files that matches, or ""."""
+        return next(
+            filter(self._globs_of(tuple(rule.files)).matching, str(task.files).splitlines()), ""
+        )
 
     def _rules_matching(self, files: str) -> tuple[int, ...]:
         """The positions of the rules whose globs one of the files matches."""
-        positions: list[int] = []
-        likely = [(position, glob) for position, glob in self._every_glob if glob.literal in files]
-        for path in files.splitlines():
-            if has_wildcard(path):
-                positions += self._by_glob(path)
-            elif likely and path.strip():
-                positions += [position for position, glob in likely if glob.takes(path)]
-        return tuple(positions)
-
-    def _rules_overlapping(self, pattern: str) -> list[int]:
-        return [position for position, glob in self._every_glob if glob.matches(pattern)]
+        return tuple(
+            position for path in files.splitlines() for position in self._globs.matching(path)
+        )
 
     @cached_property
-    def _every_glob(self) -> list[tuple[int, Glob]]:
-        numbered = enumerate(self.rules)
-        return [(n, glob) for n, rule in numbered for glob in self._globs(tuple(rule.files))]
+    def _globs(self) -> Globs:
+        return Globs([rule.files for rule in self.rules])
 
     @cached_property
     def _wanted_labels(self) -> list[set[str]]:
@@ -140,15 +134,6 @@ def _folded_lines(labels: str) -> set[str]:
     return fold_labels(str(labels).splitlines())
 
 
-def _matching_file(globs: list[Glob], files: str) -> str:
-    """The first of the files that matches, or ""."""
-    for path in files.splitlines():
-        for glob in globs:
-            if path.strip() and glob.matches(path):
-                return path
-    return ""
-
-
 def shadowed_by(rule: RuleSpec, earlier: Sequence[RuleSpec]) -> RuleSpec | None:
     """The first earlier rule that takes every task that this one would."""
     return next((other for other in earlier if _shadows(other, rule)), None)
@@ -166,5 +151,4 @@ def _shadows(first: RuleSpec, second: RuleSpec) -> bool:
         return False
     if not first.files:
         return True
-    wider, narrower = compile_globs(first.files), compile_globs(second.files)
-    return bool(narrower) and all(any(a.covers(b) for a in wider) for b in narrower)
+    return bool(second.files) and covers(first.files, second.files)

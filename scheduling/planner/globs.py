@@ -1,20 +1,22 @@
-"""Matching a task's files against a rule's globs.
+"""Matching a task's files against rules' globs.
 
 The files gate in `paths.py` errs towards an overlap, and compares nothing after a `**`. A rule has
 to tell `shop/migrations/0002.py` from `shop/models.py`, so here every segment counts.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 
 from scheduling.planner import paths
 
 Segments = Sequence[str]
 
 ANY_FOLDERS = "**"
+
 _WILDCARD = re.compile(r"[*?\[{(]")
-_NOT_LITERAL = re.compile(r"\[.*\]|[*?\[\]]")
 _EXTENDED = re.compile(r"[@+!*?]\(")
 
 
@@ -22,41 +24,102 @@ def has_wildcard(files: str) -> bool:
     return _WILDCARD.search(files) is not None
 
 
-class Glob:
-    """One of a rule's globs, with no braces. One that ends in a slash takes all of that folder."""
+class Globs:
+    """Several lists of globs, matched against a path all at once (the shift-and algorithm).
 
-    def __init__(self, text: str) -> None:
-        self.segments = _split(text)
-        if text.endswith("/"):
-            self.segments.append(ANY_FOLDERS)
-        pieces = [piece for segment in self.segments for piece in _NOT_LITERAL.split(segment)]
-        # Every plain path that it matches has this text, which rules most out at little cost.
-        self.literal = max(pieces, key=len, default="")
-        self._names = {segment for segment in self.segments if not has_wildcard(segment)}
-        self._overlaps: dict[str, bool] = {}  # by a task's glob; many tasks have the same
+    Each segment of each glob has a bit, and one more follows its last. A *state* has the bits of
+    the segments that the path's next name could be matched against.
+    """
 
-    def matches(self, path: str) -> bool:
-        """Whether it matches a plain path, or may overlap a glob."""
-        if not has_wildcard(path):
-            return self.takes(path)
-        if path not in self._overlaps:
-            alternatives = paths.alternatives(path)
-            self._overlaps[path] = any(_may_overlap(self.segments, each) for each in alternatives)
-        return self._overlaps[path]
+    def __init__(self, lists: Sequence[Sequence[str]]) -> None:
+        self._start = self._any_folders = self._segments = 0
+        self._ends: list[tuple[int, int]] = []  # a list's position, and the bits that end its globs
+        bits: dict[str, int] = defaultdict(int)  # by the text of a segment
+        bit = 1
+        for position, texts in enumerate(lists):
+            ends = 0
+            for segments in _expanded(texts):
+                self._start |= bit
+                for segment in segments:
+                    bits[segment] |= bit
+                    self._segments |= bit
+                    bit <<= 1
+                ends |= bit
+                bit <<= 1
+            if ends:
+                self._ends.append((position, ends))
+        self._any_folders = bits.pop(ANY_FOLDERS, 0)
+        self._bits = dict(bits)
+        self._all_ends = sum(ends for _, ends in self._ends)
+        # Paths have most of their names in common. These caches go when the globs do.
+        self._step = cache(self._take_name)
+        self._patterns = cache(self._patterns_in)
+        self._lists = cache(self._lists_ending)
+        self._start = self._past_any_folders(self._start)
 
-    def takes(self, plain_path: str) -> bool:
-        if self.literal not in plain_path:
-            return False
-        names = _split(plain_path)
-        return self._names.issubset(names) and _align(self.segments, names, _fits)
+    def matching(self, path: str) -> tuple[int, ...]:
+        """The positions of the lists that match this path or, if it is a glob, may overlap it."""
+        if not path.strip():
+            return ()
+        is_glob = has_wildcard(path)
+        ends = 0
+        for names in map(_widened, paths.alternatives(path)) if is_glob else [_split(path)]:
+            state = self._start
+            for name in names:
+                state = self._step(state, name, is_glob)
+                if not state:
+                    break
+            ends |= state
+        return self._lists(ends & self._all_ends)
 
-    def covers(self, other: "Glob") -> bool:
-        """Whether it surely matches all that `other` does."""
-        return _align(self.segments, other.segments, _covers)
+    def _take_name(self, state: int, name: str, of_a_glob: bool) -> int:
+        if of_a_glob and name == ANY_FOLDERS:  # it can take up any segments that are left
+            while (wider := state | (state & self._segments) << 1) != state:
+                state = wider
+            return state
+        fitting = self._bits.get(name, 0)
+        if of_a_glob and has_wildcard(name):
+            head, tail = paths.fixed_ends(name)
+            for pattern, bits, its_head, its_tail in self._patterns(state, True):
+                alike = (its_head.startswith(head) or head.startswith(its_head)) and (
+                    its_tail.endswith(tail) or tail.endswith(its_tail)
+                )
+                if alike and paths.could_match(pattern, name):
+                    fitting |= bits
+        else:
+            for pattern, bits, head, tail in self._patterns(state, False):
+                if name.startswith(head) and name.endswith(tail) and _fits(pattern, name):
+                    fitting |= bits
+        return self._past_any_folders((state & fitting) << 1 | state & self._any_folders)
+
+    def _past_any_folders(self, state: int) -> int:
+        """`**` can stand for no folder at all."""
+        while (wider := state | (state & self._any_folders) << 1) != state:
+            state = wider
+        return state
+
+    def _patterns_in(self, state: int, plain_too: bool) -> list[tuple[str, int, str, str]]:
+        """The segments that are due, each with its bits and the fixed text at either end."""
+        return [
+            (pattern, bits, *paths.fixed_ends(pattern))
+            for pattern, bits in self._bits.items()
+            if bits & state and (plain_too or has_wildcard(pattern))
+        ]
+
+    def _lists_ending(self, state: int) -> tuple[int, ...]:
+        return tuple(position for position, ends in self._ends if ends & state)
 
 
-def compile_globs(texts: Sequence[str]) -> list[Glob]:
-    return [Glob(each) for text in texts for each in paths.alternatives(text)]
+def covers(wider: Sequence[str], narrower: Sequence[str]) -> bool:
+    """Whether the first globs surely match all that the second do."""
+    ours = _expanded(wider)
+    return all(any(_align(a, b, _covers) for a in ours) for b in _expanded(narrower))
+
+
+def _expanded(texts: Sequence[str]) -> list[Segments]:
+    """With no braces. A glob that ends in a slash takes all of that folder."""
+    globs = [each for text in texts for each in paths.alternatives(text)]
+    return [_split(glob + ANY_FOLDERS if glob.endswith("/") else glob) for glob in globs]
 
 
 def _split(path: str) -> list[str]:
@@ -88,24 +151,6 @@ def _align(patterns: Segments, names: Segments, fits: Callable[[str, str], bool]
     return len(names) in taken
 
 
-def _may_overlap(ours: Segments, glob: str) -> bool:
-    """Whether one path could match both. Either side's `**` takes up the other's segments."""
-    theirs = _widened(glob)
-    pending, seen = [(0, 0)], set()
-    while pending:
-        i, j = state = pending.pop()
-        if state in seen or i > len(ours) or j > len(theirs):
-            continue
-        seen.add(state)
-        if state == (len(ours), len(theirs)):
-            return True
-        if ANY_FOLDERS in (*ours[i : i + 1], *theirs[j : j + 1]):
-            pending += [(i + 1, j), (i, j + 1)]
-        elif i < len(ours) and j < len(theirs) and _may_be_one_name(ours[i], theirs[j]):
-            pending.append((i + 1, j + 1))
-    return False
-
-
 def _widened(glob: str) -> list[str]:
     """As at the files gate, a last `*` covers all below, and so does an extended glob."""
     head, *unread = _EXTENDED.split(glob, maxsplit=1)
@@ -115,9 +160,3 @@ def _widened(glob: str) -> list[str]:
     if segments[-1:] == ["*"]:
         segments.append(ANY_FOLDERS)
     return segments
-
-
-def _may_be_one_name(ours: str, theirs: str) -> bool:
-    if not has_wildcard(theirs):
-        return _fits(ours, theirs)
-    return paths.could_match(ours, theirs)

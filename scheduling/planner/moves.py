@@ -8,7 +8,7 @@ from scheduling.planner.board import Board, Place
 from scheduling.planner.gates import Wait
 from scheduling.planner.state import TaskState, arrival
 from workflows.columns import ColumnSpec, Kind
-from workflows.definition import first_of
+from workflows.definition import WorkflowSpec, first_of
 
 
 class Why(StrEnum):
@@ -25,12 +25,27 @@ class Move(NamedTuple):
     why: Why
 
 
+def uncleared_inbox(task: TaskState, here: ColumnSpec) -> str:
+    """The key of the inbox that nobody has cleared the task from, though it may have left it."""
+    if task.cleared or task.started:
+        return ""
+    if here.needs_clearing:
+        return task.left_inbox or here.key
+    return task.left_inbox
+
+
+def home_in(workflow: WorkflowSpec, task: TaskState, here: ColumnSpec) -> ColumnSpec:
+    """A change of workflow is no clearance, so a task that needs one goes to an inbox."""
+    key = uncleared_inbox(task, here)
+    return (workflow.inbox(key) if key else None) or workflow.home_for(here)
+
+
 def new_home(board: Board, task: TaskState, here: Place) -> Place | None:
     """Where the task belongs, if it stands in another workflow than its own and may leave."""
     workflow = board.workflow_of(task)
     if workflow is here.workflow or workflow.fault or task.leased_until:
         return None
-    return board.places[workflow.home_for(here.column).id]
+    return board.places[home_in(workflow, task, here.column).id]
 
 
 def rehome(board: Board, task: TaskState) -> Move | Wait | None:
@@ -42,7 +57,11 @@ def rehome(board: Board, task: TaskState) -> Move | Wait | None:
     if task.planning and here.workflow.has_steps(here.column):
         task = task._replace(planned=True)
     cleared = task.cleared and here.column.kind is there.column.kind
-    kept = {"cleared": cleared, "dropped": task.dropped}
+    kept = {
+        "cleared": cleared,
+        "dropped": task.dropped,
+        "left_inbox": uncleared_inbox(task, here.column),
+    }
     moved = task._replace(**arrival(there.column, board.now) | kept)
     moved = moved._replace(**planning.on_rehoming(moved, board.plans(task, there)))
     return Move(moved, here.column, there.column, Why.REHOMED)

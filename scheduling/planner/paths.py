@@ -117,6 +117,12 @@ def _segments(pattern: Pattern) -> list[str]:
     return pattern.glob.split("/") if pattern.glob else pattern.stem.split("/")[:-1]
 
 
+def fixed_ends(name: str) -> tuple[str, str]:
+    """The text before its first wildcard, and that after its last."""
+    pieces = _WILDCARD.split(name)
+    return pieces[0], pieces[-1]
+
+
 def could_match(one: str, other: str) -> bool:
     ours, theirs = _WILDCARD.split(one), _WILDCARD.split(other)
     if len(ours) > len(theirs):

@@ -21,14 +21,14 @@ def stage(workflow: WorkflowSpec, column: ColumnSpec) -> Stage:
     return Stage.BEFORE_WORK
 
 
-def reviews_ahead(workflow: WorkflowSpec, column: ColumnSpec, cleared: bool) -> int:
-    """How many reviews a task in this column has yet to pass."""
-    if column.terminal:
-        return 0
-    ahead = workflow.after(column)
-    if not cleared:
-        ahead = (column, *ahead)
-    return sum(each.kind is Kind.REVIEW for each in ahead)
+def reviews_on_the_way(
+    workflow: WorkflowSpec, column: ColumnSpec, cleared: bool
+) -> list[ColumnSpec]:
+    """The reviews that a task in this column has yet to pass."""
+    way = workflow.way_from(column)
+    if cleared:
+        way = way[1:]
+    return [each for each in way if each.kind is Kind.REVIEW]
 
 
 def may_deadlock(old: WorkflowSpec, here: ColumnSpec, new: WorkflowSpec, there: ColumnSpec) -> bool:

@@ -44,6 +44,7 @@ class TaskState(NamedTuple):
     labels: str = ""
     priority: int = 2
     facts_seen: str = ""
+    left_inbox: str = ""
 
 
 class Outsider(NamedTuple):
@@ -92,6 +93,7 @@ def arrival(column: ColumnSpec, now: datetime) -> dict[str, Any]:
         "cleared": False,
         "bound_for_id": None,
         "dropped": False,
+        "left_inbox": "",
     }
     if column.active:
         fields["started"] = True

@@ -11,7 +11,7 @@ from hashlib import blake2b
 from typing import NamedTuple, Protocol
 
 from scheduling.planner.choosing import Chooser, Facts, fold_labels
-from scheduling.planner.progress import may_deadlock, reviews_ahead, stage, waiting_room
+from scheduling.planner.progress import may_deadlock, reviews_on_the_way, stage, waiting_room
 from scheduling.planner.state import Snapshot
 from workflows.definition import WorkflowSpec, first_of, locate
 from workflows.records import Selection
@@ -136,7 +136,8 @@ class RuleBook(Chooser):
             if old.fault:
                 return False
             here = old.home_for(here)
-        return reviews_ahead(new, home, task.cleared) >= reviews_ahead(old, here, task.cleared)
+        left = reviews_on_the_way(new, home, task.cleared)
+        return len(left) >= len(reviews_on_the_way(old, here, task.cleared))
 
 
 def digest(task: Facts, selection: Selection | None) -> str:

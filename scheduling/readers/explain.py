@@ -15,7 +15,6 @@ from scheduling.planner.plan import Plan
 from scheduling.planner.waiting import Explainer
 from scheduling.readers import github
 from scheduling.readers.choices import why_workflows
-from scheduling.tick.snapshot import consistent_reads as consistent_reads
 from scheduling.tick.view import View
 from workflows.definition import WorkflowSpec
 from workflows.models import Dependency, Priority, Task

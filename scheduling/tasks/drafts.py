@@ -6,19 +6,17 @@ from typing import Any
 
 from django.utils import timezone
 
-from scheduling.edits.rule_fields import optional_steps
 from scheduling.planner import planning
 from scheduling.planner.state import arrival
 from scheduling.planner.takeover import RuleBook
 from scheduling.tasks.edits import TaskEdit, TrackerState
 from scheduling.tasks.flags import PERSON_ACTED, RESUMED
 from scheduling.tasks.rules import chooser_for
-from scheduling.tasks.values import as_text, same_text, shortened
-from scheduling.tasks.versions import who_changed
+from scheduling.tasks.values import as_text, shortened
 from scheduling.tick.rules import SelectionNames
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec, locate
-from workflows.exceptions import Invalid, Stale
+from workflows.exceptions import Invalid
 from workflows.lookup import find_workflow
 from workflows.models import Project, Task
 from workflows.records import Selection, steps_chosen
@@ -68,13 +66,6 @@ class Draft:
     had_slot: bool = False
 
     def note_change(self, name: str, old: str, new: str) -> None:
-        """Raise Stale if the edit would overwrite a value that its author has not seen."""
-        seen = (self.edit.seen or {}).get(name)
-        if seen is not None and not same_text(name, seen, old):
-            raise Stale(
-                f"{who_changed(self.task, name)} changed the {name.replace('_', ' ')} of "
-                f'{self.task.key} after you opened it, to "{shortened(old)}". Nothing was changed.'
-            )
         self.changes[name] = (shortened(old), shortened(new))
 
     @property
@@ -167,7 +158,7 @@ def _with_steps(draft: Draft, cache: SelectionCache) -> Selection | None:
         if edit.default_steps and by_a_person:
             return Selection(workflow.id, None)
         return selection
-    wanted = list(optional_steps(workflow, edit.steps) or ())
+    wanted = list(workflow.optional_steps(edit.steps) or ())
     chosen = steps_chosen(selection, workflow.id)
     switched_on = [step.key for step in workflow.steps if step.optional and step.is_on(chosen)]
     if wanted == switched_on and not by_a_person:

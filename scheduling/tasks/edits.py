@@ -57,7 +57,6 @@ class TaskEdit:
     state: str | None = None  # a TrackerState, for a row of another tracker's export
     tracker_lists: Mapping[str, list[str]] | None = None  # to remember, for the next such row
     version: int | None = None  # of the task, as the edit's author saw it
-    seen: Mapping[str, str] | None = None  # by field, the text that the author's form showed
     where: str = ""  # how an error names this edit, such as "tasks.csv row 14"
 
     @property

@@ -1,14 +1,17 @@
-"""Applying the rules to the tasks that an edit has made or changed. The caller holds the lock."""
+"""Applying the rules to tasks without waiting for a tick. Whoever writes holds the lock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from scheduling.models import Wake
-from scheduling.planner.takeover import Reselection, RuleBook
+from scheduling.planner.state import Snapshot
+from scheduling.planner.takeover import Reselection, RuleBook, follow_rules
 from scheduling.tick.rules import note_facts, write_reselections
-from scheduling.tick.snapshot import open_column_ids
+from scheduling.tick.snapshot import load_snapshot, open_column_ids
 from scheduling.tick.wakes import wake
+from workflows.exceptions import NotFound
+from workflows.locks import consistent_reads
 from workflows.lookup import batches
-from workflows.models import Project, Rule, Task
+from workflows.models import Change, Project, ProjectConfig, Rule, Task
 from workflows.selection import SelectionCache
 
 
@@ -51,3 +54,35 @@ def apply_rules(
         note_facts(book.facts_to_note(tasks, current | {c.task_id: c.new for c in changes}))
         if changes:
             wake(project, Wake.Kind.EDITED, [change.task_id for change in changes])
+
+
+def apply_saved_rules(project: Project, change: Change) -> None:
+    """Look again at all open tasks, after this change of a list of rules."""
+    try:
+        snapshot, changes, facts = _follow_rules(project.pk)
+    except NotFound:
+        return  # it has no config yet, and so no tasks that anything schedules
+    write_reselections(project.pk, changes, snapshot.workflows, actor=change.actor, change=change)
+    note_facts(facts)
+    if changes:
+        wake(project, Wake.Kind.EDITED)
+
+
+def projects_that_rules_would_change() -> Iterator[int]:
+    """Found one by one, and without a lock."""
+    unfinished = Task.objects.filter(column__in=open_column_ids(SelectionCache().workflows()))
+    configs = ProjectConfig.objects.filter(project__in=unfinished.values("project"))
+    for project_id in list(configs.values_list("project", flat=True)):
+        try:
+            with consistent_reads():
+                _, changes, facts = _follow_rules(project_id)
+        except NotFound:
+            continue
+        if changes or facts:
+            yield project_id
+
+
+def _follow_rules(project_id: int) -> tuple[Snapshot, list[Reselection], dict[int, str]]:
+    snapshot, changes = follow_rules(load_snapshot(project_id, SelectionCache()))
+    facts = RuleBook.of(snapshot).facts_to_note(snapshot.tasks, snapshot.selections)
+    return snapshot, changes, facts

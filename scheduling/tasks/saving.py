@@ -19,7 +19,7 @@ from scheduling.tasks.edits import TaskEdit, TrackerState, check_new_key
 from scheduling.tasks.imports import fill_from_row
 from scheduling.tasks.results import Saved
 from scheduling.tasks.rules import apply_rules
-from scheduling.tasks.selections import change_selections, write_selections
+from scheduling.tasks.selections import change_selections, write_first_selections
 from scheduling.tasks.versions import Versions, check_versions
 from scheduling.tick.apply import end_leases, shelve_selections
 from scheduling.tick.wakes import wake
@@ -179,7 +179,7 @@ def _write(project: Project, drafts: list[Draft], actor: str) -> None:
     changed = [draft for draft in drafts if draft.changes and not draft.new]
     insert_rows([draft.task for draft in new])
     rewrite_rows([draft.task for draft in drafts if not draft.new and _changes_row(draft)])
-    write_selections([(draft.task, draft.selection) for draft in new if draft.selection])
+    write_first_selections([(draft.task, draft.selection) for draft in new if draft.selection])
     reselected = [(draft.task, draft.selection) for draft in changed if "workflow" in draft.changes]
     change_selections(project, reselected, actor=actor)
     moved = [draft.task for draft in changed if draft.target]

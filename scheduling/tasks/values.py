@@ -1,8 +1,7 @@
-"""A task's fields as text: for history, for previews, and to compare with what a form showed."""
+"""A task's fields as text, for history and for previews."""
 
 from datetime import UTC, datetime
 
-from scheduling.tasks.edits import split_list
 from workflows.models import Priority
 
 MAX_SHOWN = 2_000  # characters of one value
@@ -25,10 +24,3 @@ def shortened(text: str) -> str:
     if len(text) > MAX_SHOWN:
         return text[:MAX_SHOWN] + "…"
     return text
-
-
-def same_text(field: str, one: str, other: str) -> bool:
-    """Forms change line ends and spacing, and write lists in more than one way."""
-    if field in _LISTS:
-        return set(split_list(one)) == set(split_list(other))
-    return one.split() == other.split()

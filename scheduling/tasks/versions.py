@@ -24,7 +24,7 @@ def check_versions(tasks: Iterable[Task], versions: Versions) -> None:
     stale = [task for task in tasks if versions.get(task.key, task.version) != task.version]
     if not stale:
         return
-    told = [_what_happened(task, versions[task.key]) for task in stale[:MAX_TOLD_TASKS]]
+    told = [what_happened(task, versions[task.key]) for task in stale[:MAX_TOLD_TASKS]]
     if len(stale) > MAX_TOLD_TASKS:
         told.append(f"So have {len(stale) - MAX_TOLD_TASKS:,} more.")
     raise Stale(" ".join([*told, "Nothing was changed."]))
@@ -53,19 +53,11 @@ def act_once(
             Task.objects.filter(pk=task.pk).update(last_request=digest)
 
 
-def who_changed(task: Task, field: str) -> str:
-    """The last to change one of the task's fields, as far as its history tells."""
-    last = task.events.filter(values__has_key=field).order_by("-id").first()
-    if last is None:
-        return "somebody else"
-    return last.actor
-
-
 def _digest(request: str, seen: int, resulting: int) -> str:
     return hashlib.sha256(f"{seen} {resulting} {request}".encode(errors="replace")).hexdigest()
 
 
-def _what_happened(task: Task, seen: int) -> str:
+def what_happened(task: Task, seen: int) -> str:
     since = task.events.filter(version__gt=seen).exclude(kind=Event.Kind.WARNING)
     latest = list(since.defer("values").order_by("-id")[: MAX_TOLD_EVENTS + 1])
     if not latest:

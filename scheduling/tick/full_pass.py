@@ -7,7 +7,8 @@ from scheduling.models import Pulse, Tick
 from scheduling.planner.plan import Plan, make_plan
 from scheduling.planner.warnings import survey
 from scheduling.tick.run import run_tick
-from scheduling.tick.snapshot import consistent_reads, load_snapshot
+from scheduling.tick.snapshot import load_snapshot
+from workflows.locks import consistent_reads
 from workflows.selection import SelectionCache
 
 

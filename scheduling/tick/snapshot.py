@@ -1,10 +1,8 @@
 """Loads one project's open work, in a number of queries that does not depend on its size."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from django.db import connection
 from django.db.models import Case, DateTimeField, FilteredRelation, Q, QuerySet, When
 from django.db.models.expressions import RawSQL
 
@@ -68,22 +66,6 @@ def read_states(task_ids: Ids, workflows: Mapping[int, WorkflowSpec]) -> list[Ta
 
 def open_column_ids(workflows: Mapping[int, WorkflowSpec]) -> list[int]:
     return [c.id for workflow in workflows.values() for c in workflow.columns if not c.terminal]
-
-
-@contextmanager
-def consistent_reads() -> Iterator[None]:
-    """Let several queries see one state of the database, without taking a lock. Do not write."""
-    if connection.in_atomic_block:
-        yield
-        return
-    # Not `atomic()`: on SQLite that is IMMEDIATE, and would make readers wait for writers.
-    isolation = "" if connection.vendor == "sqlite" else " ISOLATION LEVEL REPEATABLE READ"
-    with connection.cursor() as cursor:
-        cursor.execute("BEGIN" + isolation)
-        try:
-            yield
-        finally:
-            cursor.execute("ROLLBACK")
 
 
 def _open_selections(

@@ -27,9 +27,14 @@ HEAD = 64
 MAX_NAMED = 1_000  # past these two, a window would save little
 MAX_QUEUES = 100
 
-# Each lets its own task go, and frees nothing for any other.
+# A wake makes the next tick plan in full, unless it names a task and its kind is vouched for here.
+# Each of these lets its own task go, and frees nothing for any other.
 _FREES_NOTHING = {
     Wake.Kind.UNPAUSED, Wake.Kind.PLANNED, Wake.Kind.APPROVED, Wake.Kind.ADDED, Wake.Kind.CLEARED,
+}  # fmt: skip
+# These may free other tasks too, but give none of them another workflow.
+_RESELECTS_NO_OTHER = {
+    *_FREES_NOTHING, Wake.Kind.MOVED, Wake.Kind.DELETED, Wake.Kind.AGENT_LOST, Wake.Kind.EDITED,
 }  # fmt: skip
 
 # Plain SQL, since on SQLite the ORM cannot put a LIMIT inside a UNION. Each part has its index;
@@ -111,12 +116,13 @@ def _backlog_since(
     known: str, alarm_at: datetime | None, edits: Sequence[tuple[str, bool]], now: datetime
 ) -> Backlog:
     """What still holds of what the last tick knew. Each edit: its kind, and if it names a task."""
-    if known == Backlog.ASTRAY or not all(names_a_task for _, names_a_task in edits):
-        return Backlog.ASTRAY  # an edit that names no task may have given any a new workflow
+    kinds = {kind if names_a_task else None for kind, names_a_task in edits}
     alarm_rang = alarm_at is not None and alarm_at <= now
-    if alarm_rang or any(kind not in _FREES_NOTHING for kind, _ in edits):
+    if known in (Backlog.STUCK, Backlog.RESERVING) and kinds <= _FREES_NOTHING and not alarm_rang:
+        return Backlog(known)
+    if known != Backlog.ASTRAY and kinds <= _RESELECTS_NO_OTHER:
         return Backlog.UNKNOWN
-    return Backlog(known)
+    return Backlog.ASTRAY
 
 
 def _members(

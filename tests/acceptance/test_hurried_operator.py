@@ -7,7 +7,7 @@ from tests.installation import PASSWORD, eventually
 
 A_COLLEAGUES_SAVE = """
 from dataclasses import replace
-from scheduling.edits.workflows.saving import save_workflow
+from tests.factories import save_workflow
 from workflows.models import Workflow
 workflow = Workflow.objects.get(key="starter-release")
 save_workflow(replace(workflow.spec(), description="Theirs"), actor="colleague", replacing=workflow)

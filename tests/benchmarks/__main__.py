@@ -19,6 +19,8 @@ SCENARIOS = [
     "backlog.many_workflows",
     "backlog.brace_globs",
     "rules.fifty_rules",
+    "rules.globs_against_globs",
+    "rules.site_rule",
     "rules.previews",
     "flow.thirty_days",
     "imports.jira",

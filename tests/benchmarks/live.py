@@ -10,13 +10,12 @@ from django.db import connection
 
 from config.doctor import selection_scans
 from scheduling.agents.tokens import issue_token
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Event, Sweep, Wake
 from scheduling.tasks import flags
 from scheduling.tasks.saving import delete_tasks
 from scheduling.tick import run_tick
 from tests.benchmarks import seeding
-from tests.factories import add, drain, keys, make_project
+from tests.factories import add, configure, drain, keys, make_project
 from tests.installation import eventually
 from workflows.models import Task
 
@@ -131,7 +130,7 @@ def agents(site):
     drain()
     site.up()
     site.agent(issue_token("bench", [project])[1], "--jobs", 8, "--", "true")
-    configure(project, ConfigEdit(paused=False), actor="bench")
+    configure(project, paused=False, actor="bench")
     eventually(lambda: not project.tasks.filter(shelved=False).exists(), within=300, every=0.5)
     first, last = Event.objects.filter(kind="claimed").first(), Event.objects.last()
     return {"tasks_per_s": 400 / (last.at - first.at).total_seconds()}

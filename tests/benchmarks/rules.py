@@ -1,5 +1,7 @@
 """What rules add to a tick, and how long a preview of a whole site takes."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from django.contrib.auth.models import User
@@ -8,12 +10,14 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from scheduling.admin.common.pages import url
-from scheduling.edits.rules import save_rules
+from scheduling.edits import commit, preview
+from scheduling.edits.rules import SetRules
 from scheduling.tick import run_tick
 from tests.benchmarks import seeding
 from tests.benchmarks.ticks import timed
-from tests.factories import sql
+from tests.factories import on_own_connection, save_rules, sql
 from tests.integration.admin.browsing import form_in
+from workflows.locks import locked_project
 from workflows.models import TaskWorkflowSelection, Workflow
 from workflows.rules import RuleSpec
 
@@ -57,6 +61,39 @@ def fifty_rules(site):
     }
 
 
+def globs_against_globs(site):
+    """20 rules of 5 globs, and 1,000 tasks with 2 globs each, no two of them alike."""
+    plain, ruled = boards = seeding.projects(2)
+    _fill(boards, 1_000)
+    sql("UPDATE workflows_task SET files = 'src/m' || id || '/**\ntests/t' || id || '_*.py'")
+    shapes = ["**/area{}/*.py", "lib{}/**", "**/*.ext{}", "tests/unit{}_*.py", "docs/{}/**/*.md"]
+    rules = [
+        RuleSpec(f"r{n}", "starter-simple", files=[s.format(n) for s in shapes]) for n in range(20)
+    ]
+    save_rules(ruled, rules, actor="bench")
+    _settle(boards)
+    times = timed([(board.key, partial(run_tick, board.pk)) for board in boards] * 15)
+    return {"globs_penalty": times[ruled.key] / times[plain.key]}
+
+
+def site_rule(site):
+    """The longest that one project's lock is waited for, while a rule is saved for 2,000."""
+    boards = seeding.projects(2_000)
+    seeding.fill(boards, 2)
+    edit = SetRules(None, [RuleSpec("all", "starter-kanban")])
+    saving = partial(commit, edit, actor="bench", confirmed=str(preview(edit).fingerprint))
+    waits = []
+    with ThreadPoolExecutor(1) as pool:
+        saved = pool.submit(on_own_connection, saving)
+        while not saved.done():
+            asked = time.perf_counter()
+            with locked_project(boards[-1].pk):
+                waits.append(time.perf_counter() - asked)
+            time.sleep(0.02)
+        saved.result()
+    return {"site_rule_wait_s": max(waits)}
+
+
 def previews(site):
     """Whole pages, for edits that touch most of the tasks."""
     boards = seeding.projects(22)
@@ -66,14 +103,14 @@ def previews(site):
     client.force_login(User.objects.create_superuser("bench"))
     edits = {"rule_preview_s": _new_rule(client), "workflow_preview_s": _workflow_edit(client)}
 
-    def preview(path, form):
+    def show(path, form):
         assert client.post(path, form).text.count("in 22 projects") == 1
 
     with CaptureQueriesContext(connection) as queries:
         for edit in edits.values():
-            preview(*edit)
+            show(*edit)
     locks = [query for query in queries if " FOR " in query["sql"]]
-    times = timed([(name, partial(preview, *edit)) for name, edit in edits.items()] * 3)
+    times = timed([(name, partial(show, *edit)) for name, edit in edits.items()] * 3)
     return times | {"preview_locks": len(locks)}
 
 

@@ -8,11 +8,10 @@ from django.utils import timezone
 from scheduling import texts
 from scheduling.agents import work
 from scheduling.agents.tokens import issue_token
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Event, Lease, Pulse
 from scheduling.monitoring import housekeeping
 from scheduling.tasks import flags
-from tests.factories import add, columns, describe, drain, make_project, tick, waiting
+from tests.factories import add, columns, configure, describe, drain, make_project, tick, waiting
 from workflows import limits
 from workflows.models import Rule, Workflow
 
@@ -169,10 +168,10 @@ def test_no_planning_in_a_paused_project_or_before_dependencies_finish(api):
     work_on_w = api.claim()
     assert (work_on_w["task"]["key"], api.claim()) == ("W", None)
     api.end(work_on_w)
-    configure(api.project, ConfigEdit(paused=True), actor="test")
+    configure(api.project, paused=True, actor="test")
     drain()
     assert api.claim() is None
-    configure(api.project, ConfigEdit(paused=False), actor="test")
+    configure(api.project, paused=False, actor="test")
     assert api.claim()["task"]["key"] == "P"
 
 

@@ -4,11 +4,9 @@ import pytest
 from django.utils import timezone
 from django_q.models import OrmQ
 
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Event, Lease, Tick
 from scheduling.tasks import flags, moves
 from scheduling.tasks.saving import delete_tasks
-from scheduling.tasks.selections import select
 from tests.factories import (
     COMPLETE,
     INTAKE,
@@ -17,12 +15,14 @@ from tests.factories import (
     WIP,
     add,
     columns,
+    configure,
     describe,
     drain,
     edit,
     hold,
     make_project,
     make_workflow,
+    select,
     tick,
     waiting,
 )
@@ -80,7 +80,7 @@ def test_an_override_reaches_the_very_next_claim(api):
     add(api.project, "A", "B", column="doing")
     step = Step.objects.get(workflow__key="starter-simple")
     assert api.claim()["steps"][0]["prompt"] == step.prompt
-    configure(api.project, ConfigEdit(prompts={step.pk: "Ours."}), actor="test")
+    configure(api.project, prompts={step.pk: "Ours."}, actor="test")
     assert api.claim()["steps"][0]["prompt"] == "Ours."
 
 

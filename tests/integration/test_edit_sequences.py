@@ -11,17 +11,14 @@ from hypothesis import strategies as st
 
 from scheduling.agents import claims, leases
 from scheduling.agents.tokens import authenticate, issue_token
-from scheduling.edits.configs import ConfigEdit, configure
-from scheduling.edits.workflows.saving import save_workflow
 from scheduling.models import Lease
 from scheduling.readers.explain import Explanation
 from scheduling.tasks import flags, moves
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import delete_tasks, save_tasks
-from scheduling.tasks.selections import select
 from scheduling.tick import dry_run, run_tick
 from tests import strategies
-from tests.factories import add, drain, edit, make_project
+from tests.factories import add, configure, drain, edit, make_project, save_workflow, select
 from tests.unit.test_paths import overlaps
 from workflows.definition import locate
 from workflows.exceptions import Refused
@@ -65,7 +62,7 @@ def make(project, secret, what, key, value):
         "move": lambda: moves.move(project, [key], value, actor="test"),
         "depend": lambda: edit(project, key, depends_on=value),
         "files": lambda: edit(project, key, files=value),
-        "default": lambda: configure(project, ConfigEdit(default_workflow=value), actor="test"),
+        "default": lambda: configure(project, default_workflow=value, actor="test"),
         "agent": work,
         "claim": lambda: claims.claim(authenticate(secret), 600),
         "delete": lambda: delete_tasks(project, [key], actor="test"),

@@ -5,10 +5,9 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from scheduling.edits.workflows.saving import save_workflow
-from scheduling.files.fusion import export_workflow, import_workflow, read_workflow
+from scheduling.files.fusion import export_workflow, read_workflow
 from tests.conftest import FUSION
-from tests.factories import add, make_project
+from tests.factories import add, import_workflow, make_project, save_workflow
 from workflows.exceptions import Invalid
 from workflows.models import Workflow
 from workflows.selection import resolve_parked_columns

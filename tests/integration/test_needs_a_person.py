@@ -7,12 +7,21 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scheduling.edits.workflows.saving import save_workflow
 from scheduling.readers.attention import tasks_needing_a_person
 from scheduling.readers.explain import Explanation
-from scheduling.tasks.selections import select
 from tests import strategies
-from tests.factories import COMPLETE, QUEUE, REVIEW, WIP, add, make_project, make_workflow, tick
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    REVIEW,
+    WIP,
+    add,
+    make_project,
+    make_workflow,
+    save_workflow,
+    select,
+    tick,
+)
 from workflows.definition import StepSpec
 
 pytestmark = pytest.mark.django_db

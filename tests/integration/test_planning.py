@@ -4,12 +4,21 @@ from dataclasses import replace
 
 import pytest
 
-from scheduling.edits.configs import ConfigEdit, configure
-from scheduling.edits.workflows.saving import save_workflow
 from scheduling.tasks import flags
 from scheduling.tasks.moves import move
-from scheduling.tasks.selections import select
-from tests.factories import COMPLETE, QUEUE, WIP, add, columns, make_spec, tick, waiting
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    WIP,
+    add,
+    columns,
+    configure,
+    make_spec,
+    save_workflow,
+    select,
+    tick,
+    waiting,
+)
 from workflows.definition import StepSpec
 
 pytestmark = pytest.mark.django_db
@@ -41,10 +50,10 @@ def test_a_task_that_has_started_is_not_planned_when_switched(api):
 
 
 def test_a_paused_project_hands_out_no_planning(api):
-    configure(api.project, ConfigEdit(paused=True), actor="test")
+    configure(api.project, paused=True, actor="test")
     add(api.project, "A", workflow="starter-agent")
     assert api.claim() is None
-    configure(api.project, ConfigEdit(paused=False), actor="test")
+    configure(api.project, paused=False, actor="test")
     tick(api.project)
     assert api.claim()["task"]["key"] == "A"
 

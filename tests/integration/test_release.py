@@ -5,11 +5,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Pulse
 from scheduling.tasks import flags
 from scheduling.tasks.moves import move
-from scheduling.tasks.selections import select
 from scheduling.tick import run_tick
 from tests.factories import (
     COMPLETE,
@@ -19,10 +17,12 @@ from tests.factories import (
     WIP,
     add,
     columns,
+    configure,
     hold,
     keys,
     make_project,
     make_workflow,
+    select,
     tick,
     waiting,
     wip,
@@ -147,7 +147,7 @@ def test_a_task_with_nowhere_to_go_says_so():
 def test_a_limit_is_counted_per_project_and_can_be_overridden():
     doing = make_workflow("one", todo=QUEUE, doing=wip(1), done=COMPLETE).columns.get(key="doing")
     plain, wider = (make_project(key, "one", max_concurrent=9) for key in ("plain", "wider"))
-    configure(wider, ConfigEdit(column_limits={doing.pk: 3}), actor="test")
+    configure(wider, column_limits={doing.pk: 3}, actor="test")
     for project in (plain, wider):
         add(project, *keys(5))
     assert (len(tick(plain)), len(tick(wider))) == (1, 3)

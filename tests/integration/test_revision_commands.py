@@ -4,8 +4,17 @@ from dataclasses import replace
 import pytest
 from django.core.management import CommandError, call_command
 
-from scheduling.edits.workflows.saving import save_workflow
-from tests.factories import COMPLETE, QUEUE, REVIEW, WIP, add, columns, make_project, make_spec
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    REVIEW,
+    WIP,
+    add,
+    columns,
+    make_project,
+    make_spec,
+    save_workflow,
+)
 from tests.integration.test_commands import run
 from workflows.models import Workflow
 

@@ -6,9 +6,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from scheduling.edits.rules import preview_rules, read_rules, save_rules, undo_rules
-from scheduling.edits.workflows.saving import delete_workflows
-from scheduling.tasks.selections import select
+from scheduling.edits import preview
+from scheduling.edits.rules import SetRules
 from scheduling.tick import run_tick
 from tests.factories import (
     COMPLETE,
@@ -17,14 +16,19 @@ from tests.factories import (
     WIP,
     add,
     columns,
+    delete_workflows,
     describe,
     drain,
     edit,
     keys,
     make_project,
     make_workflow,
+    save_rules,
+    select,
     sql,
+    stored_rules,
     tick,
+    undo,
     wip,
 )
 from tests.integration.test_commands import run
@@ -70,7 +74,8 @@ def test_saving_rules_wakes_the_project_and_does_what_the_preview_said(project):
     drain()
     add(project, "A", "B", labels=["bug"])
     said = {
-        effect.key: effect.target.column.key for effect in preview_rules(project, [BUGS]).effects
+        effect.key: effect.target.column.key
+        for effect in preview(SetRules(project.key, [BUGS])).effects
     }
     save(project, BUGS)
     drain()
@@ -81,7 +86,7 @@ def test_saving_rules_wakes_the_project_and_does_what_the_preview_said(project):
 def test_a_preview_writes_nothing_and_takes_no_lock(project):
     add(project, "A", labels=["bug"])
     with CaptureQueriesContext(connection) as queries:
-        assert preview_rules(None, [BUGS])
+        assert preview(SetRules(None, [BUGS])).effects
     for query in queries:
         assert query["sql"].startswith("SELECT")
         assert " FOR " not in query["sql"]
@@ -103,11 +108,11 @@ def test_undo_walks_back_through_lists(project):
     add(project, "A", labels=["bug"], files=[MIGRATION], paused=True)
     first, second = save(project, BUGS), save(project, SCHEMA, BUGS)
     with pytest.raises(Conflict, match="undo the later change first"):
-        undo_rules(first, actor="test")
-    undo_rules(second, actor="test")
+        undo(first, actor="test")
+    undo(second, actor="test")
     assert choices() == {"A": ("quick", "bugs")}
-    undo_rules(first, actor="test")
-    assert (choices(), read_rules(project)) == ({}, [])
+    undo(first, actor="test")
+    assert (choices(), stored_rules(project)) == ({}, [])
 
 
 def test_a_full_tick_observes_labels_and_rules_written_by_sql(project):

@@ -10,12 +10,10 @@ import pytest
 from django.db import DatabaseError, connection
 from django.test.utils import CaptureQueriesContext
 
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Pulse, Tick, Wake
 from scheduling.tasks import flags
-from scheduling.tasks.selections import select
 from scheduling.tick import run_tick
-from tests.factories import add, columns, drain, keys, make_project, sql, tick
+from tests.factories import add, columns, configure, drain, keys, make_project, select, sql, tick
 from tests.installation import eventually
 from workflows.models import PromptOverride, Step, TaskWorkflowSelection, Workflow
 from workflows.selection import (
@@ -119,7 +117,7 @@ def test_a_prompt_override_is_observed_by_the_next_cache_however_it_is_written(p
         return resolve_steps(task, cache or SelectionCache())[0].prompt
 
     assert prompt(first) == step.prompt
-    configure(project, ConfigEdit(prompts={step.pk: "One."}), actor="test")
+    configure(project, prompts={step.pk: "One."}, actor="test")
     assert (prompt(first), prompt()) == (step.prompt, "One.")
     assert resolve_steps(elsewhere)[0].prompt == step.prompt
     PromptOverride.objects.update(text="Two.")

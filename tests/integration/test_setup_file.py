@@ -173,7 +173,7 @@ def test_a_failure_at_the_last_write_undoes_the_first(apply, monkeypatch):
         raise RuntimeError
 
     before = dumped()
-    monkeypatch.setattr("scheduling.files.setup.applying.save_rules", fail)
+    monkeypatch.setattr("scheduling.edits.rules.apply_saved_rules", fail)
     with pytest.raises(RuntimeError):
         apply(SETUP)
     assert dumped() == before

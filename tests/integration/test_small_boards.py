@@ -3,13 +3,11 @@
 import pytest
 
 from scheduling.agents.tokens import issue_token
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.files.tasks import import_tasks
 from scheduling.models import Event
 from scheduling.tasks import flags
 from scheduling.tasks.moves import move
 from scheduling.tasks.saving import delete_tasks
-from scheduling.tasks.selections import select
 from scheduling.tick import run_tick
 from tests.factories import (
     CAPACITY,
@@ -20,6 +18,7 @@ from tests.factories import (
     WIP,
     add,
     columns,
+    configure,
     describe,
     drain,
     edit,
@@ -27,6 +26,7 @@ from tests.factories import (
     keys,
     make_project,
     make_workflow,
+    select,
     sql,
     tick,
     waiting,
@@ -141,7 +141,7 @@ def test_a_dependency_deleted_during_a_pause_frees_its_dependent():
     delete_tasks(project, ["A"], actor="test")
     drain()
     assert columns(project) == {"B": "todo"}
-    configure(project, ConfigEdit(paused=False), actor="test")
+    configure(project, paused=False, actor="test")
     drain()
     assert columns(project) == {"B": "doing"}
     assert dependent.events.filter(text="its dependency A was deleted").exists()

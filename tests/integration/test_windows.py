@@ -9,12 +9,10 @@ from hypothesis import strategies as st
 
 from scheduling import jobs
 from scheduling.agents.tokens import issue_token
-from scheduling.edits.workflows.saving import save_workflow
 from scheduling.models import Pulse, Tick, Wake
 from scheduling.planner.state import Backlog
 from scheduling.readers.explain import Explanation
 from scheduling.tasks import flags
-from scheduling.tasks.selections import select
 from scheduling.tick import dry_run, run_full_pass, run_tick, window
 from tests import strategies
 from tests.factories import (
@@ -27,6 +25,8 @@ from tests.factories import (
     keys,
     make_project,
     make_workflow,
+    save_workflow,
+    select,
     sql,
     waiting,
 )

@@ -1,7 +1,7 @@
 import pytest
 
-from scheduling.edits.workflows.saving import delete_workflows, save_workflow
-from scheduling.tasks.selections import select, undo
+from scheduling.edits import preview
+from scheduling.edits.undo import inverse
 from tests.factories import (
     COMPLETE,
     QUEUE,
@@ -9,11 +9,15 @@ from tests.factories import (
     WIP,
     add,
     columns,
+    delete_workflows,
     describe,
     drain,
     make_project,
     make_spec,
     make_workflow,
+    save_workflow,
+    select,
+    undo,
     wip,
 )
 from workflows.exceptions import Conflict, Invalid, Stale
@@ -92,9 +96,10 @@ def test_undo_leaves_alone_what_was_changed_since_and_tells_what_has_moved(proje
     drain()
     select(project, ["C"], "starter-agent", actor="other")
     select(project, ["C"], "starter-kanban", actor="other")
-    undone = undo(change, actor="test")
-    assert (sorted(undone.restored), sorted(undone.moved_since)) == (["A", "B"], ["A", "B"])
-    assert undone.changed_since == ["C"]
+    left_alone, moved = preview(inverse(change)).notes
+    undo(change, actor="test")
+    assert left_alone.endswith("changed the selection since: C.")
+    assert moved.endswith("unless they are finished: A, B.")
     workflows = [describe(project, key)["workflow"] for key in "ABC"]
     assert workflows == ["starter-release", "starter-simple", "starter-kanban"]
     with pytest.raises(Conflict, match="already been undone"):

@@ -3,11 +3,21 @@ from itertools import pairwise
 
 import pytest
 
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.edits.workflows import starters
-from scheduling.edits.workflows.saving import save_workflow
-from scheduling.files.fusion import export_workflow, import_workflow, read_workflow
-from tests.factories import COMPLETE, QUEUE, WIP, add, hold, make_project, make_spec, wip
+from scheduling.files.fusion import export_workflow, read_workflow
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    WIP,
+    add,
+    configure,
+    hold,
+    import_workflow,
+    make_project,
+    make_spec,
+    save_workflow,
+    wip,
+)
 from workflows.definition import StepSpec
 from workflows.exceptions import Conflict, Invalid
 from workflows.models import Workflow
@@ -50,7 +60,7 @@ def test_a_files_overrides_apply_under_the_projects_and_are_exported():
     project = make_project(workflow="Blog Posts")
     task = add(project, "A")
     assert resolve_steps(task)[0].prompt == "The file's."
-    configure(project, ConfigEdit(prompts={workflow.steps.get().pk: "Ours."}), actor="test")
+    configure(project, prompts={workflow.steps.get().pk: "Ours."}, actor="test")
     assert resolve_steps(task)[0].prompt == "Ours."
     assert json.loads(export_workflow(workflow))["promptOverrides"] == {"draft": "The file's."}
 

@@ -6,11 +6,22 @@ from dataclasses import replace
 import pytest
 from django.db import connection
 
-from scheduling.edits.workflows.saving import save_workflow
-from tests.factories import COMPLETE, QUEUE, WIP, add, make_project, make_workflow, tick
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    WIP,
+    add,
+    delete_workflows,
+    make_project,
+    make_workflow,
+    save_workflow,
+    sql,
+    tick,
+)
 from tests.installation import eventually
 from tests.integration.flow.test_feed import on_own_connection, uncommitted
-from workflows.locks import lock_timeout
+from workflows.exceptions import Stale
+from workflows.locks import lock_timeout, locked_project
 from workflows.models import Project, Workflow
 
 pytestmark = [pytest.mark.postgres, pytest.mark.django_db(transaction=True)]
@@ -56,3 +67,38 @@ def test_a_save_that_waits_for_a_busy_project_holds_up_no_other(flow):
             assert not saving.done()
         saving.result()
     assert Workflow.objects.get(key="flow").name == "Renamed"
+
+
+def test_editors_and_ticks_of_the_same_projects_do_not_deadlock(flow):
+    other = make_workflow("other", todo=QUEUE, doing=WIP, done=COMPLETE)
+    projects = [make_project(f"p{n}", "flow") for n in range(6)]
+    for project in projects:
+        add(project, "A", workflow="other")
+
+    def edit_often(key):
+        for n in range(8):
+            stored = Workflow.objects.get(key=key)
+            save_workflow(replace(stored.spec(), name=f"Name {n}"), replacing=stored)
+
+    def tick_slowly(some):
+        for project in some * 3:
+            with locked_project(project.pk):
+                sql("SELECT pg_sleep(0.12)")  # longer than an editor waits while it holds others
+                tick(project)
+
+    jobs = [(edit_often, flow.key), (edit_often, other.key)]
+    jobs += [(tick_slowly, projects[:3]), (tick_slowly, projects[:2:-1])]
+    with ThreadPoolExecutor(4) as pool:
+        for running in [pool.submit(on_own_connection, *job) for job in jobs]:
+            running.result()
+    assert list(Workflow.objects.filter(name="Name 7").values_list("version")) == [(9,), (9,)]
+
+
+def test_taking_up_a_workflow_that_is_deleted_meanwhile_is_refused_in_words(flow):
+    make_workflow("other", todo=QUEUE, doing=WIP, done=COMPLETE)
+    project = make_project("a", "other")
+    with pytest.raises(Stale, match="deleted just now"), locked_project(project.pk):
+        add(project, "A", workflow="flow")
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(on_own_connection, delete_workflows, [flow]).result()
+    assert not project.tasks.exists()

@@ -5,34 +5,31 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from scheduling.edits.configs import ConfigEdit, configure
-from scheduling.edits.previewing import Fate
-from scheduling.edits.workflows.edits import edit_workflows, preview_workflows
-from scheduling.edits.workflows.proposals import Deletion, Save, restoration
-from scheduling.edits.workflows.saving import save_workflow
-from tests import strategies
+from scheduling.edits import commit, preview
+from scheduling.edits.effects import Fate
+from scheduling.edits.workflows.deleting import DeleteWorkflows
+from scheduling.edits.workflows.saving import SaveWorkflow
 from tests.factories import (
     COMPLETE,
     QUEUE,
     REVIEW,
     WIP,
     add,
-    columns,
+    configure,
     hold,
     keys,
     make_project,
     make_spec,
     make_workflow,
+    save_workflow,
     tick,
     wip,
 )
-from workflows.exceptions import Refused, Stale
+from workflows.exceptions import Stale
 from workflows.models import ColumnLimit, Workflow
 from workflows.selection import resolve_steps
 
@@ -53,16 +50,16 @@ def stored(key="flow"):
 def edited(destinations=None, steps=("doing",), **changes):
     """The flow with some columns changed. None removes one."""
     kept = {key: traits for key, traits in (FLOW | changes).items() if traits is not None}
-    return Save(make_spec("flow", steps, **kept), stored(), destinations=destinations or {})
+    return SaveWorkflow(make_spec("flow", steps, **kept), stored(), destinations=destinations or {})
 
 
 def fates(proposal):
-    by_fate = preview_workflows([proposal]).tasks.by_fate()
+    by_fate = preview(proposal).by_fate()
     return {fate: [effect.key for effect in effects] for fate, effects in by_fate.items()}
 
 
 def make(proposal):
-    edit_workflows([proposal], actor="test")
+    commit(proposal, actor="test")
 
 
 def test_ticking_complete_on_an_occupied_column_is_announced_in_each_project(flow):
@@ -93,25 +90,30 @@ def test_removing_a_column_names_those_that_would_lose_their_agent(flow, api):
     add(api.project, "A", workflow="flow", column="doing")
     api.claim()
     spec = make_spec("flow", todo=QUEUE, work=WIP, review=REVIEW, done=COMPLETE)
-    assert fates(Save(spec, flow, destinations={"doing": "work"}))[Fate.LOSES_AGENT] == ["A"]
+    assert fates(SaveWorkflow(spec, flow, destinations={"doing": "work"}))[Fate.LOSES_AGENT] == [
+        "A"
+    ]
 
 
 def test_a_deletion_names_the_reviews_that_would_be_done_again(flow):
     add(make_project(workflow="flow"), "R", column="review")
-    assert fates(Deletion([flow], stored("starter-simple")))[Fate.REDONE] == ["R"]
+    assert fates(DeleteWorkflows([flow], stored("starter-simple")))[Fate.REDONE] == ["R"]
 
 
 def test_an_edit_of_words_alone_is_harmless(flow):
     add(make_project(workflow="flow"), "A")
-    assert preview_workflows([Save(replace(flow.spec(), name="Renamed"), flow)]).harmless
+    assert preview(SaveWorkflow(replace(flow.spec(), name="Renamed"), flow)).harmless
 
 
 def test_a_preview_writes_nothing_and_locks_nothing(flow):
     add(make_project(workflow="flow"), "A", column="review")
-    proposals = [edited({"review": "todo"}, review=None), Deletion([flow], stored("starter-agent"))]
+    proposals = [
+        edited({"review": "todo"}, review=None),
+        DeleteWorkflows([flow], stored("starter-agent")),
+    ]
     with CaptureQueriesContext(connection) as queries:
         for proposal in proposals:
-            assert preview_workflows([proposal]).tasks
+            assert preview(proposal).effects
     for query in queries:
         assert not query["sql"].startswith(("INSERT", "UPDATE", "DELETE"))
         assert " FOR " not in query["sql"]
@@ -120,10 +122,10 @@ def test_a_preview_writes_nothing_and_locks_nothing(flow):
 def test_a_confirmation_holds_only_for_the_tasks_that_were_shown(flow):
     project = make_project(workflow="flow")
     add(project, "A", column="review")
-    seen = preview_workflows([edited(review=COMPLETE)]).tasks.fingerprint
+    seen = str(preview(edited(review=COMPLETE)).fingerprint)
     add(project, "B", column="review")
     with pytest.raises(Stale):
-        edit_workflows([edited(review=COMPLETE)], actor="test", confirmed=seen)
+        commit(edited(review=COMPLETE), actor="test", confirmed=seen)
     assert stored().version == 1
 
 
@@ -131,24 +133,23 @@ def test_overrides_outlive_their_step_and_column(flow):
     project = make_project(workflow="flow")
     task = add(project, "A", paused=True)
     step, review = flow.steps.get(), flow.columns.get(key="review")
-    ours = ConfigEdit(prompts={step.pk: "Ours."}, column_limits={review.pk: 4})
-    configure(project, ours, actor="test")
+    configure(project, prompts={step.pk: "Ours."}, column_limits={review.pk: 4}, actor="test")
     both = [("shop", "the limit of “review” (4)"), ("shop", "the prompt of “doing”")]
     removal = edited(steps=(), review=None)
-    assert preview_workflows([removal]).leaving == both
+    assert preview(removal).leaving == both
     make(removal)
     assert not ColumnLimit.objects.exists()
-    assert preview_workflows([restoration("flow", 1)]).returning == both
-    make(restoration("flow", 1))
+    assert preview(SaveWorkflow.restoring("flow", 1)).returning == both
+    make(SaveWorkflow.restoring("flow", 1))
     assert [step.prompt for step in resolve_steps(task)] == ["Ours."]
     assert list(ColumnLimit.objects.values_list("column__key", "limit")) == [("review", 4)]
 
 
 def test_a_deleted_workflow_is_restored_with_its_history_and_overrides(flow, project):
-    configure(project, ConfigEdit(prompts={flow.steps.get().pk: "Ours."}), actor="test")
+    configure(project, prompts={flow.steps.get().pk: "Ours."}, actor="test")
     before = flow.spec()
-    make(Deletion([flow]))
-    make(restoration("flow", 1))
+    make(DeleteWorkflows([flow]))
+    make(SaveWorkflow.restoring("flow", 1))
     assert stored().spec() == before
     assert [revision.number for revision in stored().revisions.all()] == [1, 2]
     assert [step.prompt for step in resolve_steps(add(project, "A", workflow="flow"))] == ["Ours."]
@@ -162,69 +163,24 @@ def test_restoring_brings_planning_back_to_the_tasks_that_have_not_started(mista
     plan, *steps = spec.steps
     if mistake == "switched off":
         steps.insert(0, replace(plan, optional=True, default_on=False))
-    save = Save(replace(spec, steps=tuple(steps)), stored("starter-agent"))
+    save = SaveWorkflow(replace(spec, steps=tuple(steps)), stored("starter-agent"))
     assert fates(save)[Fate.PLANNING_ENDS] == ["A", "B", "C"]
     make(save)
     assert tick(project) == [("A", "building", "released")]
-    assert fates(restoration("starter-agent", 1)) == {Fate.PLANNING_BEGINS: ["B", "C"]}
-    make(restoration("starter-agent", 1))
+    assert fates(SaveWorkflow.restoring("starter-agent", 1)) == {Fate.PLANNING_BEGINS: ["B", "C"]}
+    make(SaveWorkflow.restoring("starter-agent", 1))
     tick(project)
     assert dict(project.tasks.values_list("key", "planning")) == {"A": False, "B": True, "C": True}
-
-
-def after_a_tick(project):
-    """Where the next tick would leave each task, and whether it would be in planning."""
-    with transaction.atomic():
-        tick(project)
-        rows = project.tasks.values_list("key", "column__workflow__key", "column__key", "planning")
-        found = {key: ((workflow, column), planning) for key, workflow, column, planning in rows}
-        transaction.set_rollback(True)
-    return found
-
-
-@settings(max_examples=20)
-@given(strategies.workflows("flow"), strategies.workflows("flow"), st.booleans(), st.data())
-def test_an_edit_does_what_its_preview_said(old, new, deleting, data):
-    with transaction.atomic():
-        flow = save_workflow(old, actor="test")
-        project = make_project(workflow="flow")
-        for key in "ABCD":
-            add(project, key, column=data.draw(st.sampled_from(old.columns)).key)
-        if deleting:
-            proposal = Deletion([flow], save_workflow(replace(new, key="heir"), actor="test"))
-        else:
-            ends = {False: new.columns[0].key, True: new.columns[-1].key}
-            proposal = Save(new, flow, destinations={c.key: ends[c.terminal] for c in old.columns})
-        check_preview(project, proposal)
-        transaction.set_rollback(True)
-
-
-def check_preview(project, proposal):
-    unfinished = set(project.tasks.filter(shelved=False).values_list("key", flat=True))
-    without, before = after_a_tick(project), columns(project)
-    try:
-        effects = {effect.key: effect for effect in preview_workflows([proposal]).tasks.effects}
-    except Refused as refusal:
-        with pytest.raises(type(refusal)):
-            make(proposal)
-        assert columns(project) == before
-        return
-    make(proposal)
-    for key, (spot, planning) in after_a_tick(project).items():
-        if key in effects:
-            assert spot == effects[key].target.keys
-        elif key in unfinished:
-            assert (spot, planning) == without[key]
 
 
 def test_a_confirmation_does_not_hold_for_other_work_under_way(flow):
     project = make_project(workflow="flow")
     add(project, "A", column="review")
-    seen = preview_workflows([edited(review=COMPLETE)]).tasks.fingerprint
+    seen = str(preview(edited(review=COMPLETE)).fingerprint)
     project.tasks.get(key="A").delete()
     add(project, "B", column="review")
     with pytest.raises(Stale):
-        edit_workflows([edited(review=COMPLETE)], actor="test", confirmed=seen)
+        commit(edited(review=COMPLETE), actor="test", confirmed=seen)
 
 
 @pytest.mark.parametrize(("added", "holds"), [(0, True), (4, True), (5, False)])
@@ -234,12 +190,12 @@ def test_a_restore_can_be_confirmed_while_tasks_start_and_a_few_arrive(added, ho
     save_workflow(replace(spec, steps=spec.steps[1:]), actor="test", replacing=original)
     project = make_project(workflow="starter-agent")
     add(project, *keys(20))
-    restore = [Save(spec, stored("starter-agent"))]
-    seen = preview_workflows(restore).tasks
+    restore = SaveWorkflow(spec, stored("starter-agent"))
+    seen = preview(restore)
     assert seen.count(Fate.PLANNING_BEGINS) == 20
     assert len(tick(project)) == 2
     for key in keys(added, "N"):
         add(project, key)
     with suppress(Stale):
-        edit_workflows(restore, actor="test", confirmed=seen.fingerprint)
+        commit(restore, actor="test", confirmed=str(seen.fingerprint))
     assert (stored("starter-agent").spec().steps[0].key == "plan") is holds

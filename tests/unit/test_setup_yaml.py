@@ -4,7 +4,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from scheduling.files.setup.parsing import parse_yaml
+from scheduling.files.setup.parsing import Document
+from scheduling.files.setup.schema import as_json
 from scheduling.files.setup.writing import as_yaml
 from workflows.exceptions import Invalid
 
@@ -34,8 +35,8 @@ TEXTS = st.lists(st.sampled_from(AWKWARD), max_size=6).map("".join)
 @example("<<")
 def test_any_text_comes_back_as_it_was_written(text):
     values = {"prompt": text, "labels": [text], "traits": {"x": {text: [text, 1e20, None]}}}
-    assert parse_yaml(as_yaml(values).encode()).as_json() == values
-    assert parse_yaml(json.dumps(values).encode()).as_json() == values
+    assert as_json(Document(as_yaml(values).encode()).value) == values
+    assert as_json(Document(json.dumps(values).encode()).value) == values
 
 
 def laughs(levels, text="x"):
@@ -51,7 +52,7 @@ def laughs(levels, text="x"):
         (laughs(5, "x" * 10_000), "20 MB of text"),
         ("[" * 100_000, "30 levels"),
         ("a: &a " + "[" * 20 + "]" * 20 + "\nb: " + "[" * 20 + "*a" + "]" * 20, "30 levels"),
-        ("a: &a [*a]", "no anchor before it"),
+        ("a: &a [*a]", "30 levels"),
         (" " * (5 * 2**20 + 1), "5 MB"),
         ("# only this\n", "it is empty"),
         ("%YAML 1.9\n---\na: b", "not valid YAML"),
@@ -61,4 +62,10 @@ def laughs(levels, text="x"):
 )
 def test_input_past_a_limit_is_refused(text, message):
     with pytest.raises(Invalid, match=message):
-        parse_yaml(text.encode())
+        Document(text.encode())
+
+
+def test_of_many_merged_maps_the_first_and_the_maps_own_keys_stand():
+    maps = ", ".join(f"{{k{n}: {n}, shared: {n}, own: x}}" for n in range(300))
+    merged = Document(f"own: mine\n<<: [{maps}]".encode()).value
+    assert (len(merged), merged["shared"], merged["own"]) == (302, "0", "mine")

@@ -1,10 +1,12 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import F, Q
 
 from workflows import limits
 from workflows.models.project import Project
 from workflows.models.workflow import Workflow
-from workflows.rules import EVERY_TASK, RuleSpec
+from workflows.rules import EVERY_TASK, LISTS, RuleSpec
 
 
 class RuleQuerySet(models.QuerySet["Rule"]):
@@ -15,26 +17,23 @@ class RuleQuerySet(models.QuerySet["Rule"]):
     def specs(self) -> list[RuleSpec]:
         """As values, in the order in which they are tried. One query."""
         rows = self.order_by(F("project").asc(nulls_last=True), "position", "id").values_list(
-            "name", "workflow__key", "labels", "priorities", "files", "share", "step_ids",
-            "project", "workflow",
-        )  # fmt: skip
+            "name", "workflow__key", "share", "step_ids", "project", "workflow", *LISTS
+        )
         return [
             RuleSpec(
                 name=name,
                 workflow=key,
-                labels=_lines(labels),
-                priorities=_lines(priorities),
-                files=_lines(files),
                 share=share,
                 steps=_steps(step_ids),
                 site=project_id is None,
                 workflow_id=pk,
+                **{field: _lines(text) for field, text in zip(LISTS, lists, strict=True)},
             )
-            for name, key, labels, priorities, files, share, step_ids, project_id, pk in rows
+            for name, key, share, step_ids, project_id, pk, *lists in rows
         ]
 
 
-def _lines(text: str) -> tuple[str, ...]:
+def _lines(text: str) -> Any:
     return tuple(filter(None, str(text).splitlines()))
 
 

@@ -78,6 +78,22 @@ class Task(models.Model):
         related_name="+",
         help_text="After a send-back, the working column that it queues for.",
     )
+    left_inbox = models.CharField(
+        max_length=limits.KEY,
+        blank=True,
+        default="",
+        db_default="",
+        editable=False,
+        help_text="The key of the inbox that a change of workflow took it from, uncleared.",
+    )
+    proposed_by = models.CharField(
+        max_length=limits.KEY,
+        blank=True,
+        default="",
+        db_default="",
+        editable=False,
+        help_text="The key of the task whose agent proposed it.",
+    )
     started = models.BooleanField(
         default=False, db_default=False, help_text="It has been in a working or review column."
     )

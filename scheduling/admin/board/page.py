@@ -14,10 +14,11 @@ from scheduling.admin.common.filters import recent_labels
 from scheduling.admin.common.live import refreshed
 from scheduling.admin.common.pages import page, require, url
 from scheduling.models import Pulse
-from scheduling.readers.explain import Explanation, consistent_reads
+from scheduling.readers.explain import Explanation
 from scheduling.tick.snapshot import open_column_ids
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
+from workflows.locks import consistent_reads
 from workflows.models import Project, Task, TaskWorkflowSelection
 from workflows.selection import SelectionCache
 from workflows.titles import titles

@@ -10,6 +10,7 @@ from scheduling.admin.changes import undo as undoing
 from scheduling.admin.common.base import RecordAdmin, View
 from scheduling.admin.common.filters import ProjectFilter
 from scheduling.admin.common.pages import chosen_ids, link, parse_id, url
+from scheduling.edits.undo import UNDOABLE
 from workflows.models import Change
 
 
@@ -31,7 +32,7 @@ class ChangeAdmin(RecordAdmin[Change]):
         return page.show(request, parse_id(object_id))
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Change]:
-        undoable = ExpressionWrapper(undoing.UNDOABLE, BooleanField())
+        undoable = ExpressionWrapper(UNDOABLE, BooleanField())
         return super().get_queryset(request).defer("undo", "values").annotate(undoable=undoable)
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:

@@ -9,6 +9,7 @@ from django.contrib.admin.options import IS_POPUP_VAR
 from django.contrib.admin.utils import unquote
 from django.contrib.admin.views.main import ChangeList
 from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
+from django.db import transaction
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
@@ -17,8 +18,10 @@ from django.utils.text import capfirst
 from scheduling.admin.common.choices import WorkflowChoiceField
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import is_id, url, way_back
+from scheduling.admin.common.stale import MergingForm
 from scheduling.admin.submissions import repeats, unsent
-from workflows.exceptions import NotFound, Refused
+from workflows.exceptions import NotFound, Refused, Stale
+from workflows.locks import refusing_lost_references
 from workflows.models import Change, Workflow
 
 M = TypeVar("M", bound=Model)
@@ -115,10 +118,19 @@ class BaseAdmin(admin.ModelAdmin[M]):
         self, request: HttpRequest, object_id: str | None, *args: Any, **kwargs: Any
     ) -> HttpResponse:
         """Django would answer the form of a deleted row with a redirect, and lose the typing."""
-        sent = repeats.came_from_a_page(request)
-        if sent and object_id and self.get_object(request, unquote(object_id)) is None:
-            raise Http404
-        return super().changeform_view(request, object_id, *args, **kwargs)
+        if request.method != "POST":
+            return super().changeform_view(request, object_id, *args, **kwargs)
+        with refusing_lost_references(), transaction.atomic():
+            row = self.get_object(request, unquote(object_id)) if object_id else None
+            if row:
+                self.lock(row)
+            elif object_id and repeats.came_from_a_page(request):
+                raise Http404
+            return super().changeform_view(request, object_id, *args, **kwargs)
+
+    def lock(self, row: M) -> None:
+        """Keep the row as it is from when its form is merged until that is saved."""
+        list(type(row)._base_manager.select_for_update(no_key=True).filter(pk=row.pk).values("pk"))
 
     def formfield_for_dbfield(self, *args: Any, **kwargs: Any) -> forms.Field | None:
         """No popups beside a choice: the editor and the deletion page do not answer as popups."""
@@ -132,11 +144,19 @@ class BaseAdmin(admin.ModelAdmin[M]):
             kwargs.setdefault("form_class", WorkflowChoiceField)
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
-    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        form = super().get_form(request, *args, **kwargs)
-        if not (refusal := vars(request).get("refusal")):
-            return form
-        return type(form.__name__, (form,), {"clean": lambda bound: refuse(bound, refusal)})
+    def get_form(
+        self, request: HttpRequest, obj: M | None = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        form = super().get_form(request, obj, *args, **kwargs)
+        refusal: Any = vars(request).get("refusal")
+
+        def clean(bound: Any) -> None:
+            refuse(bound, refusal)
+            if obj and isinstance(refusal, Stale):
+                bound.catch_up()
+
+        members = {"clean": clean} if refusal else {}
+        return type(form.__name__, (MergingForm, form) if obj else (form,), members)
 
 
 class RecordAdmin(BaseAdmin[M]):

@@ -19,7 +19,6 @@ MAX_NAMED_TASKS = 20
 
 class DeletingAdmin(BaseAdmin[M]):
     actions = ["delete_selected"]
-    deletion_words = ("Delete", "Deleted")
 
     def consequences(self, rows: QuerySet[M]) -> list[str]:
         """What the operator should know first, in sentences."""
@@ -54,7 +53,6 @@ class DeletingAdmin(BaseAdmin[M]):
         if not (count := rows.count()):
             messages.warning(request, f"That {self.opts.verbose_name} no longer exists.")
             return HttpResponseRedirect(back)
-        verb, done = self.deletion_words
         what = counted(count, str(self.opts.verbose_name))
         form = forms.Form(request.POST if "post" in request.POST else None)
         form.fields.update(self.deletion_questions(rows))
@@ -66,15 +64,14 @@ class DeletingAdmin(BaseAdmin[M]):
             except Refused as error:
                 refuse(form, error)
             else:
-                messages.success(request, f"{done} {what}.")
+                messages.success(request, f"Deleted {what}.")
                 return HttpResponseRedirect(back)
         return page(
             request,
             "scheduling/delete.html",
-            f"{verb} {what}?",
+            f"Delete {what}?",
             opts=self.opts,
             form=form,
-            verb=verb,
             ids=carry(ids),
             action=url(self.url_name("bulk_delete")),
             back=back,

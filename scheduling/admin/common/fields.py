@@ -6,8 +6,7 @@ from typing import Any
 from django import forms
 
 from workflows import limits
-
-_UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1_000, "ms": 1}
+from workflows.durations import UNITS, in_units
 
 
 class TextField(forms.CharField):
@@ -40,17 +39,14 @@ class MillisecondsField(forms.CharField):
     def prepare_value(self, value: Any) -> Any:
         if not isinstance(value, int | float):
             return value
-        unit = next(
-            (unit for unit, size in _UNITS.items() if value >= size and not value % size), "ms"
-        )
-        return f"{value / _UNITS[unit]!r}".removesuffix(".0") + unit
+        return in_units(value)
 
     def clean(self, value: Any) -> float | None:
         if not (text := super().clean(value)):
             return None
         if not (match := re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) *(ms|[smhd])", text.lower())):
             raise forms.ValidationError("Write it as 90s, 10m, 2h or 1d.", code="invalid")
-        milliseconds = float(match[1]) * _UNITS[match[2]]
+        milliseconds = float(match[1]) * UNITS[match[2]]
         return int(milliseconds) if milliseconds.is_integer() else milliseconds
 
 
@@ -71,9 +67,3 @@ def unless_same(typed: str, stored: str) -> str:
 
 def plain(text: str) -> str:
     return re.sub(r"\r\n?", "\n", text).strip()
-
-
-def remember_shown(form: forms.BaseForm) -> None:
-    """Have `changed_data` compare with what the form showed, not with what is stored by now."""
-    for field in form.fields.values():
-        field.show_hidden_initial = True

@@ -7,7 +7,11 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.http import HttpRequest
 
-from scheduling.edits.previewing import Effect, Fate, Preview
+from scheduling.edits import Preview
+from scheduling.edits.base import Override
+from scheduling.edits.differences import Difference
+from scheduling.edits.effects import Effect, Fate
+from scheduling.edits.previewing import task_titles
 from scheduling.planner.moves import Move
 from workflows.definition import locate
 from workflows.selection import SelectionCache
@@ -28,14 +32,21 @@ _TONES = {
 
 
 def context(request: HttpRequest, preview: Preview) -> dict[str, Any]:
-    """For `scheduling/preview.html`, as `preview`. The page of tasks is the one asked for."""
+    """For `scheduling/pending.html`, as `preview`. The page of tasks is the one asked for."""
     paginator = Paginator(preview.gravest_first(), PAGE_SIZE)
     page = paginator.get_page(request.POST.get("preview_page"))
     several = len(preview.projects) > 1
     by_fate = preview.by_fate()
     moving = by_fate.pop(Fate.MOVES, [])
+    titles = task_titles(list(page))
     return {
-        "fingerprint": preview.fingerprint,
+        "fingerprint": str(preview.fingerprint),
+        "alike": _alike(preview),
+        "leaving": _with_projects(preview.leaving),
+        "returning": _with_projects(preview.returning),
+        "caveats": preview.notes,
+        "passed_over": len(preview.passed_over),
+        "passed_over_tasks": _named(preview.passed_over, len(preview.planned) > 1),
         "count": len(preview.effects),
         "projects": preview.projects,
         "routes": _grouped(moving, lambda effect: (effect.origin.keys, _end(effect)), several),
@@ -44,10 +55,30 @@ def context(request: HttpRequest, preview: Preview) -> dict[str, Any]:
         "page_numbers": list(paginator.get_elided_page_range(page.number)),
         "turned": "preview_page" in request.POST,
         "rows": [
-            (effect, [(_TONES.get(fate, ""), words) for fate, words in effect.notable()])
+            (
+                effect,
+                titles.get(effect.task_id),
+                [(_TONES.get(fate, ""), words) for fate, words in effect.notable()],
+            )
             for effect in page
         ],
     }
+
+
+def _alike(preview: Preview) -> list[tuple[tuple[Difference, ...], list[str]]]:
+    """Things that change in the same way are listed together."""
+    keys = defaultdict(list)
+    for subject, differences in preview.differences.items():
+        if differences:
+            keys[tuple(differences)].append(subject.key)
+    return list(keys.items())
+
+
+def _with_projects(overrides: Sequence[Override]) -> list[tuple[str, list[str]]]:
+    projects = defaultdict(list)
+    for project, what in overrides:
+        projects[what].append(project)
+    return list(projects.items())
 
 
 def _end(effect: Effect) -> object:

@@ -9,8 +9,10 @@ from django.db.models import Q
 from django.http import QueryDict
 
 from scheduling.admin.common.choices import WorkflowChoiceField
-from scheduling.admin.common.fields import CountField, TextField, plain, remember_shown
-from scheduling.edits.configs import MAX_SEND_BACKS, ConfigEdit
+from scheduling.admin.common.fields import CountField, TextField, plain
+from scheduling.admin.common.stale import MergingForm
+from scheduling.edits.configs import Configure
+from scheduling.edits.settings import LIMITS, MAX_SEND_BACKS, PROMPTS, OverrideKey
 from scheduling.tick.snapshot import open_column_ids
 from workflows import limits
 from workflows.models import Column, ProjectConfig, Step, Task, TaskWorkflowSelection, Workflow
@@ -20,7 +22,7 @@ from workflows.titles import titles
 _OVERRIDE = re.compile(r"(limit|prompt)-([0-9]+)")
 
 
-class ConfigForm(forms.Form):
+class ConfigFields(forms.Form):
     default_workflow = WorkflowChoiceField(
         empty_label=None, help_text="What a task follows unless a rule or a person chooses another."
     )
@@ -46,6 +48,7 @@ class ConfigForm(forms.Form):
         initial = vars(config) | {"default_workflow": config.default_workflow_id}
         super().__init__(data, initial=initial, label_suffix="")
         self.config, self.also, self.titles = config, also, titles()
+        self.overrides: dict[str, OverrideKey] = {}  # by field
         if data is not None:
             self.fields["max_send_backs"].required = "max_send_backs" in data
         overridden = dict(config.column_limits.values_list("column", "limit"))
@@ -58,17 +61,18 @@ class ConfigForm(forms.Form):
             for workflow in workflows.prefetch_related("columns", "steps")
         ]
         self.sections.sort(key=lambda section: section["workflow"].pk != config.default_workflow_id)
-        remember_shown(self)
 
     def _section(
         self, workflow: Workflow, overridden: dict[int, int], prompts: dict[int, str]
     ) -> dict[str, Any]:
-        columns = [c for c in workflow.columns.all() if c.spec().active or c.pk in overridden]
+        columns = [c for c in workflow.columns.all() if c.spec().active]
         for column in columns:
+            self.overrides[f"limit-{column.pk}"] = OverrideKey(LIMITS, workflow.key, column.key)
             self.fields[f"limit-{column.pk}"] = CountField(
                 required=False, initial=overridden.get(column.pk)
             )
         for step in workflow.steps.all():
+            self.overrides[f"prompt-{step.pk}"] = OverrideKey(PROMPTS, workflow.key, step.key)
             self.fields[f"prompt-{step.pk}"] = TextField(
                 required=False, initial=prompts.get(step.pk), placeholder="No override"
             )
@@ -79,23 +83,16 @@ class ConfigForm(forms.Form):
             "prompts": [(step, self[f"prompt-{step.pk}"]) for step in workflow.steps.all()],
         }
 
-    def edit(self) -> ConfigEdit:
-        changed = {name: self.cleaned_data[name] for name in self.changed_data}
 
-        def by_id(prefix: str) -> dict[int, Any]:
-            ours = (name for name in changed if name.startswith(prefix))
-            return {int(name.removeprefix(prefix)): changed[name] for name in ours}
+class ConfigForm(MergingForm, ConfigFields):
+    reports_clashes = False  # the page tells of every save that its author has missed
 
-        workflow = changed.get("default_workflow")
-        return ConfigEdit(
-            default_workflow=workflow.key if workflow else None,
-            max_concurrent=changed.get("max_concurrent"),
-            paused=changed.get("paused"),
-            max_send_backs=changed.get("max_send_backs"),
-            repository=changed.get("repository"),
-            column_limits=by_id("limit-"),
-            prompts=by_id("prompt-"),
-        )
+    def edit(self) -> Configure:
+        edited = [name for name in self.changed_data if name != "version"]
+        values = {self.overrides.get(name, name): self.cleaned_data[name] for name in edited}
+        if "default_workflow" in values:
+            values["default_workflow"] = values["default_workflow"].key
+        return Configure(self.config.project.key, values, version=self.config.version)
 
     def saves_missed(self) -> int:
         """How often the config has been saved since this form was drawn."""
@@ -105,28 +102,15 @@ class ConfigForm(forms.Form):
             return 0
         return max(0, self.config.version - int(drawn_with))
 
-    def homeless(self) -> list[tuple[str, str]]:
+    def stranded(self) -> list[tuple[str, str]]:
         """What was typed for a column or step that has gone since: its kind, and the text."""
         found = []
         for name, typed in self.data.items():
             override = _OVERRIDE.fullmatch(name)
-            if override and name not in self.fields and plain(typed) and self._was_edited(name):
+            edited = plain(typed) not in ("", plain(self.data.get(f"initial-{name}", "")))
+            if override and name not in self.fields and edited:
                 found.append((override[1], typed))
         return found
-
-    def caught_up(self) -> "ConfigForm":
-        """The form as the config is now, with this one's edits typed into it."""
-        data = QueryDict(mutable=True)
-        for field in ConfigForm(None, self.config, self.also):
-            stored = field.value()
-            data[field.html_initial_name] = data[field.name] = "" if stored is None else str(stored)
-        for name in self.changed_data:
-            if name != "version" and self._was_edited(name):
-                data[name] = self.data.get(name, "")
-        return ConfigForm(data, self.config, self.also)
-
-    def _was_edited(self, name: str) -> bool:
-        return plain(self.data.get(name, "")) != plain(self.data.get(f"initial-{name}", ""))
 
 
 def _in_use(config: ProjectConfig, columns: Collection[int], steps: Collection[int]) -> set[int]:

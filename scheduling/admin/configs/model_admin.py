@@ -5,20 +5,19 @@ from django.contrib.admin.views.main import ChangeList
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from scheduling.admin.common.base import View
+from scheduling.admin.common.base import BaseAdmin, View
 from scheduling.admin.common.choices import WorkflowFilter
-from scheduling.admin.common.deleting import DeletingAdmin
 from scheduling.admin.common.fields import CountField
 from scheduling.admin.common.pages import actor, chosen_ids, parse_id
+from scheduling.admin.configs import bulk, sharing
 from scheduling.admin.configs import page as config_page
-from scheduling.admin.configs import sharing
-from scheduling.edits.configs import ConfigEdit, configure
-from workflows.locks import locked_projects
+from scheduling.edits import commit
+from scheduling.edits.configs import Configure
 from workflows.models import ProjectConfig
 from workflows.titles import titles
 
 
-class ConfigAdmin(DeletingAdmin[ProjectConfig]):
+class ConfigAdmin(BaseAdmin[ProjectConfig]):
     """Adding is for a project that was made with no config. A project always needs one, so
     deleting resets it."""
 
@@ -29,11 +28,19 @@ class ConfigAdmin(DeletingAdmin[ProjectConfig]):
     list_select_related = ["project", "default_workflow"]
     search_fields = ["project__key", "project__name"]
     ordering = ["project__key"]
-    deletion_words = ("Reset", "Reset")
     actions = ["share_setting", "delete_selected"]
 
     def pages(self) -> dict[str, View]:
-        return super().pages() | {"share/": sharing.share}
+        return {"share/": sharing.share, "bulk-delete/": bulk.answered}
+
+    @admin.action(permissions=["delete"], description="Reset selected project configs")
+    def delete_selected(self, request: HttpRequest, rows: QuerySet[ProjectConfig]) -> HttpResponse:
+        return bulk.respond(request, "reset", chosen_ids(rows))
+
+    def delete_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        return bulk.respond(request, "reset", [parse_id(object_id)])
 
     @admin.action(permissions=["change"], description="Share a setting among selected projects")
     def share_setting(self, request: HttpRequest, rows: QuerySet[ProjectConfig]) -> HttpResponse:
@@ -68,24 +75,9 @@ class ConfigAdmin(DeletingAdmin[ProjectConfig]):
         return config_page.edit(request, parse_id(object_id))
 
     def save_model(self, request: HttpRequest, obj: ProjectConfig, form: Any, change: bool) -> None:
-        edit = ConfigEdit(None, obj.default_workflow.key, obj.max_concurrent, obj.paused)
-        configure(obj.project, edit, actor=actor(request))
-
-    def consequences(self, rows: QuerySet[ProjectConfig]) -> list[str]:
-        return [
-            "Every override of a prompt or a limit is removed, and max concurrent goes back to "
-            f"{ProjectConfig().max_concurrent}. The other settings, and a pause, stay."
-        ]
-
-    def delete_rows(
-        self, request: HttpRequest, rows: QuerySet[ProjectConfig], **answers: Any
-    ) -> None:
-        with locked_projects(chosen_ids(rows)):
-            for config in rows:
-                edit = ConfigEdit(
-                    max_concurrent=ProjectConfig().max_concurrent,
-                    column_limits={limit.column_id: None for limit in config.column_limits.all()},
-                    prompts={prompt.step_id: "" for prompt in config.prompt_overrides.all()},
-                    forget_kept=True,
-                )
-                configure(config.project, edit, actor=actor(request))
+        values = {
+            "default_workflow": obj.default_workflow.key,
+            "max_concurrent": obj.max_concurrent,
+            "paused": obj.paused,
+        }
+        commit(Configure(obj.project.key, values), actor=actor(request))

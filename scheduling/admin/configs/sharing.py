@@ -4,19 +4,18 @@ from collections import defaultdict
 from typing import Any
 
 from django import forms
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
 
-from scheduling.admin.common import previews
-from scheduling.admin.common.base import refuse
+from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.fields import CountField, TextField
-from scheduling.admin.common.pages import actor, carried_ids, carry, counted, page, require, url
+from scheduling.admin.common.pages import carried_ids, carry, counted, require, url
 from scheduling.admin.configs.form import ConfigForm
-from scheduling.admin.configs.page import PERMISSION, announce
-from scheduling.edits.config_edits import ConfigPreview, configure_all, preview_configs
-from scheduling.edits.configs import ConfigEdit
-from scheduling.edits.differences import Difference
-from workflows.exceptions import NotFound, Refused, Stale
-from workflows.models import Column, ProjectConfig, Step
+from scheduling.admin.configs.page import PERMISSION
+from scheduling.edits import Batch, Edit
+from scheduling.edits.configs import Configure
+from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey, Values
+from workflows.exceptions import NotFound
+from workflows.models import Change, Column, ProjectConfig, Step
 from workflows.titles import titles
 
 SETTINGS = {
@@ -48,16 +47,16 @@ class SharingForm(forms.Form):
         for name in self.fields.keys() - {"setting", kind}:
             self.errors.pop(name, None)
 
-    def edit(self) -> ConfigEdit:
+    def values(self) -> Values:
         kind, _, pk = self.cleaned_data["setting"].partition("-")
         value = self.cleaned_data[kind]
-        if kind == "limit":
-            return ConfigEdit(column_limits={int(pk): value})
-        if kind == "prompt":
-            return ConfigEdit(prompts={int(pk): value})
         if kind == "default_workflow":
-            return ConfigEdit(default_workflow=value.key)
-        return ConfigEdit(**{kind: value})
+            return {kind: value.key}
+        if not pk:
+            return {kind: value}
+        parts = Column.objects if kind == "limit" else Step.objects
+        keys = parts.filter(pk=pk).values_list("workflow__key", "key")
+        return {OverrideKey(LIMITS if kind == "limit" else PROMPTS, *key): value for key in keys}
 
 
 def _overrides() -> list[tuple[str, dict[str, str]]]:
@@ -78,49 +77,35 @@ def share(request: HttpRequest) -> HttpResponse:
 
 def propose(request: HttpRequest, ids: list[int], data: QueryDict | None) -> HttpResponse:
     require(request, PERMISSION)
-    configs = ProjectConfig.objects.filter(pk__in=ids).order_by("project__key")
-    keys = list(configs.values_list("project__key", flat=True))
-    if not keys:
-        raise NotFound("those projects have been deleted")
-    form = SharingForm(data)
-    back = url("workflows_projectconfig_changelist")
-    shown = {}
-    if form.is_valid():
-        edit = form.edit()
-        try:
-            if "confirm" in request.POST and _made(request, form, ids, edit):
-                return HttpResponseRedirect(back)
-            shown = _shown(request, preview_configs(ids, edit))
-        except Refused as error:
-            refuse(form, error)
-    return page(
-        request,
-        "scheduling/share.html",
-        f"Share a setting among {counted(len(keys), 'project')}",
-        opts=ProjectConfig._meta,
-        form=form,
-        ids=carry(ids),
-        keys=keys,
-        back=back,
-        **shown,
-    )
+    return SharingView(request, ids, data).respond()
 
 
-def _made(request: HttpRequest, form: SharingForm, ids: list[int], edit: ConfigEdit) -> bool:
-    """Make the edit, unless its preview is out of date."""
-    seen = request.POST.get("confirm", "")
-    try:
-        changes = configure_all(ids, edit, actor=actor(request), confirmed=seen)
-    except Stale as error:
-        refuse(form, error)
-        return False
-    announce(request, f"Changed the config of {counted(len(changes), 'project')}.", changes)
-    return True
+class SharingView(EditView):
+    template = "scheduling/share.html"
 
+    def __init__(self, request: HttpRequest, ids: list[int], data: QueryDict | None) -> None:
+        super().__init__(request)
+        configs = ProjectConfig.objects.filter(pk__in=ids).order_by("project__key")
+        self.ids, self.keys = ids, list(configs.values_list("project__key", flat=True))
+        if not self.keys:
+            raise NotFound("those projects have been deleted")
+        self.form = SharingForm(data)
+        self.title = f"Share a setting among {counted(len(self.keys), 'project')}"
+        self.back = url("workflows_projectconfig_changelist")
 
-def _shown(request: HttpRequest, preview: ConfigPreview) -> dict[str, Any]:
-    """Projects that change alike are listed together."""
-    alike: dict[tuple[Difference, ...], list[str]] = defaultdict(list)
-    for project, differences in preview.differences.items():
-        alike[tuple(differences)].append(project.key)
-    return {"alike": list(alike.items()), "preview": previews.context(request, preview.tasks)}
+    def edit(self) -> Edit | None:
+        if not self.form.is_valid():
+            return None
+        values = self.form.values()
+        return Batch([Configure(key, values) for key in self.keys])
+
+    def done(self, changes: list[Change]) -> str:
+        return f"Changed the config of {counted(len(changes), 'project')}."
+
+    def context(self) -> dict[str, Any]:
+        return {
+            "opts": ProjectConfig._meta,
+            "form": self.form,
+            "ids": carry(self.ids),
+            "keys": self.keys,
+        }

@@ -15,7 +15,7 @@ from scheduling.flow.figures import By, Group, GroupKey, grouped
 from scheduling.flow.in_progress import oldest
 from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, Finished, Period
 from scheduling.flow.units import amount, duration
-from scheduling.readers.explain import consistent_reads
+from workflows.locks import consistent_reads
 from workflows.models import Project
 
 MAX_OLDEST = 10

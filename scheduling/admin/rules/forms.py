@@ -11,7 +11,7 @@ from django.http import QueryDict
 
 from scheduling.admin.common.base import refuse
 from scheduling.admin.common.fields import CountField, TextField
-from scheduling.edits.rule_fields import check_rule
+from scheduling.edits.rule_fields import RuleFields, check_rule
 from scheduling.tasks.edits import split_list
 from workflows import limits
 from workflows.definition import StepSpec, WorkflowSpec
@@ -135,16 +135,10 @@ class RuleForm(forms.Form):
     def clean(self) -> None:
         if self.errors:
             return
-        values = self.cleaned_data
-        rule = RuleSpec(
-            name=values["name"],
-            workflow=values["workflow"],
-            labels=values["labels"],
-            priorities=values["priorities"],
-            files=values["files"],
-            share=EVERY_TASK if values["share"] is None else values["share"],
-            steps=self._steps(),
-        )
+        values = {name: self.cleaned_data[name] for name in RuleFields.model_fields}
+        if values["share"] is None:
+            values["share"] = EVERY_TASK
+        rule = RuleSpec(**values | {"steps": self._steps()})
         try:
             self.rule = check_rule(rule, self.offer.workflows.values())
         except Invalid as error:
@@ -208,14 +202,10 @@ def rule_formset(data: QueryDict | None, rules: Sequence[RuleSpec], offer: Offer
 
 def _initial(rule: RuleSpec, offer: Offer) -> dict[str, Any]:
     optional = offer.optional_steps(rule.workflow)
-    return {
+    return RuleFields.of(rule) | {
         "rule": rule,
-        "name": rule.name,
-        "labels": rule.labels,
-        "priorities": rule.priorities,
         "files": "\n".join(rule.files),
         "share": None if rule.share == EVERY_TASK else rule.share,
-        "workflow": rule.workflow,
         "steps": [step.key for step in optional if step.is_on(rule.steps)],
         "steps_of": rule.workflow,
         "steps_chosen": rule.steps is not None,

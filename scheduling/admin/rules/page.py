@@ -1,23 +1,19 @@
 """Editing a list of rules: change, preview, confirm."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import Count
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils import timezone
 
-from scheduling.admin.changes.undo import offer_undo
-from scheduling.admin.common import previews
-from scheduling.admin.common.pages import actor, may, page, require, url
+from scheduling.admin.common.edit_view import EditView
+from scheduling.admin.common.pages import may, require, url
 from scheduling.admin.rules.forms import Offer, rule_formset
 from scheduling.admin.rules.rows import Rows
-from scheduling.edits import differences
-from scheduling.edits import rules as operations
-from scheduling.edits.previewing import Preview
-from scheduling.edits.rule_fields import check_rules
-from workflows.exceptions import Invalid, NotFound, Refused, Stale
+from scheduling.edits import Edit, Preview
+from scheduling.edits.rules import SetRules, read_rules, rules_version
+from workflows.exceptions import Invalid, NotFound, Refused
 from workflows.lookup import find_project
 from workflows.models import Change, Project, ProjectConfig, Rule
 from workflows.rules import RuleSpec
@@ -26,10 +22,7 @@ from workflows.selection import SelectionCache
 VIEW = "workflows.view_rule"
 CHANGE = "workflows.change_rule"
 MAX_LISTED_PROJECTS = 50
-STALE_ADVICE = (
-    "Your edits are not saved. The preview shows what your list would do to theirs; "
-    "Cancel opens theirs."
-)
+LATEST_CHANGES = 5
 
 
 def edit(request: HttpRequest) -> HttpResponse:
@@ -37,62 +30,61 @@ def edit(request: HttpRequest) -> HttpResponse:
     require(request, VIEW)
     if request.method == "POST" or "share" in request.GET:
         require(request, CHANGE)
-    return RulesPage(request).respond()
+    return RulesView(request).respond()
 
 
-class RulesPage:
+class RulesView(EditView):
+    template = "scheduling/rules/list.html"
+
     def __init__(self, request: HttpRequest) -> None:
-        self.request = request
+        super().__init__(request)
         self.project = _project(request)
-        self.offer = Offer.of(SelectionCache().workflows())
-        self.stored = operations.read_rules(self.project)
-        self.refusals: list[str] = []
-        self.proposal: dict[str, Any] = {}
-        self.address = url("workflows_rule_changelist")
+        self.key = self.project.key if self.project else None
+        self.workflows = SelectionCache().workflows()
+        self.offer = Offer.of(self.workflows)
+        self.stored = read_rules(self.key, self.workflows)
+        self.changes = Change.objects.filter(subject=Change.Subject.RULES, project=self.project)
+        sent = request.POST if request.method == "POST" else None
+        self.formset = rule_formset(sent, self.stored, self.offer)
+        self.version = request.POST.get("version", "") if sent else rules_version(self.stored)
+        self.title, self.back = "The site's rules", url("workflows_rule_changelist")
         if self.project:
-            self.address = url("workflows_rule_changelist", project=self.project.key)
+            self.title, self.back = "Rules", url("workflows_rule_changelist", project=self.key)
 
-    def respond(self) -> HttpResponse:
-        if self.request.method != "POST":
-            return self._open()
-        formset = rule_formset(self.request.POST, self.stored, self.offer)
-        version = self.request.POST.get("version", "")
-        if not formset.is_valid():
-            self.refusals += formset.non_form_errors() or ["Please correct the rules marked below."]
-            return self._draw(formset, version)
-        try:
-            rules = check_rules(formset.rules(), self.offer.workflows.values())
-            if rules == self.stored:
-                messages.info(self.request, "Nothing was changed.")
-                return HttpResponseRedirect(self.address)
-            preview = self._propose(rules)
-            if self._is_current(version) and "confirm" in self.request.POST:
-                preview.confirm(self.request.POST["confirm"])
-                return self._save(rules, version)
-            version = operations.rules_version(self.stored)
-        except Refused as error:
-            self.refusals.append(f"{error}.")
-        return self._draw(formset, version)
+    def edit(self) -> Edit | None:
+        if self.formset.is_bound:
+            return self._sent()
+        if "share" not in self.request.GET:
+            return None
+        rules = self._with_share(self.request.GET.get("rule"), self.request.GET["share"])
+        self.formset = rule_formset(None, rules, self.offer)
+        return SetRules(self.key, rules) if rules != self.stored else None
 
-    def _is_current(self, version: str) -> bool:
-        try:
-            operations.check_version(self.project, self.stored, version)
-        except Stale as error:
-            self.refusals.append(f"{error}. {STALE_ADVICE}")
-            return False
-        return True
+    def asks(self, shown: Preview) -> bool:
+        return bool(shown.differences) or not self.formset.is_bound
 
-    def _open(self) -> HttpResponse:
-        rules = self.stored
-        if "share" in self.request.GET:
-            try:
-                rules = self._with_share(self.request.GET.get("rule"), self.request.GET["share"])
-                if rules != self.stored:
-                    self._propose(rules)
-            except Refused as error:
-                self.refusals.append(f"{error}.")
-        formset = rule_formset(None, rules, self.offer)
-        return self._draw(formset, operations.rules_version(self.stored))
+    def _sent(self) -> Edit | None:
+        if not self.formset.is_valid():
+            faults = self.formset.non_form_errors()
+            self.refusals += faults or ["Please correct the rules marked below."]
+            return None
+        rules = self.formset.rules()
+        if self.version != rules_version(self.stored) and rules != self.stored:
+            self.refusals.append(
+                f"These rules have changed since you opened them: {self._missed()}. Your edits are "
+                "not saved. The preview shows what your list would do to theirs."
+            )
+            self.confirmed, self.version = False, rules_version(self.stored)
+        return SetRules(self.key, rules)
+
+    def _missed(self) -> str:
+        told = []
+        for change in self.changes[:LATEST_CHANGES]:
+            if change.undo["new"] == self.version:
+                break
+            at = timezone.localtime(change.at)
+            told.append(f"{change.summary} ({change.actor}, {at:%b %d %H:%M})")
+        return "; ".join(reversed(told)) or "they were edited in the database"
 
     def _with_share(self, name: str | None, share: str) -> list[RuleSpec]:
         """The stored list with one rule's share changed. A share of 0 removes the rule."""
@@ -104,52 +96,39 @@ class RulesPage:
             return [rule for rule in self.stored if rule.name != name]
         return [replace(r, share=int(share)) if r.name == name else r for r in self.stored]
 
-    def _propose(self, rules: Sequence[RuleSpec]) -> Preview:
-        preview = operations.preview_rules(self.project, rules)
-        _, values = operations.differences(*map(operations.by_title, (self.stored, rules)))
-        self.proposal = {
-            "preview": previews.context(self.request, preview),
-            "differences": differences.stored(values),
-        }
-        return preview
-
-    def _save(self, rules: Sequence[RuleSpec], version: str) -> HttpResponse:
-        change = operations.save_rules(
-            self.project, rules, actor=actor(self.request), version=version
-        )
-        if change:
-            offer_undo(self.request, f"Saved: {change.summary}.", [change])
-        return HttpResponseRedirect(self.address)
-
-    def _draw(self, formset: Any, version: str) -> HttpResponse:
+    def context(self) -> dict[str, Any]:
         rows = Rows(self.project, self.offer)
-        changes = Change.objects.filter(subject=Change.Subject.RULES, project=self.project)
+        own = rows.editable(self.formset.in_order(), self.stored)
         context = {
             "opts": Rule._meta,
             "tab": "rule",
             "project": self.project,
             "frame": "scheduling/project_page.html" if self.project else "scheduling/page.html",
-            "address": self.address,
-            "formset": formset,
-            "version": version,
-            "refusals": self.refusals,
-            "rows": rows.editable(formset.in_order(), self.stored),
+            "formset": self.formset,
+            "version": self.version,
+            "rows": own,
+            "warnings": [
+                f"“{row['rule'].name}” would never choose: “{row['shadow'].name}”, above it, "
+                "takes all of its tasks"
+                for row in own
+                if row.get("shadow") and not row["form"]["DELETE"].value()
+            ],
             "left_behind": rows.left_behind(self.stored),
             "steps": self.offer.steps_by_workflow(),
             "editable": may(self.request, CHANGE),
         }
         if may(self.request, "workflows.view_change"):
-            context["changes"] = changes.defer("undo", "values")[:5]
+            context["changes"] = self.changes.defer("undo", "values")[:LATEST_CHANGES]
         if self.project:
-            context["inherited"] = rows.inherited(operations.read_rules(None), formset.rules())
+            site_rules = read_rules(None, self.workflows)
+            context["inherited"] = rows.inherited(site_rules, self.formset.rules())
             configs = ProjectConfig.objects.filter(project=self.project)
             default = configs.values_list("default_workflow__key", flat=True).first()
             context["default"] = self.offer.titles.get(default or "")
         else:
             projects = Project.objects.annotate(count=Count("rules")).order_by("-count", "key")
             context["projects"] = projects[:MAX_LISTED_PROJECTS]
-        title = "Rules" if self.project else "The site's rules"
-        return page(self.request, "scheduling/rules/list.html", title, **context, **self.proposal)
+        return context
 
 
 def _project(request: HttpRequest) -> Project | None:

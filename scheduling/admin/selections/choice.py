@@ -6,7 +6,8 @@ from scheduling.models import Event
 from scheduling.readers.choices import why_workflows
 from scheduling.tasks.selections import plan_switch
 from scheduling.tick.rules import SelectionNames
-from workflows.models import Task
+from workflows.models import Change, Task
+from workflows.records import Selection
 from workflows.selection import SelectionCache
 
 
@@ -15,10 +16,19 @@ def who_chose(task: Task, selections: SelectionCache) -> dict[str, Any]:
     choice: dict[str, Any] = {"why": why_workflows([task], selections)[task.pk]}
     selection = selections.selection(task.pk)
     if selection and not selection.rule:
-        event = task.events.filter(kind=Event.Kind.SELECTED).order_by("-id").first()
+        events = task.events.filter(kind=Event.Kind.SELECTED).select_related("change")
+        event = events.order_by("-id").first()
         names = SelectionNames(selections.workflows())
-        if event and event.text == names.of(selection):
+        if event and _made(event, selection):
             choice["event"] = event
         for switch in plan_switch(task.project, [task], None):
             choice["instead"] = names.of(switch.new)
     return choice
+
+
+def _made(event: Event, selection: Selection) -> bool:
+    """A program may have written another selection since, which leaves no event."""
+    if event.change is None or event.change.subject != Change.Subject.SELECTION:
+        return False
+    rows = event.change.undo or []
+    return any(pk == event.task_id and new and Selection(*new) == selection for pk, _, new in rows)

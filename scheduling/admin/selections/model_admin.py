@@ -6,19 +6,19 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from scheduling.admin.changes.undo import offer_undo
 from scheduling.admin.common.base import View
 from scheduling.admin.common.bulk import locked_tasks
 from scheduling.admin.common.deleting import DeletingAdmin
-from scheduling.admin.common.fields import remember_shown
+from scheduling.admin.common.edit_view import offer_undo
 from scheduling.admin.common.filters import ProjectFilter
 from scheduling.admin.common.pages import actor, chosen_ids
 from scheduling.admin.selections import old_forms
 from scheduling.admin.selections import switch as switching
-from scheduling.tasks.selections import select
+from scheduling.edits import commit
+from scheduling.edits.selections import Switch
 from workflows.definition import StepSpec
 from workflows.exceptions import Conflict, Stale
-from workflows.models import TaskWorkflowSelection
+from workflows.models import Project, TaskWorkflowSelection
 
 
 class SelectionForm(forms.ModelForm[TaskWorkflowSelection]):
@@ -34,7 +34,6 @@ class SelectionForm(forms.ModelForm[TaskWorkflowSelection]):
         super().__init__(*args, **kwargs)
         self.stored_workflow_id = self.instance.workflow_id
         if self.instance.pk:
-            remember_shown(self)
             self.initial["version"] = self.instance.task.version
             optional = _optional_steps(self.instance)
             steps: Any = self.fields["steps"]
@@ -95,6 +94,9 @@ class SelectionAdmin(DeletingAdmin[TaskWorkflowSelection]):
                 return preview
         return super().changeform_view(request, object_id, *args, **kwargs)
 
+    def lock(self, row: TaskWorkflowSelection) -> None:
+        Project.lock([row.project_id])
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[TaskWorkflowSelection]:
         rows = super().get_queryset(request).select_related(*self.list_select_related)
         return rows.defer("workflow__source", "task__description")
@@ -139,17 +141,12 @@ class SelectionAdmin(DeletingAdmin[TaskWorkflowSelection]):
             step_ids = form.cleaned_data["steps"]
         else:
             return
-        task, workflow = obj.task, obj.workflow.key
-        made = select(
-            task.project,
-            [task.key],
-            workflow,
-            step_ids=step_ids,
-            actor=actor(request),
-            versions={task.key: form.cleaned_data["version"] or task.version},
-        )
+        task = obj.task
+        versions = {task.key: form.cleaned_data["version"] or task.version}
+        switch = Switch({task.project: [task.key]}, obj.workflow.key, step_ids, versions=versions)
+        made = commit(switch, actor=actor(request))
         if made and request.user.has_perm(switching.PERMISSION):
-            offer_undo(request, "The next tick acts on it.", [made])
+            offer_undo(request, "The next tick acts on it.", made)
 
     def consequences(self, rows: QuerySet[TaskWorkflowSelection]) -> list[str]:
         return ["The tasks stay, and follow what the rules choose, or their project's default."]
@@ -169,5 +166,4 @@ class SelectionAdmin(DeletingAdmin[TaskWorkflowSelection]):
                     f'the rule "{by_rule.rule}" chose the workflow of {by_rule.task.key}; '
                     "change that rule, or choose another workflow for the task"
                 )
-            for project, keys in chosen.items():
-                select(project, keys, None, actor=actor(request))
+            commit(Switch(chosen, None), actor=actor(request))

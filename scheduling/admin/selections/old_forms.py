@@ -2,7 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 
-from scheduling.admin.selections.switch import propose
+from scheduling.admin.selections.switch import SwitchView
 from scheduling.tasks.versions import check_versions
 from workflows.exceptions import Stale
 from workflows.models import Task, TaskWorkflowSelection, Workflow
@@ -20,7 +20,9 @@ def preview_instead(request: HttpRequest, object_id: str | None) -> HttpResponse
         elif TaskWorkflowSelection.objects.filter(task=task).exists():
             raise Stale(f"{task.key} has a selection already. Nothing was changed.")
     except Stale as error:
-        return propose(request, [task.pk], _as_switch(request.POST, workflow), error)
+        view = SwitchView(request, [task.pk], _as_switch(request.POST, workflow))
+        view.refusals.append(str(error))
+        return view.respond()
     return None
 
 

@@ -1,134 +1,195 @@
-"""What an operator can do to one task, from its card, its page or the overview."""
+"""What an operator can do to tasks: to one from its card or page, or to many from the list.
 
+An action applies to all its tasks as the operator saw them, or asks first.
+"""
+
+import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.contrib import messages
+from django.contrib import admin, messages
+from django.db.models import Max, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling.admin.common.bulk import Keys, locked_tasks
 from scheduling.admin.common.fields import plain
-from scheduling.admin.common.pages import actor, page, require, url, way_back
-from scheduling.models import Lease
+from scheduling.admin.common.pages import (
+    actor,
+    carried_ids,
+    carry,
+    chosen_ids,
+    counted,
+    page,
+    require,
+    url,
+    way_back,
+)
+from scheduling.models import Event, Lease
 from scheduling.tasks import flags, moves
-from scheduling.tasks.versions import Versions, check_versions
+from scheduling.tasks.versions import what_happened
 from workflows.exceptions import Invalid, NotFound, Refused
-from workflows.locks import locked_project
 from workflows.models import Task
 
-
-class Flag(NamedTuple):
-    operation: Callable[..., int]
-    description: str
-    done: str
+Seen = dict[int, int]  # by task id, the version that the operator saw
+MAX_TOLD = 5
 
 
-FLAGS = {
-    "approve": Flag(flags.approve, "Approve", "Approved"),
-    "clear": Flag(flags.clear, "Clear", "Cleared"),
-    "pause": Flag(flags.pause, "Pause", "Paused"),
-    "resume": Flag(flags.resume, "Resume or retry", "Resumed"),
-    "end_planning": Flag(flags.end_planning, "End the planning of", "Ended the planning of"),
+class Action(NamedTuple):
+    label: str
+    done: str  # with a place for the task, or their number
+    operation: Callable[..., int | None]  # a count of the tasks changed; None: all
+    takes: str = ""  # "note" or "column", the field that it needs; then it is for one task
+    discards: bool = False  # it takes a task from its agent as a side effect, so it asks first
+
+
+ACTIONS = {
+    "approve": Action("Approve", "Approved {}", flags.approve),
+    "clear": Action("Clear", "Cleared {}", flags.clear, discards=True),
+    "pause": Action("Pause", "Paused {}", flags.pause),
+    "resume": Action("Resume or retry", "Resumed {}", flags.resume),
+    "end_planning": Action(
+        "End the planning of", "Ended the planning of {}", flags.end_planning, discards=True
+    ),
+    "move": Action("Move", "Moved {}", moves.move, "column", discards=True),
+    "send_back": Action("Send back", "Sent {} back", moves.send_back, "note", discards=True),
+    "answer": Action("Answer", "Answered {}", flags.answer, "note"),
 }
-# These take a task from its agent as a side effect, so they ask first. Pause is meant to.
-DISCARDING = {
-    "clear": "Clear",
-    "end_planning": "End planning",
-    "move": "Move",
-    "send_back": "Send back",
-}
-_WITH_A_NOTE = {"send_back": "Send back", "answer": "Answer"}
 
 
-def act(request: HttpRequest, pk: int) -> HttpResponse:
+def list_actions() -> list[Any]:
+    return [_list_action(name) for name, action in ACTIONS.items() if not action.takes]
+
+
+def _list_action(name: str) -> Any:
+    @admin.action(permissions=["change"], description=f"{ACTIONS[name].label} selected tasks")
+    def action(_: object, request: HttpRequest, queryset: QuerySet[Task]) -> HttpResponse:
+        back = way_back(request, request.get_full_path())
+        return _act(request, name, chosen_ids(queryset), back)
+
+    action.__name__ = name
+    return action
+
+
+def act(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    """On the task in the address, or on those that the form carries."""
     require(request, "workflows.change_task")
-    back = way_back(request, url("workflows_task_change", pk))
+    usual = url("workflows_task_change", pk) if pk else url("workflows_task_changelist")
+    back = way_back(request, usual)
     if request.method != "POST":
         return HttpResponseRedirect(back)
-    task, name = _find(pk), request.POST.get("do", "")
-    try:
-        # Under the lock, so that no agent claims it between the look and the deed.
-        with locked_project(task.project_id):
-            task = _find(pk)
-            check_versions([task], _seen(request, task))
-            holder = _agent_to_ask_about(request, task, name)
-            if holder is None:
-                messages.success(request, _do(request, task, name))
+    return _act(request, request.POST.get("do", ""), [pk] if pk else carried_ids(request), back)
+
+
+def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResponse:
+    action = ACTIONS.get(name)
+    if action is None or (action.takes and len(ids) != 1):
+        raise Invalid("no such action")
+    refusal = None
+    # Under the locks, so that no agent claims one between the look and the deed.
+    with locked_tasks(ids) as chosen:
+        tasks = list(Task.objects.filter(pk__in=ids).only("key", "version").order_by("id"))
+        if not tasks:
+            raise NotFound("that task has been deleted")
+        seen = _seen(request, ids)
+        changed = [task for task in tasks if seen.get(task.pk, task.version) != task.version]
+        stale = {task.pk for task in changed}
+        # A note is worth sending again, now that its author has been told what happened.
+        offered = tasks if action.takes == "note" else [t for t in tasks if t.pk not in stale]
+        held = _held(request, action, offered)
+        if not changed and not held:
+            try:
+                messages.success(request, _do(request, action, chosen, tasks))
                 return HttpResponseRedirect(back)
-    except Refused as error:
-        if name in _WITH_A_NOTE:
-            return _ask(request, _find(pk), back, _WITH_A_NOTE[name], error=error)
-        messages.error(request, str(error))
+            except Refused as error:
+                if action.takes != "note":
+                    raise
+                refusal = error
+    happened = [what_happened(task, seen[task.pk]) for task in changed[:MAX_TOLD]]
+    if len(tasks) == 1 and not offered:
+        messages.error(request, f"{happened[0]} Nothing was changed.")
         return HttpResponseRedirect(back)
-    return _ask(request, task, back, DISCARDING[name], holder=holder)
+    return page(
+        request,
+        "scheduling/act.html",
+        f"{action.label} {_named(tasks)}?",
+        opts=Task._meta,
+        do=name,
+        action=action,
+        task=Task.objects.filter(pk=tasks[0].pk).first() if len(tasks) == 1 else None,
+        refusal=refusal,
+        changed=len(changed),
+        happened=happened,
+        held=held,
+        held_keys=[key for key, _ in held],
+        offered=_named(offered),
+        ids=carry([task.pk for task in offered]),
+        seen=carry_versions(offered),
+        back=back,
+    )
 
 
-def parse_version(text: str) -> int:
+def _do(request: HttpRequest, action: Action, chosen: Keys, tasks: list[Task]) -> str:
+    who, typed = actor(request), plain(request.POST.get(action.takes, ""))
+    project, [key, *_] = next(iter(chosen.items()))
+    if action.takes == "note":
+        action.operation(project, key, typed, actor=who)
+        return f"{action.done.format(key)}."
+    if action.takes == "column":
+        if not typed:
+            raise Invalid(f"choose the column to move {key} to")
+        action.operation(project, [key], request.POST["column"], actor=who)
+        return f"{action.done.format(key)} to {project.tasks.get(key=key).column.name}."
+    count = sum(action.operation(each, keys, actor=who) or 0 for each, keys in chosen.items())
+    if len(tasks) == 1:
+        return f"{action.done.format(key)}." if count else f"Nothing was left to do for {key}."
+    text = f"{action.done.format(counted(count, 'task'))}."
+    if count < len(tasks):
+        text += f" It did not apply to {len(tasks) - count:,}."
+    return text
+
+
+def _named(tasks: list[Task]) -> str:
+    return tasks[0].key if len(tasks) == 1 else counted(len(tasks), "task")
+
+
+def _held(request: HttpRequest, action: Action, tasks: list[Task]) -> list[tuple[str, str]]:
+    """Each task whose agent would lose its work, and that agent, unless the operator has agreed."""
+    if not action.discards or (action.takes == "column" and not request.POST.get("column")):
+        return []
+    leases = Lease.held().filter(task__in=tasks).order_by("task")
+    held = list(leases.values_list("task__key", "token__name"))
+    agreed = request.POST.get("confirm", "").splitlines()
+    if (len(tasks) == 1 and agreed) or all(key in agreed for key, _ in held):
+        return []
+    return held
+
+
+def _seen(request: HttpRequest, ids: list[int]) -> Seen:
+    """The versions that the page showed. For rows beyond it, those that history gives for then."""
+    if len(ids) == 1 and "version" in request.POST:
+        return {ids[0]: _parse_version(request.POST["version"])}
+    pairs = re.findall(r"\b([0-9]{1,18}):([0-9]{1,9})\b", request.POST.get("seen", ""))
+    shown = {int(pk): int(version) for pk, version in pairs}
+    drawn_after = request.POST.get("_drawn_after", "")
+    if not re.fullmatch(r"[0-9]{1,18}", drawn_after):
+        return shown
+    unshown = [pk for pk in ids if pk not in shown]
+    touched = Event.objects.filter(task__in=unshown, id__gt=drawn_after).values("task")
+    histories = Event.objects.filter(task__in=touched).order_by().values_list("task")
+    earlier = histories.annotate(then=Max("version", filter=Q(id__lte=drawn_after), default=0))
+    return dict(earlier) | shown
+
+
+def _parse_version(text: str) -> int:
     if not (text.isascii() and text.isdecimal() and len(text) < 10):
         raise Invalid("the form is damaged; reload its page")
     return int(text)
 
 
-def _find(pk: int) -> Task:
-    task = Task.objects.select_related("project").filter(pk=pk).first()
-    if task is None:
-        raise NotFound("that task has been deleted")
-    return task
+def carry_versions(tasks: list[Task]) -> str:
+    return ",".join(f"{task.pk}:{task.version}" for task in tasks)
 
 
-def _seen(request: HttpRequest, task: Task) -> Versions:
-    if "version" not in request.POST:
-        return None
-    return {task.key: parse_version(request.POST["version"])}
-
-
-def _agent_to_ask_about(request: HttpRequest, task: Task, name: str) -> Lease | None:
-    if name not in DISCARDING or "confirm" in request.POST:
-        return None
-    if name == "move" and not request.POST.get("column"):
-        return None
-    return Lease.held().filter(task=task).select_related("token").first()
-
-
-def _do(request: HttpRequest, task: Task, name: str) -> str:
-    """The version has been checked, under the lock that is still held."""
-    who, note = actor(request), plain(request.POST.get("note", ""))
-    if name == "send_back":
-        moves.send_back(task.project, task.key, note, actor=who)
-        return f"Sent {task.key} back."
-    if name == "answer":
-        flags.answer(task.project, task.key, note, actor=who)
-        return f"Answered {task.key}."
-    if name == "move":
-        if not request.POST.get("column"):
-            raise Invalid(f"choose the column to move {task.key} to")
-        moves.move(task.project, [task.key], request.POST["column"], actor=who)
-        return f"Moved {task.key} to {_find(task.pk).column.name}."
-    if name not in FLAGS:
-        raise Invalid("no such action")
-    if FLAGS[name].operation(task.project, [task.key], actor=who):
-        return f"{FLAGS[name].done} {task.key}."
-    return f"Nothing was left to do for {task.key}."
-
-
-def _ask(
-    request: HttpRequest,
-    task: Task,
-    back: str,
-    label: str,
-    *,
-    error: Refused | None = None,
-    holder: Lease | None = None,
-) -> HttpResponse:
-    """Says what stands in the way, and offers the same action again, with its note kept."""
-    return page(
-        request,
-        "scheduling/act.html",
-        f"{label}: {task.key}",
-        task=task,
-        project=task.project,
-        label=label,
-        error=error,
-        holder=holder,
-        has_note=request.POST["do"] in _WITH_A_NOTE,
-        here=back,
-    )
+def latest_event_id() -> int:
+    """With this a page tells which history it was drawn after, for rows that it does not show."""
+    return Event.objects.order_by("-id").values_list("id", flat=True).first() or 0

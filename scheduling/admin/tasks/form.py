@@ -5,8 +5,6 @@ from django import forms
 from scheduling.admin.common.fields import (
     TextField,
     one_line,
-    plain,
-    remember_shown,
     take_any_length,
 )
 from scheduling.tasks.edits import TaskEdit, split_list
@@ -63,8 +61,6 @@ class TaskForm(forms.ModelForm[Task]):
             del self.fields["version"]
             return
         del self.fields["key"]
-        remember_shown(self)
-        self.fields["version"].show_hidden_initial = False
         by_hand = Workflow.objects.filter(selections=self.instance.pk, selections__rule="")
         links = self.instance.dependencies.order_by("id")
         self.initial["version"] = self.instance.version
@@ -94,17 +90,7 @@ class TaskForm(forms.ModelForm[Task]):
         version = None
         if _VERSIONED.intersection(changed):
             version = self.cleaned_data["version"]
-        return TaskEdit(key=self.instance.key, version=version, seen=self._seen(), **changed)
-
-    def catch_up(self) -> None:
-        """Name each field that somebody else has changed too. Saving again then replaces theirs."""
-        data = self.data.copy()  # type: ignore[attr-defined]
-        data["version"] = self.initial["version"]
-        for name in self._seen():
-            if self.fields[name].has_changed(self.initial[name], data[f"initial-{name}"]):
-                self.add_error(name, "Somebody else has changed this too. Yours is shown.")
-            data[f"initial-{name}"] = self.initial[name]
-        self.data = data
+        return TaskEdit(key=self.instance.key, version=version, **changed)
 
     def _values(self, names: list[str]) -> dict[str, Any]:
         readers: dict[str, Any] = {
@@ -129,17 +115,6 @@ class TaskForm(forms.ModelForm[Task]):
             else:
                 labels += split_list(line)
         return labels
-
-    def _seen(self) -> dict[str, str]:
-        """What the form showed in each text field that the operator changed."""
-        seen = {}
-        for name in set(self.changed_data) - _VERSIONED:
-            shown = self.data.get(f"initial-{name}")
-            if shown is not None:
-                seen[name] = plain(shown)
-        if seen.get("priority") in [str(value) for value in Priority.values]:
-            seen["priority"] = _priority_name(int(seen["priority"]))
-        return seen
 
 
 def _priority_name(number: int) -> str:

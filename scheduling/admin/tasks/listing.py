@@ -9,8 +9,9 @@ from django.http import HttpRequest
 
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import MAX_CHOSEN
-from scheduling.admin.tasks import bulk
-from scheduling.readers.explain import Explanation, consistent_reads
+from scheduling.admin.tasks import actions
+from scheduling.readers.explain import Explanation
+from workflows.locks import consistent_reads
 from workflows.models import Task, Workflow
 
 MAX_COUNTED = MAX_CHOSEN + 1  # enough to tell that an action cannot take them all
@@ -33,14 +34,14 @@ class ExplainedList(CheckedList):
         hidden = "project" if explained else "waiting"
         self.list_display = [name for name in self.list_display if name != hidden]
         with consistent_reads():
-            self.drawn_after = bulk.latest_event_id()
+            self.drawn_after = actions.latest_event_id()
             super().get_results(request)
             if not self.result_count:
                 self.result_list = self.queryset.none()  # the count has read all that there is
             self.result_list = _with_relations(self.result_list)
             if explained:
                 _explain(project.pk, self.result_list)
-        self.seen = bulk.carry_versions(self.result_list)
+        self.seen = actions.carry_versions(self.result_list)
         self.uncounted = self.result_count >= MAX_COUNTED
 
 

@@ -14,14 +14,14 @@ from scheduling.admin.common.pages import actor, chosen_ids, counted, may, parse
 from scheduling.admin.needs import NeedFilter
 from scheduling.admin.selections import switch as switching
 from scheduling.admin.tasks import actions as task_actions
-from scheduling.admin.tasks import bulk, marks
+from scheduling.admin.tasks import marks
 from scheduling.admin.tasks import page as task_page
 from scheduling.admin.tasks.form import TaskForm
 from scheduling.admin.tasks.listing import BoundedPaginator, ExplainedList
 from scheduling.readers import search
 from scheduling.tasks.saving import delete_tasks, save_tasks
 from workflows.exceptions import Invalid, Stale
-from workflows.models import Dependency, Task
+from workflows.models import Dependency, Project, Task
 
 MAX_LABELS_SHOWN = 5
 
@@ -38,14 +38,17 @@ class TaskAdmin(DeletingAdmin[Task]):
     paginator = BoundedPaginator
     actions = [
         "change_workflow",
-        *map(bulk.bulk_action, task_actions.FLAGS),
+        *task_actions.list_actions(),
         "delete_selected",
     ]
     change_list_template = "scheduling/task_list.html"
     change_form_template = "scheduling/task.html"
 
     def pages(self) -> dict[str, View]:
-        return super().pages() | {"<int:pk>/act/": task_actions.act, "bulk-act/": bulk.confirmed}
+        return super().pages() | {"<int:pk>/act/": task_actions.act, "bulk-act/": task_actions.act}
+
+    def lock(self, row: Task) -> None:
+        Project.lock([row.project_id])
 
     def mark(self, request: HttpRequest) -> str:
         return marks.mark(request)
@@ -139,9 +142,7 @@ class TaskAdmin(DeletingAdmin[Task]):
     ) -> HttpResponse:
         task = context["original"]
         if task:
-            if isinstance(vars(request).get("refusal"), Stale):
-                context["adminform"].form.catch_up()
-                context["caught_up"] = True
+            context["caught_up"] = isinstance(vars(request).get("refusal"), Stale)
             context |= task_page.describe(task.pk)
             context |= {"title": str(task), "subtitle": None, "here": request.path}
         return super().render_change_form(request, context, *args, **kwargs)

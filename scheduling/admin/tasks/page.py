@@ -14,8 +14,9 @@ from scheduling.admin.tasks import history
 from scheduling.admin.tasks.diff import diff_lines
 from scheduling.admin.workflows.picture import parked_columns
 from scheduling.agents import work
-from scheduling.readers.explain import Explanation, consistent_reads
+from scheduling.readers.explain import Explanation
 from workflows.exceptions import Refused
+from workflows.locks import consistent_reads
 from workflows.models import PromptOverride, Task
 from workflows.selection import SelectionCache, resolve_steps, resolve_workflow
 

@@ -1,58 +1,65 @@
 """Deleting workflows: who takes over, and what that does to the tasks."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from scheduling.admin.common.base import refuse
 from scheduling.admin.common.choices import WorkflowChoiceField
-from scheduling.admin.common.pages import carry, counted, may, page, require, url
-from scheduling.admin.workflows.confirming import make_or_preview
+from scheduling.admin.common.edit_view import EditView
+from scheduling.admin.common.pages import carry, counted, may, require, url
 from scheduling.admin.workflows.editor import VIEW
-from scheduling.edits.workflows.proposals import Deletion
-from workflows.exceptions import Refused, Stale
-from workflows.models import Workflow
+from scheduling.edits import Edit
+from scheduling.edits.workflows.deleting import DeleteWorkflows
+from workflows.exceptions import Stale
+from workflows.models import Change, Workflow
 from workflows.titles import titles
 from workflows.usage import projects_using, rules_naming, usage
 
 
 def delete(request: HttpRequest, ids: list[int]) -> HttpResponse:
     require(request, "workflows.delete_workflow")
-    back = url("workflows_workflow_changelist" if may(request, VIEW) else "index")
-    workflows = list(Workflow.objects.filter(pk__in=ids).defer("source"))
-    if not workflows:
+    view = DeletionView(request, ids)
+    if not view.workflows:
         messages.warning(request, "That workflow no longer exists.")
-        return HttpResponseRedirect(back)
-    ids = [workflow.pk for workflow in workflows]
-    what = counted(len(workflows), "workflow")
-    versions = carry([workflow.version for workflow in workflows])
-    form = forms.Form(request.POST if "post" in request.POST else None, label_suffix="")
-    if projects_using(ids):
-        others = Workflow.objects.exclude(pk__in=ids)
-        form.fields["successor"] = WorkflowChoiceField(others, label="Its tasks go to")
-    pending = None
-    if form.is_valid():
-        try:
-            if request.POST.get("seen", versions) != versions:
-                raise Stale("somebody saved it after you opened this page, so nothing was deleted")
-            deletion = Deletion(workflows, form.cleaned_data.get("successor"))
-            pending = make_or_preview(request, deletion)
-            if pending is None:
-                messages.success(request, f"Deleted {what}.")
-                return HttpResponseRedirect(back)
-        except Refused as error:
-            refuse(form, error)
-    names, used = titles(), usage(ids)
-    return page(
-        request,
-        "scheduling/workflows/delete.html",
-        f"Delete {what}?",
-        opts=Workflow._meta,
-        form=form,
-        ids=carry(ids),
-        versions=versions,
-        back=back,
-        named=[(names.get(row.pk, row.name), row, used[row.pk]) for row in workflows],
-        rules=rules_naming(ids),
-        pending=pending,
-    )
+        return HttpResponseRedirect(view.back)
+    return view.respond()
+
+
+class DeletionView(EditView):
+    template = "scheduling/workflows/delete.html"
+    always_asks = False  # the page itself is the question
+
+    def __init__(self, request: HttpRequest, ids: list[int]) -> None:
+        super().__init__(request)
+        self.workflows = list(Workflow.objects.filter(pk__in=ids).defer("source"))
+        self.ids = [workflow.pk for workflow in self.workflows]
+        self.versions = carry([workflow.version for workflow in self.workflows])
+        self.title = f"Delete {counted(len(self.ids), 'workflow')}?"
+        self.back = url("workflows_workflow_changelist" if may(request, VIEW) else "index")
+        self.form = forms.Form(request.POST if "post" in request.POST else None, label_suffix="")
+        if projects_using(self.ids):
+            others = Workflow.objects.exclude(pk__in=self.ids)
+            self.form.fields["successor"] = WorkflowChoiceField(others, label="Its tasks go to")
+
+    def edit(self) -> Edit | None:
+        if not self.form.is_valid():
+            return None
+        if self.request.POST.get("seen", self.versions) != self.versions:
+            raise Stale("somebody saved it after you opened this page, so nothing was deleted")
+        return DeleteWorkflows(self.workflows, self.form.cleaned_data.get("successor"))
+
+    def done(self, changes: list[Change]) -> str:
+        return f"Deleted {counted(len(self.ids), 'workflow')}."
+
+    def context(self) -> dict[str, Any]:
+        names, used = titles(), usage(self.ids)
+        return {
+            "opts": Workflow._meta,
+            "form": self.form,
+            "ids": carry(self.ids),
+            "versions": self.versions,
+            "named": [(names.get(row.pk, row.name), row, used[row.pk]) for row in self.workflows],
+            "rules": rules_naming(self.ids),
+        }

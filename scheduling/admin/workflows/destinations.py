@@ -1,18 +1,19 @@
-from typing import Any
+from dataclasses import replace
 
 from django import forms
 from django.http import QueryDict
 
 from scheduling.admin.common.pages import counted
 from scheduling.edits.workflows.relocating import displaced_columns
-from workflows.definition import WorkflowSpec
+from scheduling.edits.workflows.saving import SaveWorkflow
 
 
 class DestinationsForm(forms.Form):
     """Asks where the tasks of each displaced column go. With no such column, it is valid."""
 
-    def __init__(self, data: QueryDict, old: WorkflowSpec | None, new: WorkflowSpec) -> None:
-        displaced = displaced_columns(old, new) if old else {}
+    def __init__(self, data: QueryDict, save: SaveWorkflow) -> None:
+        self.save, new = save, save.spec
+        displaced = displaced_columns(save.replacing.spec(), new) if save.replacing else {}
         self.origins = {f"destination-{column.id}": column for column in displaced}
         super().__init__(data if self.origins.keys() <= data.keys() else None, label_suffix="")
         for name, column in self.origins.items():
@@ -25,5 +26,9 @@ class DestinationsForm(forms.Form):
                 help_text="" if alike else "Finished tasks stay finished: keep a terminal column.",
             )
 
-    def destinations(self) -> dict[str, Any]:
-        return {column.key: self.cleaned_data[name] for name, column in self.origins.items()}
+    def answered(self) -> SaveWorkflow | None:
+        """The save with its destinations, once they are all given."""
+        if not self.is_valid():
+            return None
+        chosen = {column.key: self.cleaned_data[name] for name, column in self.origins.items()}
+        return replace(self.save, destinations=chosen)

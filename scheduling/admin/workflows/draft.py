@@ -22,7 +22,7 @@ from workflows.exceptions import Invalid
 from workflows.validation import check_workflow
 
 
-class Draft:
+class EditorForms:
     def __init__(
         self, data: QueryDict | None, stored: WorkflowSpec, *, shown: WorkflowSpec | None = None
     ) -> None:

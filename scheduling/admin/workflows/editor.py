@@ -1,26 +1,25 @@
 """The editor's views."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
-from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from scheduling.admin.common.base import refuse
-from scheduling.admin.common.pages import may, page, require, url
+from scheduling.admin.common.edit_view import EditView
+from scheduling.admin.common.pages import may, require, url
 from scheduling.admin.submissions import repeats
 from scheduling.admin.workflows import stale
-from scheduling.admin.workflows.confirming import Shown, make_or_preview
 from scheduling.admin.workflows.destinations import DestinationsForm
-from scheduling.admin.workflows.draft import Draft
+from scheduling.admin.workflows.draft import EditorForms
 from scheduling.admin.workflows.picture import picture
+from scheduling.edits import Batch, Edit
 from scheduling.edits.differences import NOTHING
 from scheduling.edits.workflows import revisions, starters
-from scheduling.edits.workflows.proposals import Save
-from workflows.definition import WorkflowSpec
-from workflows.exceptions import Refused, Stale
-from workflows.models import Workflow
+from scheduling.edits.workflows.saving import SaveWorkflow
+from workflows.exceptions import Refused
+from workflows.models import Change, Workflow
 from workflows.titles import titles
 from workflows.usage import usage
 
@@ -31,7 +30,7 @@ LATEST_REVISIONS = 5
 def add(request: HttpRequest) -> HttpResponse:
     require(request, ADD)
     blank = replace(starters.SIMPLE, key="", name="", description="")
-    return Editor(request, Draft(request.POST or None, NOTHING, shown=blank)).respond()
+    return Editor(request, EditorForms(request.POST or None, NOTHING, shown=blank)).respond()
 
 
 def duplicate(request: HttpRequest, pk: int) -> HttpResponse:
@@ -39,7 +38,7 @@ def duplicate(request: HttpRequest, pk: int) -> HttpResponse:
     origin = get_object_or_404(Workflow, pk=pk)
     opened = stale.as_opened(request.POST, origin.key)
     copy = replace(opened, key="", name=f"{origin.name} (copy)")
-    draft = Draft(request.POST or None, opened, shown=copy)
+    draft = EditorForms(request.POST or None, opened, shown=copy)
     return Editor(request, draft, source=origin.source).respond()
 
 
@@ -48,7 +47,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     workflow = Workflow.objects.filter(pk=pk).first()
     if workflow is None:
         return _edit_deleted(request)
-    draft = Draft(request.POST or None, stale.as_opened(request.POST, workflow.key))
+    draft = EditorForms(request.POST or None, stale.as_opened(request.POST, workflow.key))
     return Editor(request, draft, workflow).respond()
 
 
@@ -59,11 +58,7 @@ def _edit_deleted(request: HttpRequest) -> HttpResponse:
     if opened is NOTHING or not may(request, ADD):
         raise Http404
     source = revisions.source_at(key, opened.revision)
-    editor = Editor(request, Draft(request.POST, opened), source=source, deleted=True)
-    if "again" in request.POST:
-        return editor.respond()
-    refuse(editor.draft.form, stale.deleted(opened))
-    return editor.page(opened)
+    return Editor(request, EditorForms(request.POST, opened), source=source, deleted=True).respond()
 
 
 @repeats.changes_nothing
@@ -79,88 +74,71 @@ def draw(request: HttpRequest) -> HttpResponse:
     data = request.POST.copy()
     data["name"], data["key"] = "Unsaved", ""
     try:
-        flow = picture(Draft(data, opened).spec())
+        flow = picture(EditorForms(data, opened).spec())
     except Refused as error:
         flow = {"fault": str(error)}
     return render(request, "scheduling/workflows/picture.html", {"flow": flow})
 
 
-@dataclass
-class Editor:
-    """One request to the editor, and what its page has to show besides the form."""
+class Editor(EditView):
+    template = "scheduling/workflows/editor.html"
+    title = "New workflow"
+    always_asks = False
 
-    request: HttpRequest
-    draft: Draft
-    workflow: Workflow | None = None  # None: saving makes a new one
-    source: str | None = None
-    deleted: bool = False
-    question: DestinationsForm | None = None
-    pending: Shown | None = None
-    missed: stale.Missed | None = None
+    def __init__(
+        self,
+        request: HttpRequest,
+        forms: EditorForms,
+        workflow: Workflow | None = None,  # None: saving makes a new one
+        *,
+        source: str | None = None,
+        deleted: bool = False,
+    ) -> None:
+        super().__init__(request)
+        self.forms, self.workflow, self.source, self.deleted = forms, workflow, source, deleted
+        self.spec, self.back = forms.shown, request.path
+        self.question: DestinationsForm | None = None
+        self.missed: stale.Missed | None = None
+        if workflow:
+            self.title = titles().get(workflow.pk, workflow.name)
 
-    def respond(self) -> HttpResponse:
-        spec = self.draft.shown
-        if self.draft.form.is_bound:
-            try:
-                spec = self.draft.spec()
-                return self._save(spec)
-            except Refused as error:
-                refuse(self.draft.form, error)
-        return self.page(spec)
+    def edit(self) -> Edit | None:
+        if not self.forms.form.is_bound:
+            return None
+        if self.deleted and "again" not in self.request.POST:
+            raise stale.deleted(self.forms.stored)
+        self.spec = self.forms.spec()
+        stored = self.workflow.spec() if self.workflow else None
+        if self.spec == stored:
+            return Batch()
+        if stored and self.forms.version != stored.revision:
+            # Nothing is saved. The form is drawn again, on the latest revision.
+            self.missed = stale.missed(self.forms.version, self.forms.stored, self.spec, stored)
+            self.spec = self.missed.offered
+            self.forms = EditorForms(None, stored, shown=self.spec)
+            return None
+        save = SaveWorkflow(self.spec, self.workflow, self.source)
+        self.question = DestinationsForm(self.request.POST, save)
+        return self.question.answered()
 
-    def _save(self, spec: WorkflowSpec) -> HttpResponse:
-        stored = None
+    def done(self, changes: list[Change]) -> str:
+        self.back = url("workflows_workflow_change", changes[0].workflow_id)
+        return f"Saved “{self.spec.name}”."
+
+    def context(self) -> dict[str, Any]:
+        flow = picture(self.spec)
+        context = {
+            "opts": Workflow._meta,
+            "workflow": self.workflow,
+            "draft": self.forms,
+            "deleted": self.deleted,
+            "question": self.question,
+            "missed": self.missed,
+            "flow": flow,
+            "warnings": flow["warnings"],
+            "editable": may(self.request, CHANGE if self.workflow else ADD),
+        }
         if self.workflow:
-            stored = self.workflow.spec()
-            if spec == stored:
-                return self._done(spec, f"Nothing was changed in “{spec.name}”.")
-            if self.draft.version != stored.revision:
-                return self._catch_up(spec, stored)
-        self.question = DestinationsForm(self.request.POST, stored, spec)
-        if not self.question.is_valid():
-            return self.page(spec)
-        save = Save(spec, self.workflow, self.source, self.question.destinations())
-        try:
-            self.pending = make_or_preview(self.request, save)
-        except Stale:
-            if self.workflow is None:
-                raise
-            # Somebody was quicker by a moment. From the top, this is any other stale form.
-            return edit(self.request, self.workflow.pk)
-        if self.pending:
-            return self.page(spec)
-        return self._done(spec, f"Saved “{spec.name}”.")
-
-    def _catch_up(self, mine: WorkflowSpec, theirs: WorkflowSpec) -> HttpResponse:
-        """Nothing is saved. The form is drawn again, on the latest revision."""
-        self.missed = stale.missed(self.draft.version, self.draft.stored, mine, theirs)
-        self.draft = Draft(None, theirs, shown=self.missed.offered)
-        return self.page(self.missed.offered)
-
-    def _done(self, spec: WorkflowSpec, message: str) -> HttpResponse:
-        messages.success(self.request, message)
-        saved = get_object_or_404(Workflow.objects.only("id"), key=spec.key)
-        return HttpResponseRedirect(url("workflows_workflow_change", saved.pk))
-
-    def page(self, pictured: WorkflowSpec) -> HttpResponse:
-        title, about = "New workflow", {}
-        if self.workflow:
-            pk = self.workflow.pk
-            title = titles().get(pk, self.workflow.name)
-            latest = revisions.history(self.workflow.key).reverse()[:LATEST_REVISIONS]
-            about = {"usage": usage([pk])[pk], "revisions": latest}
-        return page(
-            self.request,
-            "scheduling/workflows/editor.html",
-            title,
-            opts=Workflow._meta,
-            workflow=self.workflow,
-            draft=self.draft,
-            deleted=self.deleted,
-            question=self.question,
-            pending=self.pending,
-            missed=self.missed,
-            flow=picture(pictured),
-            editable=may(self.request, CHANGE if self.workflow else ADD),
-            **about,
-        )
+            context["usage"] = usage([self.workflow.pk])[self.workflow.pk]
+            context["revisions"] = revisions.history(self.workflow.key).reverse()[:LATEST_REVISIONS]
+        return context

@@ -1,24 +1,22 @@
 """Workflow files, in and out."""
 
-from dataclasses import replace
+from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from scheduling.admin.common.base import refuse
-from scheduling.admin.common.pages import download, page, require, url
-from scheduling.admin.workflows.confirming import make_or_preview
+from scheduling.admin.common.edit_view import EditView
+from scheduling.admin.common.pages import download, require, url
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.editor import ADD, CHANGE, VIEW
 from scheduling.admin.workflows.picture import with_names_as_keys
-from scheduling.edits.workflows.proposals import Save
+from scheduling.edits import Edit
+from scheduling.edits.workflows.saving import SaveWorkflow
 from scheduling.files import fusion
 from workflows import limits
-from workflows.definition import WorkflowSpec
-from workflows.exceptions import Refused
-from workflows.models import Workflow
+from workflows.models import Change, Workflow
 from workflows.validation import warnings_about
 
 
@@ -31,7 +29,7 @@ class ImportForm(forms.Form):
     )
     replace = forms.BooleanField(label="Replace the workflow that has this key", required=False)
 
-    def read(self) -> Save:
+    def read(self) -> SaveWorkflow:
         file, key, replacing = (self.cleaned_data[name] for name in ("file", "key", "replace"))
         data = file.read(limits.FILE_BYTES + 1)
         return fusion.read_import(file.name, data, key=key or None, replace=replacing)
@@ -39,41 +37,39 @@ class ImportForm(forms.Form):
 
 def import_file(request: HttpRequest) -> HttpResponse:
     require(request, ADD)
-    form = ImportForm(request.POST or None, request.FILES or None, label_suffix="")
-    question, pending = None, None
-    if form.is_valid():
-        if form.cleaned_data["replace"]:
-            require(request, CHANGE)
-        try:
-            save = form.read()
-            stored = save.replacing.spec() if save.replacing else None
-            question = DestinationsForm(request.POST, stored, save.spec)
-            if question.is_valid():
-                pending = make_or_preview(
-                    request, replace(save, destinations=question.destinations())
-                )
-                if pending is None:
-                    if form.cleaned_data["replace"] and not save.replacing:
-                        messages.warning(request, fusion.nothing_to_replace(save.spec))
-                    return _imported(request, save.spec)
-        except Refused as error:
-            refuse(form, error)
-    return page(
-        request,
-        "scheduling/workflows/import.html",
-        "Import a workflow",
-        opts=Workflow._meta,
-        form=form,
-        question=question,
-        pending=pending,
-    )
+    return ImportView(request).respond()
 
 
-def _imported(request: HttpRequest, workflow: WorkflowSpec) -> HttpResponse:
-    messages.success(request, f"Imported “{workflow.name}” as {workflow.key}.")
-    for warning in warnings_about(with_names_as_keys(workflow)):
-        messages.warning(request, warning)
-    return HttpResponseRedirect(url("workflows_workflow_changelist"))
+class ImportView(EditView):
+    template = "scheduling/workflows/import.html"
+    title = "Import a workflow"
+    always_asks = False
+
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(request)
+        self.form = ImportForm(request.POST or None, request.FILES or None, label_suffix="")
+        self.question: DestinationsForm | None = None
+        self.back = url("workflows_workflow_changelist")
+
+    def edit(self) -> Edit | None:
+        if not self.form.is_valid():
+            return None
+        if self.form.cleaned_data["replace"]:
+            require(self.request, CHANGE)
+        self.save = self.form.read()
+        self.question = DestinationsForm(self.request.POST, self.save)
+        return self.question.answered()
+
+    def done(self, changes: list[Change]) -> str:
+        spec = self.save.spec
+        if self.form.cleaned_data["replace"] and not self.save.replacing:
+            messages.warning(self.request, fusion.nothing_to_replace(spec))
+        for warning in warnings_about(with_names_as_keys(spec)):
+            messages.warning(self.request, warning)
+        return f"Imported “{spec.name}” as {spec.key}."
+
+    def context(self) -> dict[str, Any]:
+        return {"opts": Workflow._meta, "form": self.form, "question": self.question}
 
 
 def export_file(request: HttpRequest, pk: int) -> HttpResponse:

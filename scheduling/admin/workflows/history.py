@@ -3,23 +3,20 @@
 These pages go by key, so that a deleted workflow has them too.
 """
 
-from dataclasses import replace
 from typing import Any
 
-from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import Http404, HttpRequest, HttpResponse
 
+from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.pages import may, page, parse_id, require, url
-from scheduling.admin.workflows import confirming
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.editor import ADD, CHANGE, VIEW
+from scheduling.edits import Edit
 from scheduling.edits.differences import NOTHING, compare
 from scheduling.edits.workflows import revisions
-from scheduling.edits.workflows.edits import preview_workflows
-from scheduling.edits.workflows.proposals import restoration
-from workflows.exceptions import Refused
-from workflows.models import Revision, Workflow
+from scheduling.edits.workflows.saving import SaveWorkflow
+from workflows.models import Change, Revision, Workflow
 
 PAGE_SIZE = 50
 
@@ -51,43 +48,34 @@ def difference(request: HttpRequest, key: str) -> HttpResponse:
 
 
 def restore(request: HttpRequest, key: str) -> HttpResponse:
-    context = _context(request, key)
-    require(request, CHANGE if context["workflow"] else ADD)
-    revision = _revision(key, request.GET.get("number", ""))
-    save = restoration(key, revision.number)
-    stored = save.replacing.spec() if save.replacing else None
-    question = DestinationsForm(request.POST, stored, save.spec)
-    pending, refusal = None, ""
-    try:
-        if question.is_valid():
-            save = replace(save, destinations=question.destinations())
-            if not request.POST.get("confirm"):
-                pending = confirming.shown(request, preview_workflows([save]))
-            else:
-                pending = confirming.make_or_preview(request, save)
-            if pending is None:
-                return _restored(request, key, revision)
-    except Refused as error:
-        refusal = str(error)
-    return page(
-        request,
-        "scheduling/workflows/restore.html",
-        f"Restore revision {revision.number}?",
-        revision=revision,
-        question=question,
-        pending=pending,
-        refusal=refusal,
-        **context,
-    )
+    return RestoreView(request, key).respond()
 
 
-def _restored(request: HttpRequest, key: str, revision: Revision) -> HttpResponse:
-    workflow = Workflow.objects.defer("source").get(key=key)
-    messages.success(
-        request,
-        f"Restored revision {revision.number} of “{workflow}”, as revision {workflow.version}.",
-    )
-    return HttpResponseRedirect(url("workflows_workflow_change", workflow.pk))
+class RestoreView(EditView):
+    template = "scheduling/workflows/restore.html"
+
+    def __init__(self, request: HttpRequest, key: str) -> None:
+        super().__init__(request)
+        self.about = _context(request, key)
+        require(request, CHANGE if self.about["workflow"] else ADD)
+        self.revision = _revision(key, request.GET.get("number", ""))
+        save = SaveWorkflow.restoring(key, self.revision.number)
+        self.question = DestinationsForm(request.POST, save)
+        self.title = f"Restore revision {self.revision.number}?"
+        self.back = url("workflows_workflow_revisions", key)
+
+    def edit(self) -> Edit | None:
+        return self.question.answered()
+
+    def done(self, changes: list[Change]) -> str:
+        workflow = changes[0].workflow
+        assert workflow
+        self.back = url("workflows_workflow_change", workflow.pk)
+        number = self.revision.number
+        return f"Restored revision {number} of “{workflow}”, as revision {workflow.version}."
+
+    def context(self) -> dict[str, Any]:
+        return self.about | {"revision": self.revision, "question": self.question}
 
 
 def _revision(key: str, number: str) -> Revision:

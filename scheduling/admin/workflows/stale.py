@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.http import QueryDict
 
-from scheduling.admin.common.missed import saved_since
+from scheduling.admin.common.stale import saved_since
 from scheduling.edits.differences import NOTHING, Difference, compare
 from scheduling.edits.workflows import revisions
 from scheduling.edits.workflows.merging import merge
@@ -55,11 +55,8 @@ def missed(version: int, opened: WorkflowSpec, mine: WorkflowSpec, theirs: Workf
 
 
 def deleted(opened: WorkflowSpec) -> Stale:
-    deletions = Change.objects.filter(
-        subject=Change.Subject.WORKFLOW,
-        workflow=None,
-        summary__startswith=f"{opened.name}: deleted",
-    )
+    last = revisions.history(opened.key).values_list("id", flat=True).last()
+    deletions = Change.objects.filter(subject=Change.Subject.WORKFLOW, undo__before=last or 0)
     actor = deletions.values_list("actor", flat=True).first() or "somebody"
     return Stale(
         f"“{opened.name}” was deleted by {actor} after you opened it, so nothing was saved. "

@@ -1,16 +1,10 @@
 """Projects' overrides outlive their step or column: they are set aside, and brought back."""
 
-from typing import NamedTuple
-
 from django.db.models import Q, QuerySet
 
+from scheduling.edits.base import Override
 from workflows.definition import WorkflowSpec
 from workflows.models import ColumnLimit, KeptOverride, PromptOverride, Workflow
-
-
-class Override(NamedTuple):
-    project: str  # its key
-    what: str
 
 
 def leaving(old: WorkflowSpec, new: WorkflowSpec | None) -> list[Override]:

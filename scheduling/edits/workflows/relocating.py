@@ -1,14 +1,31 @@
 """Where tasks go when the workflow that they stand in is edited or deleted."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
 
 from django.db.models import Count
+from django.utils import timezone
 
+from scheduling import history
+from scheduling.history import Entry
+from scheduling.models import Event
+from scheduling.planner import planning
+from scheduling.planner.moves import home_in, uncleared_inbox
+from scheduling.planner.state import Snapshot, TaskState, arrival
+from scheduling.tasks.admission import check_arrivals, check_on
+from scheduling.tick.apply import end_leases, update_tasks
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Conflict, Invalid
 from workflows.models import Task
+from workflows.records import Selection, steps_chosen
+from workflows.selection import SelectionCache
+
+_READ = ("id", "key", "column_id", "entered_at", "left_inbox")
+_FLAGS = ("planning", "planned", "started", "cleared")
 
 
 @dataclass(frozen=True)
@@ -25,11 +42,26 @@ class Route:
         """Tasks move, or finish where they stand."""
         return self.origin.id != self.target.id or self.target.terminal != self.origin.terminal
 
+    def of(self, task: TaskState) -> "Route":
+        """Into another workflow, a task that nobody has cleared enters by the inbox."""
+        if self.new.id == self.old.id or self.origin.active:
+            return self
+        if self.origin == self.old.start:
+            task = task._replace(left_inbox=task.left_inbox or self.origin.key)
+        return replace(self, target=home_in(self.new, task, self.origin))
 
-@dataclass(frozen=True)
-class Relocation:
-    route: Route
-    task_ids: list[int]  # of those that were unfinished
+
+@dataclass
+class Arrivals:
+    """The tasks of one project that an edit moves, and what each held before."""
+
+    had_slot: dict[int, bool] = field(default_factory=dict)
+    had_files: set[int] = field(default_factory=set)
+
+    def add(self, task_id: int, route: Route) -> None:
+        self.had_slot[task_id] = route.old.takes_slot(route.origin)
+        if route.origin.active:
+            self.had_files.add(task_id)
 
 
 def displaced_columns(old: WorkflowSpec, new: WorkflowSpec) -> dict[ColumnSpec, int]:
@@ -68,20 +100,76 @@ def after_deletion(old: WorkflowSpec, successor: WorkflowSpec) -> list[Route]:
     ]
 
 
-def relocate(routes: Sequence[Route]) -> list[Relocation]:
-    """Put the tasks in their columns. Whoever hears `signals.relocated` sees to the rest."""
-    relocations = [
-        Relocation(
-            route, list(Task.objects.filter(column=route.origin.id).values_list("id", flat=True))
-        )
-        for route in routes
-        if not route.origin.terminal
-    ]
+def relocated(snapshot: Snapshot, routes: Sequence[Route]) -> Snapshot:
+    """What `relocate` and `admit` do, in memory."""
+    route_from = {route.origin.id: route for route in routes}
+    columns = {c.id: c for workflow in snapshot.workflows.values() for c in workflow.columns}
+    arrivals, now, tasks = Arrivals(), timezone.now(), []
+    for task in snapshot.tasks:
+        if task.bound_for_id is not None and task.bound_for_id not in columns:
+            task = task._replace(bound_for_id=None)
+        if task.column_id in route_from:
+            route = route_from[task.column_id].of(task)
+            task = task._replace(**_changes(route, task, snapshot.selections[task.id], now))
+            if route.moves:
+                task = task._replace(leased_until=None)
+                arrivals.add(task.id, route)
+        tasks.append(task)
+    if arrivals.had_slot:
+        unfinished = [task for task in tasks if not columns[task.column_id].terminal]
+        check_on(replace(snapshot, tasks=unfinished), arrivals.had_slot, arrivals.had_files)
+    return replace(snapshot, tasks=tasks)
+
+
+def relocate(routes: Sequence[Route], *, actor: str) -> dict[int, Arrivals]:
+    """Put the tasks in their columns. Returns the arrivals by project, for `admit`."""
+    route_from = {route.origin.id: route for route in routes if not route.origin.terminal}
+    rows: list[Any] = list(
+        Task.objects.filter(column__in=route_from).values("project", *_READ, *_FLAGS)
+    )
     # Finished tasks go first: the column that they leave may be about to take unfinished ones.
-    for route in sorted(routes, key=lambda route: not route.origin.terminal):
-        if route.origin.id != route.target.id:
+    for route in routes:
+        if route.origin.terminal:
             Task.objects.filter(column=route.origin.id).update(column=route.target.id)
-    return relocations
+    selections = SelectionCache().selections([row["id"] for row in rows])
+    arrivals: dict[int, Arrivals] = defaultdict(Arrivals)
+    alike, moves, now = defaultdict(list), [], timezone.now()
+    for row in rows:
+        project_id, task = row.pop("project"), TaskState(**row)
+        route = route_from[task.column_id].of(task)
+        alike[tuple(_changes(route, task, selections[task.id], now).items())].append(task.id)
+        if route.moves:
+            arrivals[project_id].add(task.id, route)
+            moves.append(
+                Entry(task.id, Event.Kind.MOVED, "workflow edited", route.origin, route.target)
+            )
+    for fields, task_ids in alike.items():
+        if fields:
+            update_tasks(task_ids, **dict(fields))
+    end_leases([move.task_id for move in moves])
+    history.record(moves, actor=actor, at=now)
+    return arrivals
+
+
+def admit(arrivals: Mapping[int, Arrivals]) -> None:
+    """Raise Conflict if the tasks that have arrived pass a limit."""
+    for project_id, arrived in arrivals.items():
+        check_arrivals(project_id, arrived.had_slot, arrived.had_files)
+
+
+def _changes(
+    route: Route, task: TaskState, selection: Selection | None, now: datetime
+) -> dict[str, Any]:
+    """The fields that change on a task. One that moves also loses its agent."""
+    if not route.moves:
+        if route.target.active and not task.started:
+            return {"started": True}
+        return {}
+    plans = route.new.plans_in(route.target, steps_chosen(selection, route.new.id))
+    fields = arrival(route.target, now)
+    fields["cleared"] = task.cleared and route.origin.kind is route.target.kind
+    fields["left_inbox"] = uncleared_inbox(task, route.origin)
+    return fields | dict(planning.on_rehoming(task._replace(**fields), plans))
 
 
 def _is_lost(column: ColumnSpec, same: ColumnSpec | None) -> bool:

@@ -1,7 +1,10 @@
 """A workflow's history: one numbered revision for each save, kept even if it is deleted."""
 
+from itertools import count
+
 from django.db.models import QuerySet
 
+from workflows import limits
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import NotFound
 from workflows.models import KeptOverride, Revision, Workflow
@@ -39,9 +42,9 @@ def source_at(key: str, number: int) -> str:
 
 def record(
     workflow: Workflow, spec: WorkflowSpec, *, actor: str, summary: str, new_source: bool
-) -> None:
+) -> Revision:
     """Store `spec` under the workflow's current version."""
-    Revision.objects.create(
+    return Revision.objects.create(
         workflow=workflow,
         number=workflow.version,
         actor=actor,
@@ -51,16 +54,27 @@ def record(
     )
 
 
-def keep_current(workflow: Workflow, spec: WorkflowSpec) -> None:
-    """A workflow that was written through the models has no revision yet. Give it one."""
-    if not workflow.revisions.filter(number=workflow.version).exists():
-        record(workflow, spec, actor="", summary="as it was found", new_source=True)
+def current(workflow: Workflow, spec: WorkflowSpec) -> Revision:
+    """A workflow that was written through the models has no revision yet, and is given one."""
+    stored = workflow.revisions.filter(number=workflow.version).only("workflow").first()
+    return stored or record(workflow, spec, actor="", summary="as it was found", new_source=True)
+
+
+def make_way(key: str) -> None:
+    """One with its own history takes the key, so what a deleted workflow left gets another."""
+    if not deleted().filter(deleted_key=key).exists():
+        return
+    spare_keys = (f"{key[: limits.KEY - 20]}-deleted-{number}" for number in count(1))
+    taken = {*Workflow.objects.values_list("key"), *deleted().values_list("deleted_key")}
+    spare = next(spare for spare in spare_keys if (spare,) not in taken)
+    for model in _OUTLIVING:
+        model.objects.filter(workflow=None, deleted_key=key).update(deleted_key=spare)
 
 
 def detach(workflow: Workflow) -> None:
     """Before the workflow is deleted, file its revisions and overrides under its key."""
+    make_way(workflow.key)
     for model in _OUTLIVING:
-        model.objects.filter(workflow=None, deleted_key=workflow.key).delete()
         model.objects.filter(workflow=workflow).update(workflow=None, deleted_key=workflow.key)
 
 

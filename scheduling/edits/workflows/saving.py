@@ -1,108 +1,113 @@
-"""Saving and deleting workflows. Each locks the projects that it can affect, and no others."""
+"""Creating a workflow or rewriting one, as a new revision."""
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 
-from scheduling.edits.differences import Difference, compare, summarize
+from scheduling.edits.base import Differences, Edit, Proposal, Scope, Subject
+from scheduling.edits.differences import NOTHING, Difference, compare, summarize
 from scheduling.edits.workflows import overrides, relocating, revisions
-from scheduling.edits.workflows.handover import hand_over
-from workflows import signals
+from scheduling.planner.state import Snapshot, TaskState
+from scheduling.tick.wakes import on_change
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Conflict, Stale
-from workflows.locks import locked_projects
-from workflows.models import Change, Column, Step, Workflow
-from workflows.usage import projects_affected, projects_using, rules_naming
+from workflows.models import Change, Column, Step, Task, Workflow
+from workflows.usage import projects_affected, projects_using
 from workflows.validation import check_workflow
 
-MAX_NAMED_RULES = 5
 
+@dataclass
+class SaveWorkflow(Edit):
+    """Columns and steps are matched by key."""
 
-@contextmanager
-def locked_workflows(
-    workflow_ids: Collection[int], project_ids: Collection[int] = ()
-) -> Iterator[None]:
-    """Open a transaction that holds the workflows, each project that they affect, and these.
+    spec: WorkflowSpec
+    replacing: Workflow | None = None  # at the version that the edit's author saw
+    source: str | None = field(default=None, repr=False)  # the file that it came from
+    # By the key of each displaced column (see `relocating`), the key of the one for its tasks.
+    destinations: Mapping[str, str] = field(default_factory=dict)
+    note: str = ""  # opens the summary
 
-    A workflow's lock keeps any other project from taking it up. One may have done so just before,
-    and then the locking begins again.
-    """
-    workflows = Workflow.objects.filter(pk__in=workflow_ids).order_by("id")
-    while True:
-        affected = projects_affected(workflow_ids)
-        with locked_projects(affected.union(project_ids)):
-            list(workflows.select_for_update().values_list("id"))
-            if projects_affected(workflow_ids) <= affected:
-                yield
-                return
-            transaction.set_rollback(True)
+    @classmethod
+    def restoring(cls, key: str, number: int) -> "SaveWorkflow":
+        """An earlier revision, as a new one. The key stays, as scripts and files name it."""
+        return cls(
+            replace(revisions.find_revision(key, number).spec(), key=key),
+            Workflow.objects.filter(key=key).first(),
+            source=revisions.source_at(key, number),
+            note=f"restored revision {number}",
+        )
 
+    def scope(self) -> Scope:
+        return scope_of([self.replacing] if self.replacing else [])
 
-def save_workflow(
-    spec: WorkflowSpec,
-    *,
-    actor: str,
-    replacing: Workflow | None = None,
-    source: str | None = None,
-    destinations: Mapping[str, str] | None = None,
-    note: str = "",
-) -> Workflow:
-    """Create a workflow, or rewrite `replacing`, provided that its version is still the latest.
-
-    Columns and steps are matched by key. `destinations` maps the key of each displaced column
-    (see `relocating`) to the key of the column where its tasks go. `note` opens the summary.
-    """
-    check_workflow(spec)
-    spec = as_stored(spec)
-    with locked_workflows([replacing.pk] if replacing else []):
-        check_key_is_free(spec.key, replacing)
-        if replacing:
-            workflow = latest(replacing)
-            old = workflow.spec()
-            revisions.keep_current(workflow, old)
-            summary, differences = summarize(old, spec), compare(old, spec)
-        else:
-            workflow, old = Workflow(version=revisions.last_number(spec.key)), None
-            summary, differences = "created", []
-        new_source = old is None or source not in (None, workflow.source)
-        _write(workflow, spec, source)
+    def differences(self, proposal: Proposal) -> Differences:
+        check_workflow(self.spec)
+        check_key_is_free(self.spec.key, self.replacing)
+        self._old = old = latest(self.replacing).spec() if self.replacing else None
+        self._new = new = _with_ids(as_stored(self.spec), old or NOTHING, proposal.unsaved_ids)
+        self._routes = relocating.after_edit(old, new, self.destinations) if old else []
+        self._returning_limits = overrides.returning_limits(old, new)
+        proposal.workflows[new.id] = new
+        proposal.returning += overrides.returning(old, new)
         if old:
-            _settle(old, spec, workflow, destinations or {}, actor)
+            proposal.leaving += overrides.leaving(old, new)
+            if _as_planned(old) != _as_planned(new):
+                proposal.planned.update(projects_using([old.id]))
+        return {Subject("Workflow", new.key): compare(old or NOTHING, new)}
+
+    def alter(self, snapshot: Snapshot) -> Snapshot:
+        returning = self._returning_limits.get(snapshot.project_id, {})
+        limits = {**returning, **snapshot.config.column_limits}
+        newly_timed = {c.id for c in self._new.columns if c.timed} & _untimed(self._old)
+        saved = replace(
+            snapshot,
+            tasks=_with_times(snapshot, newly_timed),
+            workflows={**snapshot.workflows, self._new.id: self._new},
+            config=replace(snapshot.config, column_limits=limits),
+        )
+        return relocating.relocated(saved, self._routes)
+
+    def write(self, actor: str) -> list[Change]:
+        old, new = self._old, self._new
+        if self.replacing and old:
+            workflow = latest(self.replacing)
+            before = revisions.current(workflow, old).pk
+            summary, differences = summarize(old, new), compare(old, new)
+            revisions.make_way(new.key)
+        else:
+            workflow, before = Workflow(version=revisions.last_number(new.key)), None
+            summary, differences = "created", []
+        new_source = old is None or self.source not in (None, workflow.source)
+        _write(workflow, new, self.source)
+        if old:
+            _settle(old, new, workflow, self.destinations, actor)
         else:
             revisions.adopt(workflow)
-            overrides.bring_back(workflow, spec)
-        if note:
-            summary = f"{note}: {summary}"
-        revisions.record(workflow, spec, actor=actor, summary=summary, new_source=new_source)
-        _log(workflow, actor, summary, differences)
-    return workflow
+            overrides.bring_back(workflow, new)
+        if self.note:
+            summary = f"{self.note}: {summary}"
+        after = revisions.record(workflow, new, actor=actor, summary=summary, new_source=new_source)
+        return [log(workflow, actor, summary, differences, before=before, after=after.pk)]
 
 
-def delete_workflows(
-    workflows: Collection[Workflow], *, actor: str, successor: Workflow | None = None
-) -> None:
-    """Delete workflows, and hand their tasks, selections and projects to `successor`."""
+def scope_of(workflows: Sequence[Workflow]) -> Scope:
     ids = [workflow.pk for workflow in workflows]
-    with locked_workflows([*ids, successor.pk] if successor else ids):
-        workflows = [latest(workflow) for workflow in workflows]
-        projects = projects_using(ids)
-        check_deletable(ids, successor, in_use=bool(projects))
-        summary = "deleted"
-        for workflow in workflows:
-            revisions.keep_current(workflow, workflow.spec())
-            overrides.set_aside(workflow, None)
-            revisions.detach(workflow)
-        if successor and projects:
-            deleted = [old.spec() for old in workflows]
-            relocations = hand_over(deleted, latest(successor).spec(), actor=actor)
-            signals.relocated.send(Workflow, relocations=relocations, actor=actor)
-            signals.changed.send(Workflow, project_ids=projects)
-            summary = f"deleted; {successor} took over"
-        for workflow in workflows:
-            _log(workflow, actor, summary, [])
-        Workflow.objects.filter(pk__in=ids).delete()
+    return Scope(frozenset(projects_affected(ids)), frozenset(ids))
+
+
+def log(
+    workflow: Workflow, actor: str, summary: str, differences: list[Difference], **undo: int | None
+) -> Change:
+    """`undo` has the ids of the revisions `before` and `after`. None: there was no workflow."""
+    return Change.objects.create(
+        subject=Change.Subject.WORKFLOW,
+        workflow=workflow,
+        actor=actor,
+        summary=f"{workflow.name}: {summary}",
+        values=differences,
+        undo=undo,
+    )
 
 
 def as_stored(spec: WorkflowSpec) -> WorkflowSpec:
@@ -118,17 +123,6 @@ def check_key_is_free(key: str, replacing: Workflow | None) -> None:
         raise _key_taken(key)
 
 
-def check_deletable(ids: Collection[int], successor: Workflow | None, *, in_use: bool) -> None:
-    rules = rules_naming(ids)
-    if rules:
-        named = ", ".join(rules[:MAX_NAMED_RULES])
-        if len(rules) > MAX_NAMED_RULES:
-            named += f" and {len(rules) - MAX_NAMED_RULES:,} more"
-        raise Conflict(f"a workflow that a rule names cannot be deleted; first change {named}")
-    if in_use and (successor is None or successor.pk in ids):
-        raise Conflict("the workflow is in use; choose another one to take its tasks")
-
-
 def latest(seen: Workflow) -> Workflow:
     """The stored workflow, provided that it is still at the version that was seen."""
     workflow = Workflow.objects.filter(pk=seen.pk).first()
@@ -141,6 +135,33 @@ def latest(seen: Workflow) -> Workflow:
 
 def _key_taken(key: str) -> Conflict:
     return Conflict(f'a workflow with the key "{key}" exists; replace it, or rename')
+
+
+def _with_ids(new: WorkflowSpec, old: WorkflowSpec, unsaved_ids: Iterator[int]) -> WorkflowSpec:
+    ids = {column.key: column.id for column in old.columns}
+    columns = tuple(replace(c, id=ids.get(c.key) or next(unsaved_ids)) for c in new.columns)
+    return replace(new, columns=columns, id=old.id or next(unsaved_ids), revision=old.revision + 1)
+
+
+def _as_planned(workflow: WorkflowSpec) -> object:
+    """All that the planner reads of a workflow. Names and prompts move no task."""
+    columns = [(column.key, column.traits) for column in workflow.columns]
+    return columns, [(s.key, s.column, s.optional, s.default_on) for s in workflow.steps]
+
+
+def _untimed(workflow: WorkflowSpec | None) -> set[int]:
+    if workflow is None:
+        return set()
+    return {column.id for column in workflow.columns if not column.timed}
+
+
+def _with_times(snapshot: Snapshot, column_ids: set[int]) -> Sequence[TaskState]:
+    """A snapshot knows when a task came only if its column was timed before the edit."""
+    if not column_ids:
+        return snapshot.tasks
+    standing = Task.objects.filter(project=snapshot.project_id, column__in=column_ids)
+    came = dict(standing.values_list("id", "entered_at"))
+    return [task._replace(entered_at=came.get(task.id, task.entered_at)) for task in snapshot.tasks]
 
 
 def _write(workflow: Workflow, spec: WorkflowSpec, source: str | None) -> None:
@@ -183,24 +204,13 @@ def _settle(
     destinations: Mapping[str, str],
     actor: str,
 ) -> None:
-    """Empty the displaced columns, remove the parts that are gone, and announce the edit."""
+    """Empty the displaced columns, remove the parts that are gone, and wake the projects."""
     ids = dict(workflow.columns.values_list("key", "id"))
-    columns = tuple(replace(column, id=ids[column.key]) for column in new.columns)
-    new = replace(new, columns=columns, id=workflow.pk)
-    relocations = relocating.relocate(relocating.after_edit(old, new, destinations))
+    new = replace(new, columns=tuple(replace(column, id=ids[column.key]) for column in new.columns))
+    arrivals = relocating.relocate(relocating.after_edit(old, new, destinations), actor=actor)
     overrides.set_aside(workflow, new)
     workflow.steps.exclude(key__in=[step.key for step in new.steps]).delete()
     workflow.columns.exclude(key__in=[column.key for column in new.columns]).delete()
     overrides.bring_back(workflow, new)  # before the arrivals are held to the limits
-    signals.relocated.send(Workflow, relocations=relocations, actor=actor)
-    signals.changed.send(Workflow, project_ids=projects_using([workflow.pk]))
-
-
-def _log(workflow: Workflow, actor: str, summary: str, differences: list[Difference]) -> None:
-    Change.objects.create(
-        subject=Change.Subject.WORKFLOW,
-        workflow=workflow,
-        actor=actor,
-        summary=f"{workflow.name}: {summary}",
-        values=differences,
-    )
+    relocating.admit(arrivals)
+    on_change(projects_using([workflow.pk]))

@@ -5,7 +5,8 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from scheduling.edits.workflows.saving import save_workflow
+from scheduling.edits import commit
+from scheduling.edits.workflows.saving import SaveWorkflow
 from workflows.columns import ColumnSpec
 from workflows.definition import Action, StepSpec, WorkflowSpec
 from workflows.models import InstalledStarter, Workflow
@@ -168,4 +169,4 @@ def install(using: str, **_: Any) -> None:
         for spec in ALL:
             _row, is_new = InstalledStarter.objects.get_or_create(key=spec.key)
             if not present or (is_new and spec.key not in present):
-                save_workflow(spec, actor="migrate")
+                commit(SaveWorkflow(spec), actor="migrate")

@@ -3,7 +3,6 @@
 from scheduling.files.fusion.reading import read_workflow
 from scheduling.files.fusion.storing import (
     export_workflow,
-    import_workflow,
     nothing_to_replace,
     read_import,
 )
@@ -12,7 +11,6 @@ from scheduling.files.fusion.writing import export_warnings
 __all__ = [
     "export_warnings",
     "export_workflow",
-    "import_workflow",
     "nothing_to_replace",
     "read_import",
     "read_workflow",

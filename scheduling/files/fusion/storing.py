@@ -1,8 +1,7 @@
 import json
 from collections.abc import Mapping
 
-from scheduling.edits.workflows.proposals import Save
-from scheduling.edits.workflows.saving import check_key_is_free
+from scheduling.edits.workflows.saving import SaveWorkflow, check_key_is_free
 from scheduling.files.fusion.reading import read_workflow
 from scheduling.files.fusion.writing import write_workflow
 from scheduling.userfiles import decode
@@ -18,29 +17,14 @@ def read_import(
     key: str | None = None,
     replace: bool = False,
     destinations: Mapping[str, str] | None = None,
-) -> Save:
+) -> SaveWorkflow:
     """The save that an export file asks for, or raise Refused with its name and the cause."""
     with naming(filename):
         text = decode(data)
         spec = read_workflow(text, key)
         replacing = _to_replace(spec) if replace else None
         check_key_is_free(spec.key, replacing)
-    return Save(spec, replacing, source=text, destinations=destinations or {})
-
-
-def import_workflow(
-    filename: str,
-    data: bytes,
-    *,
-    actor: str,
-    key: str | None = None,
-    replace: bool = False,
-    destinations: Mapping[str, str] | None = None,
-) -> Workflow:
-    """Store the workflow in an export file, with no preview."""
-    save = read_import(filename, data, key=key, replace=replace, destinations=destinations)
-    with naming(filename):
-        return save.make(actor=actor)
+    return SaveWorkflow(spec, replacing, source=text, destinations=destinations or {})
 
 
 def export_workflow(workflow: Workflow) -> str:

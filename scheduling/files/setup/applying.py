@@ -1,108 +1,131 @@
-"""Applying a set-up file: first, without a lock, all that it would do; then all of it, or none."""
+"""A set-up file as one edit: whatever it takes to make the site match."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
-from scheduling.edits.differences import Difference
-from scheduling.edits.previewing import Preview, chain, preview_change
-from scheduling.edits.rules import read_rules, save_rules, with_rules
-from scheduling.edits.workflows.edits import Prepared, prepare
-from scheduling.edits.workflows.overrides import Override
-from scheduling.edits.workflows.proposals import Save
-from scheduling.edits.workflows.saving import locked_workflows
-from scheduling.files.setup.project_changes import (
-    ProjectChange,
-    checked_rules,
-    project_change,
-    rule_differences,
-)
-from scheduling.files.setup.reading import Setup
-from scheduling.files.setup.workflow_changes import Moves, workflow_saves
-from scheduling.planner.state import Snapshot
-from workflows.exceptions import Problems
-from workflows.models import Project
+from scheduling.edits.base import Batch, Edit, Proposal
+from scheduling.edits.configs import Configure
+from scheduling.edits.rules import SetRules
+from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey
+from scheduling.edits.workflows import relocating
+from scheduling.edits.workflows.saving import SaveWorkflow, as_stored
+from scheduling.files.setup.parsing import Document, Path
+from scheduling.files.setup.schema import ProjectEntry, RuleEntry, WorkflowEntry, read_setup
+from workflows.columns import ColumnSpec
+from workflows.definition import StepSpec, WorkflowSpec
+from workflows.exceptions import Conflict, Invalid, Problems
+from workflows.models import Workflow
 from workflows.rules import RuleSpec
-from workflows.selection import SelectionCache
-from workflows.validation import warnings_about
+from workflows.traits import from_settings, settings_by_name
+from workflows.validation import check_key, check_workflow, warnings_about
+
+Moves = Mapping[str, Mapping[str, str]]  # by workflow, where each removed column's tasks go
 
 
-@dataclass(frozen=True)
-class Application:
-    saves: list[Save]
-    site_rules: list[RuleSpec] | None  # None, if they stay as they are
-    projects: list[ProjectChange]
-    differences: dict[str, list[Difference]]  # by the title of each thing that changes
-    leaving: list[Override]  # the overrides that a removed step or column sets aside
-    returning: list[Override]
-    tasks: Preview
+class ApplySetup(Batch):
+    def __init__(self, data: bytes, moves: Moves) -> None:
+        self.document = Document(data)
+        self.setup, self.moves = read_setup(self.document), moves
+        unknown = sorted(moves.keys() - self.setup.workflows.keys())
+        if unknown:
+            raise Invalid(f'--move names the workflow "{unknown[0]}", which is not in the file')
 
-    @property
-    def warnings(self) -> list[str]:
-        return [
-            f'workflow "{save.spec.key}": {warning}'
-            for save in self.saves
-            for warning in warnings_about(save.spec)
+    def parts(self, proposal: Proposal) -> Iterator[Edit]:
+        proposal.by_key = True
+        for save in self._saves():
+            warnings = warnings_about(save.spec)
+            proposal.notes += [f'workflow "{save.spec.key}": {warning}' for warning in warnings]
+            yield save
+        if "rules" in self.setup.given():
+            yield self._rules(None, self.setup.rules, ("rules",))
+        for key, entry in self.setup.projects.items():
+            yield self._config(key, entry)
+            if "rules" in entry.given():
+                yield self._rules(key, entry.rules, ("projects", key, "rules"))
+
+    def _saves(self) -> list[SaveWorkflow]:
+        """One for each workflow that is new or differs. A graph from Fusion stays with its own."""
+        saves, problems = [], Problems()
+        for key, entry in self.setup.workflows.items():
+            with problems.noting(self.document.where(("workflows", key))):
+                stored = (
+                    Workflow.objects.filter(key=check_key("its key", key)).defer("source").first()
+                )
+                old = stored.spec() if stored else None
+                new = _laid_over(old, key, entry)
+                check_workflow(new)
+                if old is None or as_stored(old) != new:
+                    destinations = self.moves.get(key, {})
+                    _check_moves(old, new, destinations)
+                    saves.append(SaveWorkflow(new, stored, destinations=destinations))
+        problems.refuse_if_any()
+        return saves
+
+    def _rules(self, project: str | None, entries: Sequence[RuleEntry], path: Path) -> SetRules:
+        places = [self.document.where((*path, n)) for n in range(len(entries))]
+        return SetRules(project, [RuleSpec(**dict(entry)) for entry in entries], places)
+
+    def _config(self, key: str, entry: ProjectEntry) -> Configure:
+        values: dict[Any, Any] = dict(entry.given())
+        values.pop("rules", None)
+        only = [kind for kind in (LIMITS, PROMPTS) if kind in values]
+        places: dict[Any, str] = {None: self.document.where(("projects", key))}
+        for kind in only:
+            for workflow, overrides in values.pop(kind).items():
+                for part, value in overrides.items():
+                    name = OverrideKey(kind, workflow, part)
+                    values[name], places[name] = (
+                        value,
+                        self.document.where(("projects", key, *name)),
+                    )
+        return Configure(key, values, only=only, create=True, places=places)
+
+
+def _laid_over(old: WorkflowSpec | None, key: str, entry: WorkflowEntry) -> WorkflowSpec:
+    given = entry.given()
+    if old is None and "columns" not in given:
+        raise Invalid('there is no such workflow yet, so it needs "columns"')
+    new = old or WorkflowSpec(key, key, ())
+    if "name" in given:
+        new = replace(new, name=entry.name or key)
+    if "description" in given:
+        new = replace(new, description=entry.description)
+    if "columns" in given:
+        columns = [
+            ColumnSpec(c.key, c.name or c.key, from_settings(c.traits)) for c in entry.columns
         ]
-
-    def make(self, *, actor: str) -> None:
-        """A workflow that somebody has saved since the preview makes it Stale."""
-        workflow_ids = [workflow.pk for save in self.saves for workflow in save.workflows]
-        projects = Project.objects.all()
-        if self.site_rules is None:
-            projects = projects.filter(key__in=[change.project.key for change in self.projects])
-        with locked_workflows(workflow_ids, list(projects.values_list("id", flat=True))):
-            for save in self.saves:
-                save.make(actor=actor)
-            for change in self.projects:
-                change.make(actor=actor)
-            if self.site_rules is not None:
-                save_rules(None, self.site_rules, actor=actor)
+        new = replace(new, columns=tuple(_as_spelled(column, new) for column in columns))
+    if "steps" in given:
+        steps = [StepSpec(**dict(step)) for step in entry.steps]
+        new = replace(new, steps=tuple(_in_its_column(step, new) for step in steps))
+    return as_stored(new)
 
 
-def preview_setup(setup: Setup, moves: Moves) -> Application:
-    """What the file would change, and what that would do to tasks, or raise Refused."""
-    saves = workflow_saves(setup.workflows, moves)
-    prepared = prepare(saves)
-    workflows = {workflow.key: workflow for workflow in SelectionCache().workflows().values()}
-    workflows |= {save.spec.key: save.spec for save in saves}
-    differences = {
-        f"Workflow {save.spec.key}": each.differences
-        for save, each in zip(saves, prepared, strict=True)
-    }
-
-    problems, site_rules, projects = Problems(), None, []
-    if setup.rules is not None:
-        with problems.noting():
-            wanted = checked_rules(setup.rules, workflows.values())
-            if wanted != read_rules(None):
-                site_rules = wanted
-                differences["The site's rules"] = rule_differences(read_rules(None), wanted)
-    returning = [override for each in prepared for override in each.returning]
-    for entry in setup.projects:
-        with problems.noting():
-            change = project_change(entry, workflows.values())
-            if change.differences:
-                differences[f"Project {entry.key}"] = change.differences
-            # An override that comes back with its step is subject to the file's maps, too.
-            if change.differences or any(each.project == entry.key for each in returning):
-                projects.append(change)
-    problems.refuse_if_any()
-
-    leaving = [override for each in prepared for override in each.leaving]
-    tasks = _effect_on_tasks(prepared, site_rules, projects)
-    return Application(saves, site_rules, projects, differences, leaving, returning, tasks)
+def _in_its_column(step: StepSpec, workflow: WorkflowSpec) -> StepSpec:
+    """A column that cannot be found is left for the workflow's check to refuse."""
+    with suppress(Invalid):
+        return replace(step, column=workflow.column(step.column).key)
+    return step
 
 
-def _effect_on_tasks(
-    prepared: list[Prepared], site_rules: list[RuleSpec] | None, projects: list[ProjectChange]
-) -> Preview:
-    changes = {change.project.pk: change for change in projects if change.project.pk}
+def _as_spelled(column: ColumnSpec, old: WorkflowSpec) -> ColumnSpec:
+    """Traits that mean the same as the stored ones are no change, however those are spelled."""
+    for stored in old.columns:
+        comparable = stored.key == column.key and stored.settings
+        if comparable and settings_by_name(stored.traits) == settings_by_name(column.traits):
+            return replace(column, traits=stored.traits)
+    return column
 
-    def alter_project(snapshot: Snapshot) -> Snapshot:
-        if snapshot.project_id in changes:
-            return changes[snapshot.project_id].alter(snapshot)
-        return snapshot
 
-    alter = chain(*(each.alter for each in prepared), alter_project)
-    if site_rules is not None:
-        return preview_change(None, chain(alter, with_rules(None, site_rules)))
-    return preview_change({*changes, *(pk for each in prepared for pk in each.project_ids)}, alter)
+def _check_moves(old: WorkflowSpec | None, new: WorkflowSpec, moves: Mapping[str, str]) -> None:
+    if old is None:
+        return
+    for column, count in relocating.displaced_columns(old, new).items():
+        if column.key not in moves:
+            raise Conflict(
+                f'column "{column.key}" holds {count} task(s); '
+                f"say where they go with --move {new.key}.{column.key}=COLUMN"
+            )
+    relocating.after_edit(old, new, moves)

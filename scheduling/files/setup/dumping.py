@@ -1,17 +1,18 @@
 """The whole set-up as plain values, in an order that no database's collation or ids affect."""
 
+from dataclasses import asdict
 from operator import attrgetter
 from typing import Any
 
-from scheduling.edits.rules import read_rules
-from scheduling.files.setup.stored import stored_limits, stored_prompts, traits_by_name
-from scheduling.files.setup.trait_settings import spell_settings
-from scheduling.readers.explain import consistent_reads
+from scheduling.edits.rules import Workflows, read_rules
+from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey, stored_values
+from scheduling.files.setup.schema import SPARE, TRAIT_SETTINGS, RuleEntry, StepEntry
 from workflows.columns import ColumnSpec
-from workflows.definition import Action, StepSpec, WorkflowSpec
+from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid
+from workflows.locks import consistent_reads
 from workflows.models import ProjectConfig, Workflow
-from workflows.rules import EVERY_TASK, RuleSpec
+from workflows.traits import settings_by_name
 
 Values = dict[str, Any]
 
@@ -19,75 +20,51 @@ Values = dict[str, Any]
 def dump_setup() -> Values:
     """A workflow or project gives even its empty settings, since those left out are left alone."""
     with consistent_reads():
-        workflows = sorted(Workflow.objects.defer("source"), key=attrgetter("key"))
-        configs = ProjectConfig.objects.select_related("project", "default_workflow")
-        by_key = {
-            config.project.key: config for config in configs.defer("default_workflow__source")
-        }
+        stored = sorted(Workflow.objects.defer("source"), key=attrgetter("key"))
+        workflows = {workflow.pk: workflow.spec() for workflow in stored}
+        rows = ProjectConfig.objects.select_related("project", "default_workflow")
+        configs = sorted(rows.defer("default_workflow__source"), key=attrgetter("project.key"))
         return {
-            "workflows": {workflow.key: _workflow(workflow.spec()) for workflow in workflows},
-            "rules": [_rule(rule) for rule in read_rules(None)],
-            "projects": {key: _project(by_key[key]) for key in sorted(by_key)},
+            "workflows": {workflow.key: _workflow(workflow) for workflow in workflows.values()},
+            "rules": _rules(None, workflows),
+            "projects": {config.project.key: _project(config, workflows) for config in configs},
         }
 
 
 def _workflow(workflow: WorkflowSpec) -> Values:
     if workflow.fault:
         raise Invalid(f"{workflow.fault}; mend it in the editor first")
+    steps = [StepEntry.model_construct(**asdict(step)) for step in workflow.steps]
     return {
         "name": workflow.name,
         "description": workflow.description,
         "columns": [_column(column) for column in workflow.columns],
-        "steps": [_step(step) for step in workflow.steps],
+        "steps": [step.model_dump(exclude_defaults=True) for step in steps],
     }
 
 
 def _column(column: ColumnSpec) -> Values:
-    traits = {
-        name: _sorted(spell_settings(name, settings))
-        for name, settings in traits_by_name(column).items()
-    }
+    traits = {}
+    for name, settings in settings_by_name(column.traits).items():
+        known = TRAIT_SETTINGS.get(name, settings)
+        traits[name] = _sorted({k if k in known else SPARE + k: v for k, v in settings.items()})
     return {"key": column.key, "name": column.name or column.key, "traits": traits}
 
 
-def _step(step: StepSpec) -> Values:
-    values: Values = {"key": step.key}
-    if step.name:
-        values["name"] = step.name
-    values["column"] = step.column
-    if step.optional:
-        values["optional"] = True
-    if not step.default_on:
-        values["default_on"] = False
-    if step.action != Action.PROMPT:
-        values["action"] = step.action
-    return values | {"prompt": step.prompt}
+def _rules(project: str | None, workflows: Workflows) -> list[Values]:
+    rules = [RuleEntry.model_construct(**RuleEntry.of(r)) for r in read_rules(project, workflows)]
+    return [rule.model_dump(mode="json", exclude_defaults=True) for rule in rules]
 
 
-def _rule(rule: RuleSpec) -> Values:
-    values: Values = {"name": rule.name}
-    conditions = {"labels": rule.labels, "priorities": rule.priorities, "files": rule.files}
-    values |= {name: list(listed) for name, listed in conditions.items() if listed}
-    if rule.share != EVERY_TASK:
-        values["share"] = rule.share
-    values["workflow"] = rule.workflow
-    if rule.steps is not None:
-        values["steps"] = list(rule.steps)
-    return values
-
-
-def _project(config: ProjectConfig) -> Values:
-    return {
-        "name": config.project.name,
-        "default_workflow": config.default_workflow.key,
-        "max_concurrent": config.max_concurrent,
-        "paused": config.paused,
-        "max_send_backs": config.max_send_backs,
-        "repository": config.repository,
-        "limits": _sorted(stored_limits(config.pk)),
-        "prompts": _sorted(stored_prompts(config.pk)),
-        "rules": [_rule(rule) for rule in read_rules(config.project)],
-    }
+def _project(config: ProjectConfig, workflows: Workflows) -> Values:
+    settings: Values = {}
+    overrides: Values = {LIMITS: {}, PROMPTS: {}}
+    for name, value in stored_values(config).items():
+        if isinstance(name, OverrideKey):
+            overrides[name.kind].setdefault(name.workflow, {})[name.key] = value
+        else:
+            settings[name] = value
+    return {**settings, **_sorted(overrides), "rules": _rules(config.project.key, workflows)}
 
 
 def _sorted(value: Any) -> Any:

@@ -1,37 +1,120 @@
-"""From YAML text to nodes, within limits. The library only parses: it constructs no object."""
+"""From YAML text to plain strings, lists and maps, with the line of each, within limits.
+
+YAML's own guess at a type is never taken, so that the labels `on` and `1.10` stay text.
+"""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NoReturn
 
-from ruamel.yaml import YAML, events
+from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from scheduling.files.setup.nodes import Node
 from scheduling.userfiles import decode
 from workflows import limits
-from workflows.exceptions import Invalid
+from workflows.exceptions import Invalid, naming
+
+Path = tuple[str | int, ...]  # the keys and positions that lead to a value
 
 _MERGE = "<<"
 _TEXT_TAG = "tag:yaml.org,2002:str"
+_HINTS = {"\t": "indent with spaces", "*": "a glob that begins with * needs quote marks"}
 
 
-def parse_yaml(data: bytes) -> Node:
-    check_setup_size(data)
-    text = decode(data)
-    try:
-        return _Builder(YAML(typ="safe", pure=True).parse(text)).document()
-    except MarkedYAMLError as error:
-        raise Invalid(_explained(error) + _no_break_space(text)) from error
-    except ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise Invalid(
-            f"line {line} has a control character; remove it, and save as UTF-8"
-        ) from None
-    except (AssertionError, OverflowError, ValueError) as error:  # of "%YAML 1.9" or "\UFFFFFFFF"
-        raise Invalid(f"not valid YAML: {error}") from error
+class Unquoted(str):
+    """Text without quote marks, which its place may read as null."""
+
+
+class Document:
+    def __init__(self, data: bytes) -> None:
+        """Or raise Invalid."""
+        self._lines: dict[Path, int] = {}
+        self._values = self._characters = 0
+        root = _compose(data)
+        self.value = self._walk(root, (), root)
+
+    def where(self, path: Sequence[str | int]) -> str:
+        """Such as "line 14, projects.shop.rules[2]"."""
+        path = tuple(path)
+        while path not in self._lines:
+            path = path[:-1]
+        steps = [f"[{step + 1}]" if isinstance(step, int) else f".{step[:50]}" for step in path]
+        return f"line {self._lines[path]}, {''.join(steps).removeprefix('.')}".removesuffix(", ")
+
+    def _walk(self, node: Any, path: Path, marker: Any) -> Any:
+        """A map's value takes the line of its key, the `marker`, where a reader will look."""
+        self._lines[path] = marker.start_mark.line + 1
+        self._count(node, len(path) + 1)
+        if isinstance(node, SequenceNode):
+            return [self._walk(item, (*path, n), item) for n, item in enumerate(node.value)]
+        if isinstance(node, MappingNode):
+            entries = self._entries(node, len(path) + 1).items()
+            return {name: self._walk(value, (*path, name), key) for name, (key, value) in entries}
+        try:
+            return _text(node)
+        except Invalid:
+            with naming(self.where(path)):
+                raise
+
+    def _entries(self, node: Any, depth: int) -> dict[str, tuple[Any, Any]]:
+        """By name, the nodes of each key and its value, with those that `<<` brings in."""
+        entries: dict[str, tuple[Any, Any]] = {}
+        for key, value in node.value:
+            self._count(key, depth)
+            if not isinstance(key, ScalarNode):
+                _refuse(key, "a key must be text; a {{placeholder}} at the start needs quote marks")
+            with naming(f"line {key.start_mark.line + 1}"):
+                name = str(_text(key))
+            if name in entries:
+                first = entries[name][0].start_mark.line + 1
+                _refuse(key, f'the key "{name[:50]}" is repeated (first: line {first})')
+            entries[name] = (key, value)
+        if _MERGE not in entries or entries[_MERGE][0].style:  # in quote marks it is a plain key
+            return entries
+        key, merged = entries.pop(_MERGE)
+        for source in merged.value if isinstance(merged, SequenceNode) else [merged]:
+            self._count(source, depth)
+            if not isinstance(source, MappingNode):
+                _refuse(key, f"{_MERGE} takes the alias of a map, or a list of them")
+            for name, entry in self._entries(source, depth + 1).items():
+                entries.setdefault(name, entry)
+        return entries
+
+    def _count(self, node: Any, depth: int) -> None:
+        self._values += 1
+        if isinstance(node, ScalarNode):
+            self._characters += len(node.value)
+        _check_limits(node, depth, self._values, self._characters)
+
+
+class _Composer(Composer):
+    """Refuses tags, a second document and too much input as it meets them."""
+
+    values = 0
+
+    def compose_document(self) -> Any:
+        self.warn_double_anchors = False
+        root = super().compose_document()
+        if self.check_node():
+            _refuse(self.parser.peek_event(), "a second document begins; keep to one")
+        return root
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.parser.peek_event()
+        tag = getattr(event, "tag", None)
+        if tag not in (None, _TEXT_TAG):
+            _refuse(
+                event,
+                f'the tag "{tag[:50]}" is not read; text that begins with ! needs quote marks',
+            )
+        self.values += 1
+        _check_limits(event, self.depth + 1, self.values, 0)
+        node = super().compose_node(parent, index)
+        if tag and isinstance(node, ScalarNode):
+            node.style = node.style or "'"
+        return node
 
 
 def check_setup_size(data: bytes) -> None:
@@ -39,15 +122,61 @@ def check_setup_size(data: bytes) -> None:
         raise Invalid(f"it is larger than the limit of {limits.SETUP_BYTES >> 20} MB; split it")
 
 
-def _explained(error: Any) -> str:
+def _compose(data: bytes) -> Any:
+    """The library only composes nodes: it constructs no object."""
+    check_setup_size(data)
+    text = decode(data)
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Composer = _Composer
+    try:
+        root = yaml.compose(text)
+    except MarkedYAMLError as error:
+        raise Invalid(_explained(error, text) + _no_break_space(text)) from error
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise Invalid(
+            f"line {line} has a control character; remove it, and save as UTF-8"
+        ) from None
+    except (AssertionError, OverflowError, ValueError) as error:  # of "%YAML 1.9" or "\UFFFFFFFF"
+        raise Invalid(f"not valid YAML: {error}") from error
+    if root is None:
+        raise Invalid("it is empty; `tickboard dump` writes one to begin from")
+    return root
+
+
+def _text(node: Any) -> str:
+    text = node.value
+    if node.style == '"':  # JSON spells an emoji as two escapes, which have to be joined
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    text = limits.check_text("it", text, limits.TEXT)
+    return text if node.style else Unquoted(text)
+
+
+def _check_limits(node: Any, depth: int, values: int, characters: int) -> None:
+    if depth > limits.SETUP_DEPTH:
+        limit = f"{limits.SETUP_DEPTH} levels of nesting"
+    elif values > limits.SETUP_VALUES:
+        limit = f"{limits.SETUP_VALUES:,} values"
+    elif characters > limits.FILE_BYTES:
+        limit = f"{limits.FILE_BYTES >> 20} MB of text"
+    else:
+        return
+    _refuse(node, f"with any aliases written out, it passes the limit of {limit}")
+
+
+def _refuse(node: Any, cause: str) -> NoReturn:
+    raise Invalid(f"line {node.start_mark.line + 1}: {cause}")
+
+
+def _explained(error: Any, source: str) -> str:
     mark = error.problem_mark or error.context_mark
     text = f"line {mark.line + 1}: not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         text += f", {error.context} at line {error.context_mark.line + 1}"
-    if "'\\t'" in text:
-        return f"{text}; indent with spaces"
-    if "alias" in text:
-        return f"{text}; a glob that begins with * needs quote marks"
+    for each in filter(None, (error.problem_mark, error.context_mark)):
+        hint = _HINTS.get(source[each.index : each.index + 1])
+        if hint:
+            return f"{text}; {hint}"
     return text
 
 
@@ -58,123 +187,3 @@ def _no_break_space(text: str) -> str:
         return ""
     line = text.count("\n", 0, found.end()) + 1
     return f"; line {line} has a no-break space where YAML needs a plain one"
-
-
-class _Anchored(NamedTuple):
-    """A node, and what each alias of it adds to the file when it is written out."""
-
-    node: Node
-    values: int
-    characters: int
-    depth: int
-
-
-class _Builder:
-    def __init__(self, parsed: Iterator[Any]) -> None:
-        self.events = parsed
-        self.anchors: dict[str, _Anchored] = {}
-        self.values = self.characters = self.deepest = 0
-
-    def document(self) -> Node:
-        next(self.events)  # the stream's start
-        if not isinstance(next(self.events), events.DocumentStartEvent):
-            raise Invalid("it is empty; `tickboard dump` writes one to begin from")
-        root = self._node(next(self.events), depth=1)
-        next(self.events)  # the document's end
-        following = next(self.events)
-        if not isinstance(following, events.StreamEndEvent):
-            raise Invalid(f"line {_line(following)}: a second document begins; keep to one")
-        return root
-
-    def _node(self, event: Any, depth: int) -> Node:
-        if isinstance(event, events.AliasEvent):
-            return self._alias(event, depth)
-        if event.tag not in (None, _TEXT_TAG):
-            raise Invalid(
-                f'line {_line(event)}: the tag "{event.tag[:50]}" is not read; '
-                "text that begins with ! needs quote marks"
-            )
-        values, characters, deepest = self.values, self.characters, self.deepest
-        self.deepest = 0
-        self._count(event, 1, len(getattr(event, "value", "")), depth)
-        if isinstance(event, events.ScalarEvent):
-            node = _scalar(event)
-        elif isinstance(event, events.SequenceStartEvent):
-            node = Node(self._children(depth), _line(event))
-        else:
-            node = Node(_entries(self._children(depth)), _line(event))
-        if event.anchor:
-            self.anchors[event.anchor] = _Anchored(
-                node, self.values - values, self.characters - characters, self.deepest - depth
-            )
-        self.deepest = max(self.deepest, deepest)
-        return node
-
-    def _children(self, depth: int) -> list[Node]:
-        children = []
-        for event in self.events:
-            if isinstance(event, events.CollectionEndEvent):
-                break
-            children.append(self._node(event, depth + 1))
-        return children
-
-    def _alias(self, event: Any, depth: int) -> Node:
-        if event.anchor not in self.anchors:
-            raise Invalid(
-                f'line {_line(event)}: the alias "*{event.anchor[:50]}" has no anchor before it; '
-                "a glob that begins with * needs quote marks"
-            )
-        anchored = self.anchors[event.anchor]
-        self._count(event, anchored.values, anchored.characters, depth + anchored.depth)
-        return anchored.node
-
-    def _count(self, event: Any, values: int, characters: int, depth: int) -> None:
-        self.values += values
-        self.characters += characters
-        self.deepest = max(self.deepest, depth)
-        if depth > limits.SETUP_DEPTH:
-            limit = f"{limits.SETUP_DEPTH} levels of nesting"
-        elif self.values > limits.SETUP_VALUES:
-            limit = f"{limits.SETUP_VALUES:,} values"
-        elif self.characters > limits.FILE_BYTES:
-            limit = f"{limits.FILE_BYTES >> 20} MB of text"
-        else:
-            return
-        raise Invalid(
-            f"line {_line(event)}: with any aliases written out, it passes the limit of {limit}"
-        )
-
-
-def _scalar(event: Any) -> Node:
-    text = event.value
-    if event.style == '"':  # JSON spells an emoji as two escapes, which have to be joined
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-    return Node(text, _line(event), plain=not event.style and event.tag is None)
-
-
-def _entries(children: list[Node]) -> dict[str, Node]:
-    """A value takes its key's line, which is where a reader will look for it."""
-    entries: dict[str, Node] = {}
-    merges = False
-    for key, value in zip(children[::2], children[1::2], strict=True):
-        if not isinstance(key.value, str):
-            key.refuse("a key must be text; a {{placeholder}} at the start needs quote marks")
-        name = key.as_written()
-        if name in entries:
-            key.refuse(f'the key "{name[:50]}" is repeated (first: line {entries[name].line})')
-        entries[name] = replace(value, line=key.line)
-        if name == _MERGE:
-            merges = key.plain  # in quote marks it is a key like any other
-    if not merges:
-        return entries
-    merged = entries.pop(_MERGE)
-    sources = merged.value if isinstance(merged.value, list) else [merged]
-    for source in sources:
-        if not isinstance(source.value, dict):
-            merged.refuse(f"{_MERGE} takes the alias of a map, or a list of them")
-        entries = source.value | entries
-    return entries
-
-
-def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1

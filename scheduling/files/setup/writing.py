@@ -8,9 +8,11 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
 
+from workflows.rules import LISTS
+
 # Anything else is quoted, as one version of YAML or another would take it for more than text.
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[^\W\d_][^:#'\"]*", re.I)
-_ON_ONE_LINE = ("traits", "labels", "priorities", "files")
+_ON_ONE_LINE = ("traits", *LISTS)
 
 
 def as_yaml(values: dict[str, Any]) -> str:

@@ -47,7 +47,7 @@ def json_table(data: bytes) -> Table:
         raise Invalid("it is not UTF-8 text; save the file as UTF-8") from None
     except ValueError as error:
         advice = ""
-        if str(error).startswith("Extra data"):
+        if isinstance(error, json.JSONDecodeError) and error.doc.startswith("{", error.pos):
             advice = "; if it has one object a line, end its name in .jsonl"
         raise Invalid(f"not valid JSON: {error}{advice}") from error
     tasks = document.get("tasks") if isinstance(document, dict) else document

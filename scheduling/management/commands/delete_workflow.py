@@ -2,11 +2,14 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.edits.workflows.proposals import Deletion
+from scheduling.edits import Edit
+from scheduling.edits.workflows.deleting import DeleteWorkflows
 from scheduling.management import workflow_edits
+from scheduling.management.edits import EditCommand
+from workflows.models import Change
 
 
-class Command(workflow_edits.Command):
+class Command(EditCommand):
     help = "Delete a workflow. Its revisions are kept, so `restore` can make it again."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -16,13 +19,13 @@ class Command(workflow_edits.Command):
         )
         super().add_arguments(parser)
 
-    def handle(
-        self, *, workflow: str, successor: str | None, dry_run: bool, json: bool, **_: Any
-    ) -> None:
-        deleted = workflow_edits.stored_workflow(workflow)
-        heir = None
-        if successor:
-            heir = workflow_edits.stored_workflow(successor)
-        self.edit([Deletion([deleted], heir)], dry_run=dry_run, json=json)
-        if not dry_run and not json:
-            self.say(f"Deleted {deleted.key}.")
+    def edit(self, **options: Any) -> Edit:
+        self.deleted = workflow_edits.stored_workflow(options["workflow"])
+        if options["successor"]:
+            return DeleteWorkflows(
+                [self.deleted], workflow_edits.stored_workflow(options["successor"])
+            )
+        return DeleteWorkflows([self.deleted])
+
+    def done(self, changes: list[Change]) -> None:
+        self.say(f"Deleted {self.deleted.key}.")

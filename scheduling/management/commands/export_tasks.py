@@ -5,9 +5,9 @@ from django.core.management import CommandParser
 
 from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
 from scheduling.management import base
-from scheduling.readers.explain import consistent_reads
 from scheduling.userfiles import write_whole
 from workflows.exceptions import Invalid
+from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
 

@@ -6,7 +6,7 @@ from scheduling.flow.figures import By, Group, describe, grouped
 from scheduling.flow.reading import DEFAULT_DAYS, Period
 from scheduling.flow.units import NONE, amount, duration
 from scheduling.management import base
-from scheduling.readers.explain import consistent_reads
+from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
 HEADINGS = [

@@ -3,13 +3,16 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.edits.workflows.proposals import Save
+from scheduling.edits import Batch, Edit
+from scheduling.edits.workflows.saving import SaveWorkflow
 from scheduling.files.fusion import nothing_to_replace, read_import
 from scheduling.management import workflow_edits
+from scheduling.management.edits import EditCommand
 from scheduling.userfiles import read_bytes
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid, naming
+from workflows.models import Change
 from workflows.traits import Release
 from workflows.validation import warnings_about
 
@@ -21,7 +24,7 @@ _RELEASED_BY = {
 }
 
 
-class Command(workflow_edits.Command):
+class Command(EditCommand):
     help = "Import workflows from Fusion's export files. All files or none."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -31,12 +34,11 @@ class Command(workflow_edits.Command):
         workflow_edits.add_move_option(parser)
         super().add_arguments(parser)
 
-    def handle(
-        self, *, files: list[Path], key: str | None, dry_run: bool, json: bool, **options: Any
-    ) -> None:
+    def edit(self, **options: Any) -> Edit:
+        files, key = options["files"], options["key"]
         if key and len(files) > 1:
             raise Invalid("--key names one workflow, so it takes one file")
-        saves: dict[str, Save] = {}
+        saves: dict[str, SaveWorkflow] = {}
         for file in files:
             save = read_import(str(file), read_bytes(file), key=key, replace=options["replace"])
             if options["replace"] and not save.replacing:
@@ -45,10 +47,13 @@ class Command(workflow_edits.Command):
                 if save.spec.key in saves:
                     raise Invalid(f'an earlier file also has the key "{save.spec.key}"')
                 saves[save.spec.key] = workflow_edits.with_moves(save, options["move"])
-        self.edit(list(saves.values()), dry_run=dry_run, json=json)
-        if not dry_run and not json:
-            for save in saves.values():
-                self._report(save.spec)
+        self.saves = list(saves.values())
+        self.reports = any(save.replacing for save in self.saves)
+        return Batch(self.saves)
+
+    def done(self, changes: list[Change]) -> None:
+        for save in self.saves:
+            self._report(save.spec)
 
     def _report(self, workflow: WorkflowSpec) -> None:
         self.say(f'Imported "{workflow.name}" as {workflow.key}.')

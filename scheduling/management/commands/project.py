@@ -2,12 +2,16 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.edits.configs import ConfigEdit, save_project
-from scheduling.management import base
+from scheduling.edits import Edit
+from scheduling.edits.configs import Configure
+from scheduling.edits.settings import SETTINGS
+from scheduling.management.edits import EditCommand
+from workflows.models import Change, ProjectConfig
 
 
-class Command(base.Command):
+class Command(EditCommand):
     help = "Create or update a project."
+    reports = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("key", metavar="KEY")
@@ -23,25 +27,26 @@ class Command(base.Command):
         state = parser.add_mutually_exclusive_group()
         state.add_argument("--pause", action="store_true", help="release no task until resumed")
         state.add_argument("--resume", action="store_true", help="release tasks again")
+        super().add_arguments(parser)
 
-    def handle(self, *, key: str, pause: bool, resume: bool, **options: Any) -> None:
-        edit = ConfigEdit(
-            name=options["name"],
-            default_workflow=options["default_workflow"],
-            max_concurrent=options["max_concurrent"],
-            max_send_backs=options["max_send_backs"],
-            repository=options["repository"],
-            paused=pause if pause or resume else None,
-        )
-        config = save_project(key, edit, actor=self.actor).config
+    def edit(self, **options: Any) -> Edit:
+        if options["pause"] or options["resume"]:
+            options["paused"] = options["pause"]
+        names = ["name", "default_workflow", *SETTINGS]
+        self.key = options["key"]
+        self.values = {name: options[name] for name in names if options.get(name) is not None}
+        return Configure(self.key, self.values, create=True)
+
+    def done(self, changes: list[Change]) -> None:
+        config = ProjectConfig.objects.get(project__key=self.key)
         facts = [
             f"default workflow {config.default_workflow.key}",
             f"at most {config.max_concurrent} in work",
         ]
-        if edit.max_send_backs is not None:
+        if "max_send_backs" in self.values:
             facts.append(f"a task is paused at send-back {config.max_send_backs}")
         if config.repository:
             facts.append(f"repository {config.repository}")
         if config.paused:
             facts.append("paused")
-        self.say(f"{key}: {', '.join(facts)}")
+        self.say(f"{self.key}: {', '.join(facts)}")

@@ -2,12 +2,15 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.edits import Edit
 from scheduling.edits.workflows import revisions
-from scheduling.edits.workflows.proposals import restoration
+from scheduling.edits.workflows.saving import SaveWorkflow
 from scheduling.management import base, workflow_edits
+from scheduling.management.edits import EditCommand
+from workflows.models import Change
 
 
-class Command(workflow_edits.Command):
+class Command(EditCommand):
     help = "Save an earlier revision of a workflow as a new one."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -16,12 +19,12 @@ class Command(workflow_edits.Command):
         workflow_edits.add_move_option(parser)
         super().add_arguments(parser)
 
-    def handle(
-        self, *, workflow: str, number: int, move: list[str], dry_run: bool, json: bool, **_: Any
-    ) -> None:
-        key = workflow_edits.key_with_history(workflow)
-        save = workflow_edits.with_moves(restoration(key, number), move)
-        self.edit([save], dry_run=dry_run, json=json)
-        if not dry_run and not json:
-            latest = revisions.last_number(key)
-            self.say(f"Restored revision {number} of {key}, as revision {latest}.")
+    def edit(self, **options: Any) -> Edit:
+        self.key = workflow_edits.key_with_history(options["workflow"])
+        self.number = options["number"]
+        save = SaveWorkflow.restoring(self.key, self.number)
+        return workflow_edits.with_moves(save, options["move"])
+
+    def done(self, changes: list[Change]) -> None:
+        latest = revisions.last_number(self.key)
+        self.say(f"Restored revision {self.number} of {self.key}, as revision {latest}.")

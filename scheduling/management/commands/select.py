@@ -2,16 +2,16 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.edits.previewing import Preview
-from scheduling.edits.selections import preview_switches
-from scheduling.management import base
-from scheduling.management.previews import print_preview
-from scheduling.tasks.selections import plan_switch, select
-from workflows.lookup import find_project, find_tasks
+from scheduling.edits import Edit, Preview
+from scheduling.edits.selections import Switch
+from scheduling.management.edits import EditCommand
+from workflows.lookup import find_project
+from workflows.models import Change
 
 
-class Command(base.Command):
+class Command(EditCommand):
     help = "Set the workflow that tasks follow."
+    reports = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project", metavar="PROJECT")
@@ -19,29 +19,21 @@ class Command(base.Command):
             "workflow", metavar="WORKFLOW", help="a key, a name, or - to leave it to the rules"
         )
         parser.add_argument("tasks", nargs="+", metavar="TASK")
-        parser.add_argument("--dry-run", action="store_true", help="show what the tick would do")
+        super().add_arguments(parser)
 
-    def handle(
-        self, *, project: str, workflow: str | None, tasks: list[str], dry_run: bool, **_: Any
-    ) -> None:
-        found = find_project(project)
-        if workflow == "-":
-            workflow = None
-        if dry_run:
-            switches = plan_switch(found, find_tasks(found, tasks), workflow, keep_steps=True)
-            self._show(preview_switches({found: switches}))
-            return
-        change = select(found, tasks, workflow, actor=self.actor, keep_steps=True)
-        if change:
-            self.say(f"Set {change.summary}.")
-        else:
-            self.say("Nothing to change.")
+    def edit(self, **options: Any) -> Edit:
+        workflow = None if options["workflow"] == "-" else options["workflow"]
+        return Switch(
+            {find_project(options["project"]): options["tasks"]}, workflow, keep_steps=True
+        )
 
-    def _show(self, preview: Preview) -> None:
-        moves = preview.moves
-        self.say(f"Dry run, nothing changed. The next tick would make {len(moves)} move(s).")
-        if moves:
-            rows = ((move.task.key, move.origin.key, move.target.key, move.why) for move in moves)
+    def done(self, changes: list[Change]) -> None:
+        self.say(f"Set {changes[0].summary}." if changes else "Nothing to change.")
+
+    def print_preview(self, shown: Preview) -> None:
+        self.say(f"The next tick would make {len(shown.moves)} move(s).")
+        if shown.moves:
+            rows = ((m.task.key, m.origin.key, m.target.key, m.why) for m in shown.moves)
             self.print_table(["Task", "From", "To", "Why"], rows)
         self.say("")
-        print_preview(self, preview)
+        super().print_preview(shown)

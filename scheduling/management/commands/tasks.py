@@ -3,7 +3,8 @@ from typing import Any
 from django.core.management import CommandParser
 
 from scheduling.management import base
-from scheduling.readers.explain import Explanation, consistent_reads
+from scheduling.readers.explain import Explanation
+from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
 

@@ -6,10 +6,8 @@ from dataclasses import replace
 import pytest
 
 from scheduling.admin.common.pages import url
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.edits.workflows import starters
-from scheduling.edits.workflows.saving import delete_workflows, save_workflow
-from tests.factories import add, make_project
+from tests.factories import add, configure, delete_workflows, make_project, save_workflow
 from tests.integration.admin.browsing import confirm, form_in, run_action, submit, words
 from workflows.models import Change, ColumnLimit, ProjectConfig, Workflow
 
@@ -39,7 +37,7 @@ def test_a_slip_in_a_limit_is_an_error_and_keeps_the_override(
     operator, project, config_page, simple
 ):
     doing = simple.columns.get(key="doing").pk
-    configure(project, ConfigEdit(column_limits={doing: 3}), actor="x")
+    configure(project, column_limits={doing: 3}, actor="x")
     refused = submit(operator, config_page(), "version", {f"limit-{doing}": "2e"})
     assert "Enter a whole number" in words(refused)
     assert 'type="number"' not in refused.text
@@ -57,8 +55,8 @@ def test_send_backs_and_the_repository_are_set_and_checked(operator, config_page
 
 def test_a_stale_form_names_every_save_since_and_shows_their_values(operator, project, config_page):
     page = config_page()
-    configure(project, ConfigEdit(max_concurrent=9), actor="al")
-    configure(project, ConfigEdit(paused=True), actor="bo")
+    configure(project, max_concurrent=9, actor="al")
+    configure(project, paused=True, actor="bo")
     refused = submit(operator, page, "version", max_send_backs=5)
     assert "by bo (paused). Before that by al (max concurrent from 2 to 9)." in words(refused)
     typed = form_in(refused.text, "version")[1]
@@ -69,9 +67,9 @@ def test_a_stale_form_names_every_save_since_and_shows_their_values(operator, pr
 
 
 def test_a_stale_form_can_still_resume_a_project(operator, project, config_page):
-    configure(project, ConfigEdit(paused=True), actor="al")
+    configure(project, paused=True, actor="al")
     page = config_page()
-    configure(project, ConfigEdit(max_concurrent=9), actor="al")
+    configure(project, max_concurrent=9, actor="al")
     submit(operator, submit(operator, page, "version", paused=None), "version")
     assert (config().max_concurrent, config().paused) == (9, False)
 
@@ -114,7 +112,7 @@ def test_workflows_of_the_same_name_are_told_apart(operator, config_page):
 def sharing(operator):
     """The action's page for a, b and c, but not d. Project c has four slots already."""
     projects = [make_project(key) for key in "abcd"]
-    configure(projects[2], ConfigEdit(max_concurrent=4), actor="x")
+    configure(projects[2], max_concurrent=4, actor="x")
     add(projects[0], "A", "B", "C")
     return run_action(operator, LIST, "share_setting", projects[:3])
 
@@ -163,3 +161,30 @@ def test_sharing_refuses_a_slip_and_needs_the_permission(operator, staff, sharin
     fields = {"setting": "max_concurrent", "max_concurrent": "2e"}
     assert "Enter a whole number" in words(submit(operator, sharing, "setting", fields))
     assert submit(staff("viewer", "Viewer"), sharing, "setting").status_code == 403
+
+
+def test_more_slots_are_previewed_kept_on_cancel_and_undone(operator, project, config_page):
+    add(project, "A", "B", "C")
+    preview = submit(operator, config_page(), "version", max_concurrent=3)
+    assert "1 would start C" in words(preview)
+    assert "C Task C" in words(preview)
+    kept = submit(operator, preview, "version", cancel="yes")
+    assert "would start" not in words(kept)
+    assert (form_in(kept.text, "version")[1]["max_concurrent"], config().max_concurrent) == (
+        ["3"],
+        2,
+    )
+    done = confirm(operator, submit(operator, kept, "version"), "version")
+    assert config().max_concurrent == 3
+    submit(operator, operator.get(re.search(r'href="([^"]*)">Undo', done.text)[1]), "ids")
+    assert config().max_concurrent == 2
+
+
+def test_resuming_asks_only_if_tasks_would_start(operator, project):
+    assert "Paused 1 project" in words(
+        run_action(operator, "/admin/workflows/project/", "pause", [project])
+    )
+    add(project, "A")
+    question = run_action(operator, "/admin/workflows/project/", "resume", [project])
+    assert ("1 would start A" in words(question), config().paused) == (True, True)
+    assert "Resumed 1 project" in words(confirm(operator, question, "ids"))

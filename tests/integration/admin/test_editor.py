@@ -5,7 +5,6 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from scheduling.admin.common.pages import url
-from scheduling.edits.workflows.saving import save_workflow
 from scheduling.files import fusion
 from tests.conftest import FUSION
 from tests.factories import (
@@ -15,9 +14,11 @@ from tests.factories import (
     add,
     columns,
     hold,
+    import_workflow,
     make_project,
     make_spec,
     make_workflow,
+    save_workflow,
     sql,
     tick,
 )
@@ -74,7 +75,7 @@ def test_fusions_workflows_export_unchanged_after_a_save(operator):
     if not (files := sorted(FUSION.glob("workflows/*.json"))):
         pytest.skip("Fusion's workflow files are not here")
     for file in files:
-        workflow = fusion.import_workflow(file.name, file.read_bytes(), actor="x", key=file.stem)
+        workflow = import_workflow(file.name, file.read_bytes(), actor="x", key=file.stem)
         before = fusion.export_workflow(workflow)
         page = editor(operator, workflow)
         _, values = form_in(page.text, "version")

@@ -13,13 +13,19 @@ from django.utils import timezone
 
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
-from scheduling.edits.configs import ConfigEdit, configure
-from scheduling.edits.rules import save_rules
 from scheduling.edits.workflows import starters
-from scheduling.edits.workflows.saving import save_workflow
 from scheduling.models import Event, Lease, Pulse, Tick, Token
-from scheduling.tasks.selections import select
-from tests.factories import add, keys, make_project, sql, tick
+from tests.factories import (
+    add,
+    configure,
+    keys,
+    make_project,
+    save_rules,
+    save_workflow,
+    select,
+    sql,
+    tick,
+)
 from tests.integration.admin.browsing import words
 from workflows.models import Change, Column, Project, Step, Task, Workflow
 from workflows.rules import RuleSpec
@@ -213,9 +219,8 @@ def test_text_stays_text(operator, project):
     add(project, "after", depends_on=[MARKUP], priority="urgent")
     configure(
         project,
-        ConfigEdit(
-            MARKUP, prompts={Step.objects.get(workflow__key="starter-agent", key="plan").pk: MARKUP}
-        ),
+        name=MARKUP,
+        prompts={Step.objects.get(workflow__key="starter-agent", key="plan").pk: MARKUP},
         actor="x",
     )
     Workflow.objects.update(name=MARKUP, description=MARKUP)

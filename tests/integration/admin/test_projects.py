@@ -6,9 +6,8 @@ from django.db import connection
 
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Lease, Tick
-from tests.factories import add, columns, drain, keys, make_project, tick
+from tests.factories import add, columns, configure, drain, keys, make_project, tick
 from tests.integration.admin.browsing import confirm, run_action, submit, words
 from workflows.models import Change, Column, Project, ProjectConfig, Step, Task, Workflow
 from workflows.selection import resolve_steps
@@ -103,7 +102,7 @@ def test_a_workflow_that_is_not_in_use_yet_can_be_overridden(
 
 
 def test_saving_a_config_with_no_edit_changes_nothing(operator, project, config_page, work):
-    configure(project, ConfigEdit(paused=True, prompts={work.pk: "\n One\r\nTwo\n"}), actor="x")
+    configure(project, paused=True, prompts={work.pk: "\n One\r\nTwo\n"}, actor="x")
     before = Change.objects.count()
     assert "Nothing was changed" in words(submit(operator, config_page(), "version"))
     assert Change.objects.count() == before
@@ -113,7 +112,7 @@ def test_a_stale_config_is_refused_and_a_second_save_keeps_both_edits(
     operator, project, config_page, work
 ):
     page = config_page()
-    configure(project, ConfigEdit(max_concurrent=9), actor="colleague")
+    configure(project, max_concurrent=9, actor="colleague")
     refused = submit(operator, page, "version", {f"prompt-{work.pk}": "Mine"})
     assert "Last saved by colleague (max concurrent from 2 to 9)" in words(refused)
     assert not work.overrides.exists()
@@ -136,13 +135,13 @@ def test_a_new_default_workflow_is_previewed_confirmed_and_undone(
 
 @pytest.mark.parametrize(("paused", "state"), [(True, "paused"), (False, "running")])
 def test_projects_and_configs_are_listed_with_the_state_in_words(operator, project, paused, state):
-    configure(project, ConfigEdit(paused=paused), actor="x")
+    configure(project, paused=paused, actor="x")
     assert f"Simple 2 {state}" in words(operator.get(url("workflows_projectconfig_changelist")))
     assert f"Simple 2 {state}" in words(operator.get(url("workflows_project_changelist")))
 
 
 def test_deleting_a_config_resets_it(operator, project, work):
-    configure(project, ConfigEdit(max_concurrent=9, prompts={work.pk: "Mine"}), actor="x")
+    configure(project, max_concurrent=9, prompts={work.pk: "Mine"}, actor="x")
     submit(operator, operator.get(url("workflows_projectconfig_delete", project.pk)), "post")
     assert (ProjectConfig.objects.get().max_concurrent, work.overrides.count()) == (2, 0)
 

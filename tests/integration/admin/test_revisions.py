@@ -6,9 +6,6 @@ import pytest
 
 from scheduling import userfiles as files
 from scheduling.admin.common.pages import url
-from scheduling.edits.configs import ConfigEdit, configure
-from scheduling.edits.rules import save_rules
-from scheduling.edits.workflows.saving import delete_workflows, save_workflow
 from scheduling.files import fusion
 from tests.factories import (
     COMPLETE,
@@ -17,9 +14,13 @@ from tests.factories import (
     WIP,
     add,
     columns,
+    configure,
+    delete_workflows,
     keys,
     make_project,
     make_workflow,
+    save_rules,
+    save_workflow,
 )
 from tests.integration.admin.browsing import confirm, fingerprint_in, form_in, submit, words
 from tests.integration.admin.test_editor import editor, save, upload
@@ -95,7 +96,7 @@ def test_turning_a_page_of_the_preview_saves_nothing(operator, flow, shop):
 
 
 def test_removing_an_overridden_step_is_announced_and_the_config_shows_it(operator, flow, shop):
-    configure(shop, ConfigEdit(prompts={flow.steps.get(key="test").pk: "Ours."}), actor="x")
+    configure(shop, prompts={flow.steps.get(key="test").pk: "Ours."}, actor="x")
     preview = save(operator, editor(operator, flow), {"steps-1-DELETE": "on"})
     assert "1 The prompt of “test” shop" in words(preview)
     confirm(operator, preview, "version")

@@ -3,10 +3,18 @@
 import pytest
 
 from scheduling.admin.common.pages import url
-from scheduling.edits.configs import ConfigEdit, configure
-from scheduling.edits.rules import read_rules, save_rules
-from scheduling.tasks.selections import select
-from tests.factories import add, describe, edit, keys, make_project, tick
+from tests.factories import (
+    add,
+    configure,
+    describe,
+    edit,
+    keys,
+    make_project,
+    save_rules,
+    select,
+    stored_rules,
+    tick,
+)
 from tests.integration.admin.browsing import confirm, form_in, submit, words
 from tests.integration.admin.test_selections import follow_undo, selected
 from workflows.models import Change, Rule
@@ -28,7 +36,7 @@ def with_a_rule(client, page, **fields):
 
 
 def names(project):
-    return [rule.name for rule in read_rules(project)]
+    return [rule.name for rule in stored_rules(project)]
 
 
 @pytest.fixture
@@ -86,7 +94,7 @@ def test_a_preview_of_rules_does_not_hold_once_a_task_would_lose_a_review(operat
     add(project, "A", labels=["bug"], paused=True)
     page = open_list(operator, project="shop")
     proposal = with_a_rule(operator, page, name="bugs", labels="bug", workflow="starter-simple")
-    configure(project, ConfigEdit(default_workflow="starter-agent"), actor="ada")
+    configure(project, default_workflow="starter-agent", actor="ada")
     assert "1 would skip a review" in words(confirm(operator, proposal, FORM))
     assert selected() == {}
 
@@ -150,7 +158,7 @@ def test_a_trials_link_opens_a_preview_of_the_new_share(operator, project, share
     page = open_list(operator, project="shop", rule="trial", share=share)
     assert Rule.objects.get().share == 20
     confirm(operator, page, FORM)
-    assert [rule.share for rule in read_rules(project)] == shares
+    assert [rule.share for rule in stored_rules(project)] == shares
 
 
 def test_the_link_of_a_trial_that_has_ended_says_so(operator, project):

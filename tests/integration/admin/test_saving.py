@@ -7,8 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scheduling.admin.common.pages import url
-from scheduling.edits.configs import ConfigEdit, configure
-from tests.factories import add, describe, edit, keys
+from tests.factories import add, configure, describe, edit, keys
 from tests.integration.admin.browsing import submit, words
 from workflows import limits
 from workflows.exceptions import Invalid
@@ -77,7 +76,7 @@ def test_no_box_of_the_task_form_cuts_a_long_paste_short(operator, project):
 
 
 def test_a_project_whose_name_has_a_line_break_can_be_renamed(operator, project):
-    configure(project, ConfigEdit(name="Two\nlines"), actor="test")
+    configure(project, name="Two\nlines", actor="test")
     page = operator.get(url("workflows_project_change", project.pk))
     submit(operator, page, "name", name="One")
     project.refresh_from_db()

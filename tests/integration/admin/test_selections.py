@@ -4,7 +4,6 @@ import pytest
 
 from scheduling.admin.common.pages import url
 from scheduling.models import Wake
-from scheduling.tasks.selections import select
 from tests.factories import (
     COMPLETE,
     QUEUE,
@@ -15,6 +14,7 @@ from tests.factories import (
     keys,
     make_project,
     make_workflow,
+    select,
     tick,
     wip,
 )

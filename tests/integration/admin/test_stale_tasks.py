@@ -160,7 +160,7 @@ def test_the_second_to_rename_a_project_is_told(operator, project):
     pages = [operator.get(url("workflows_project_change", project.pk)) for _ in range(2)]
     submit(operator, pages[0], "name", name="Theirs")
     refused = submit(operator, pages[1], "name", name="Mine")
-    assert "renamed it to “Theirs”" in words(refused)
+    assert "changed the name after you opened it, to “Theirs”" in words(refused)
     submit(operator, refused, "name")
     project.refresh_from_db()
     assert project.name == "Mine"

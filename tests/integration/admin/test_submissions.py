@@ -11,9 +11,8 @@ from django.utils import timezone
 
 from scheduling.admin.common.pages import url
 from scheduling.admin.submissions import repeats
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.monitoring import housekeeping
-from tests.factories import COMPLETE, QUEUE, WIP, add, make_project, make_workflow
+from tests.factories import COMPLETE, QUEUE, WIP, add, configure, make_project, make_workflow
 from tests.integration.admin.browsing import form_in, submit, words
 from workflows.models import Submission, Task, Workflow
 
@@ -98,7 +97,7 @@ def test_an_old_page_is_a_repeat_only_until_somebody_else_acts(operator, project
     page = operator.get(url("workflows_projectconfig_change", project.pk))
     for _ in range(2):
         assert "Saved" in words(submit(operator, page, "version", max_concurrent=5))
-    configure(project, ConfigEdit(max_concurrent=9), actor="colleague")
+    configure(project, max_concurrent=9, actor="colleague")
     assert "colleague" in words(submit(operator, page, "version", max_concurrent=5))
     project.config.refresh_from_db()
     assert project.config.max_concurrent == 9

@@ -5,8 +5,17 @@ import re
 import pytest
 
 from scheduling.admin.common.pages import url
-from scheduling.tasks.selections import select
-from tests.factories import COMPLETE, QUEUE, WIP, add, keys, make_project, make_workflow, tick
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    WIP,
+    add,
+    keys,
+    make_project,
+    make_workflow,
+    select,
+    tick,
+)
 from tests.integration.admin.browsing import confirm, submit, words
 from tests.integration.admin.test_selections import preview, selected, workflow_id
 from workflows.definition import StepSpec

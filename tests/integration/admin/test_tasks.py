@@ -3,10 +3,9 @@ from django_q.models import OrmQ
 
 from scheduling.admin.common import pages
 from scheduling.admin.common.pages import url
-from scheduling.edits.configs import ConfigEdit, configure
 from scheduling.models import Event, Wake
 from scheduling.tasks import flags
-from tests.factories import add, columns, describe, drain, keys, make_project, tick
+from tests.factories import add, columns, configure, describe, drain, keys, make_project, tick
 from tests.integration.admin.browsing import run_action, submit, words
 from workflows.models import Step, Task
 
@@ -93,9 +92,7 @@ def test_the_page_tells_all_about_the_task(operator, project):
     add(project, "after", depends_on=["A"])
     configure(
         project,
-        ConfigEdit(
-            prompts={Step.objects.get(workflow__key="starter-agent", key="review").pk: "Be kind."}
-        ),
+        prompts={Step.objects.get(workflow__key="starter-agent", key="review").pk: "Be kind."},
         actor="x",
     )
     Event.objects.create(

@@ -66,3 +66,11 @@ def test_deleting_a_token_says_what_follows_and_shows_in_changes(operator, clien
     submit(operator, page, "ids", post="yes")
     assert (status_with(client, secret), Token.objects.count()) == (401, 0)
     assert Change.objects.first().summary.startswith('Revoked the token "robot"')
+
+
+def test_saving_a_name_does_not_give_back_a_project_that_was_removed(operator, project):
+    token, _ = issue_token("bot", [project, make_project("blog")])
+    mine, theirs = (operator.get(url("scheduling_token_change", token.pk)) for _ in range(2))
+    submit(operator, theirs, "name", projects=[project.pk])
+    submit(operator, mine, "name", name="renamed")
+    assert list(Token.objects.values_list("name", "projects")) == [("renamed", project.pk)]

@@ -7,7 +7,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from scheduling.admin.common.pages import url
 from scheduling.edits.workflows import starters
-from scheduling.edits.workflows.saving import save_workflow
 from scheduling.flow.figures import Spread
 from scheduling.monitoring import flow as metrics
 from scheduling.monitoring import housekeeping
@@ -20,6 +19,7 @@ from tests.factories import (
     edit,
     make_project,
     make_workflow,
+    save_workflow,
     tick,
 )
 from tests.integration.admin.browsing import words

@@ -3,9 +3,18 @@ from dataclasses import replace
 import pytest
 
 from scheduling.admin.common.pages import url
-from scheduling.edits.rules import read_rules, save_rules
 from scheduling.tasks import moves
-from tests.factories import COMPLETE, QUEUE, WIP, add, keys, make_project, make_workflow
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    WIP,
+    add,
+    keys,
+    make_project,
+    make_workflow,
+    save_rules,
+    stored_rules,
+)
 from tests.integration.admin.browsing import words
 from tests.integration.flow.conftest import flow
 from workflows.rules import RuleSpec
@@ -87,4 +96,4 @@ def test_its_buttons_lead_to_a_preview_and_change_nothing(project, run, admin_cl
     [trial] = admin_client.get(url("workflows_project_flow", project.pk)).context["trials"]
     for button in ("give_all", "end"):
         assert "Confirm" in words(admin_client.get(trial[button]))
-    assert read_rules(owner) == [TRIAL]
+    assert stored_rules(owner) == [TRIAL]

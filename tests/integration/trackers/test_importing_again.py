@@ -6,9 +6,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from scheduling.edits.rules import save_rules
 from scheduling.files.tasks import FORMATS
-from tests.factories import add, columns, describe, edit, make_project, tick
+from tests.factories import add, columns, describe, edit, make_project, save_rules, tick
 from tests.integration.admin.browsing import words
 from tests.integration.trackers.helpers import bring, column, run
 from workflows.rules import RuleSpec

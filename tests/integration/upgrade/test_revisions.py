@@ -1,8 +1,9 @@
 from dataclasses import replace
 
 from scheduling.edits.workflows.proposals import restoration
+
 from scheduling.edits.workflows.revisions import history
-from scheduling.edits.workflows.saving import save_workflow
+from tests.factories import save_workflow
 from workflows.models import Workflow
 
 

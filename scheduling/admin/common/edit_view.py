@@ -1,0 +1,102 @@
+"""The one way from a page to an edit: preview, confirm, commit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.html import format_html
+from django.utils.text import capfirst
+
+from scheduling.admin.common import previews
+from scheduling.admin.common.pages import actor, carry, link, page, url
+from scheduling.edits import Edit, Preview, commit, preview
+from scheduling.edits.fingerprints import Outdated
+from workflows.exceptions import Refused
+from workflows.models import Change
+
+MAX_OFFERED = 300  # changes in one link; servers refuse a longer URL
+
+
+class EditView:
+    """One request. A subclass gives `edit`, `done` and `context`.
+
+    Its template includes `scheduling/pending.html` inside its form.
+    """
+
+    template: str
+    title: str
+    back: str  # where it leads afterwards
+    always_asks = True  # if not, a harmless edit is made at once
+
+    def __init__(self, request: HttpRequest) -> None:
+        self.request = request
+        self.confirmed = "confirm" in request.POST
+        self.fingerprint: str | None = request.POST.get("confirm")
+        self.refusals: list[str] = []
+        self.shown: Preview | None = None
+
+    def edit(self) -> Edit | None:
+        """What the form asks for. None while it is unsent or has faults of its own to show."""
+        raise NotImplementedError
+
+    def done(self, changes: list[Change]) -> str:
+        """A sentence on what was changed."""
+        return f"Saved: {'; '.join(map(str, changes))}."
+
+    def context(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def asks(self, shown: Preview) -> bool:
+        """Whether the edit has to be confirmed."""
+        return self.always_asks or not shown.harmless
+
+    def respond(self) -> HttpResponse:
+        try:
+            edit = self.edit()
+            if edit and "cancel" not in self.request.POST:
+                changes = self._commit_or_preview(edit)
+                if changes is not None:
+                    return self.leave(changes)
+        except Refused as error:
+            self.refusals.append(str(error))
+        context = self.context()
+        if self.shown:
+            context["preview"] = previews.context(self.request, self.shown)
+        refusals = [capfirst(text) for text in self.refusals]
+        return page(
+            self.request, self.template, self.title, back=self.back, refusals=refusals, **context
+        )
+
+    def leave(self, changes: list[Change]) -> HttpResponse:
+        if changes:
+            offer_undo(self.request, self.done(changes), changes)
+        else:
+            messages.info(self.request, "Nothing was changed.")
+        return HttpResponseRedirect(self.back)
+
+    def _commit_or_preview(self, edit: Edit) -> list[Change] | None:
+        if not self.confirmed:
+            shown = preview(edit)
+            if self.asks(shown) or "preview_page" in self.request.POST:
+                self.shown = shown
+                return None
+            self.fingerprint = str(shown.fingerprint)
+        try:
+            return commit(edit, actor=actor(self.request), confirmed=self.fingerprint)
+        except Outdated as error:
+            self.shown = preview(edit)
+            if self.shown.harmless and not self.shown.differences:
+                return []  # somebody was quicker
+            self.refusals.append(f"{error}.")
+            return None
+
+
+def offer_undo(request: HttpRequest, sentence: str, changes: Sequence[Change]) -> None:
+    ids = [change.pk for change in changes if change.undo and not change.is_undo]
+    href = url("workflows_change_undo", ids=carry(ids))
+    if len(ids) > MAX_OFFERED:
+        href = url("workflows_change_changelist")
+    messages.success(
+        request, format_html("{} {}", sentence, link("Undo", href)) if ids else sentence
+    )

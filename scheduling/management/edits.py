@@ -1,0 +1,134 @@
+"""The one way from a command to an edit, and its preview as commands print it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.management import CommandParser
+
+from scheduling.edits import Edit, Preview, commit, preview
+from scheduling.edits.differences import as_lines
+from scheduling.edits.effects import Effect
+from scheduling.edits.previewing import task_titles
+from scheduling.management import base
+from workflows.models import Change
+
+HEADINGS: tuple[str, ...] = ("Project", "Task", "From", "To", "What happens", "Title")
+
+
+class EditCommand(base.Command):
+    """A subclass gives `edit` and `done`."""
+
+    reports = True  # whether it prints what it does to tasks, and not only in a dry run
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--dry-run", action="store_true", help="show it, change nothing")
+        parser.add_argument("--json", action="store_true")
+
+    def edit(self, **options: Any) -> Edit:
+        raise NotImplementedError
+
+    def done(self, changes: list[Change]) -> None:
+        """Say what was changed."""
+        raise NotImplementedError
+
+    def handle(self, *, dry_run: bool, json: bool, **options: Any) -> None:
+        edit = self.edit(**options)
+        self.shown: Preview | None = None
+        changes = []
+        if dry_run:
+            self.shown = preview(edit)
+        elif json or self.reports:
+            changes = commit(edit, actor=self.actor, report=self._keep)
+        else:
+            changes = commit(edit, actor=self.actor)
+        if json and self.shown:
+            self.print_json(_as_json(self.shown) | {"applied": bool(changes)})
+            return
+        if self.shown:
+            self.print_preview(self.shown)
+        if dry_run:
+            self.say("Dry run, nothing changed.")
+        else:
+            self.done(changes)
+
+    def _keep(self, shown: Preview) -> None:
+        self.shown = shown
+
+    def print_preview(self, shown: Preview) -> None:
+        self.say("\n".join([*_edit_lines(shown), "", *_task_lines(shown)]).lstrip() + "\n\n")
+
+
+def _edit_lines(shown: Preview) -> Iterator[str]:
+    for subject, differences in shown.differences.items():
+        yield str(subject)
+        yield from (f"  {line}" for line in as_lines(differences))
+    for project, what in shown.leaving:
+        yield f"In {project}, {what} is set aside until its step or column returns."
+    for project, what in shown.returning:
+        yield f"In {project}, {what} comes back."
+    yield from (f"Warning: {note}" for note in shown.notes)
+
+
+def _task_lines(shown: Preview) -> Iterator[str]:
+    """The counts, and then every task. It lays out its own lines, as it may have thousands."""
+    if shown.passed_over:
+        keys = ", ".join(f"{effect.project}/{effect.key}" for effect in shown.passed_over)
+        yield f"{len(shown.passed_over):,} started, and so would be passed over: {keys}."
+    if not shown.effects:
+        yield "No task is affected."
+        return
+    for fate, effects in shown.by_fate().items():
+        yield f"{len(effects):,} {fate.said_of(len(effects))}."
+    titles = task_titles(shown.effects)
+    rows = [HEADINGS]
+    for effect in shown.gravest_first():
+        rows.append((*_cells(effect), " ".join(titles.get(effect.task_id, "").split())))
+    widths = [max(len(row[n]) for row in rows) for n in range(len(HEADINGS))]
+    yield ""
+    yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _as_json(shown: Preview) -> dict[str, Any]:
+    return {
+        "differences": [
+            {"of": str(subject), **difference._asdict()}
+            for subject, differences in shown.differences.items()
+            for difference in differences
+        ],
+        "overrides_set_aside": [override._asdict() for override in shown.leaving],
+        "overrides_returning": [override._asdict() for override in shown.returning],
+        "tasks": _tasks_as_json(shown.effects),
+        "passed_over": _tasks_as_json(shown.passed_over),
+        "warnings": shown.notes,
+    }
+
+
+def _tasks_as_json(effects: list[Effect]) -> list[dict[str, Any]]:
+    titles = task_titles(effects)
+    return [
+        {
+            "project": effect.project,
+            "task": effect.key,
+            "title": titles.get(effect.task_id, ""),
+            "from": ".".join(effect.origin.keys),
+            "to": effect.target and ".".join(effect.target.keys),
+            "effects": [fate.name.lower().replace("_", "-") for fate in effect.fates],
+        }
+        for effect in effects
+    ]
+
+
+def _cells(effect: Effect) -> tuple[str, ...]:
+    target = "finished"
+    if effect.target:
+        target = ".".join(effect.target.keys)
+    happens = "; ".join(_happenings(effect))
+    return effect.project, effect.key, ".".join(effect.origin.keys), target, happens
+
+
+def _happenings(effect: Effect) -> Iterator[str]:
+    yield from (words for _, words in effect.notable())
+    if effect.old != effect.new:
+        yield f"follows {effect.new} (was {effect.old})"
+    if effect.waits:
+        yield f"then waits: {effect.waits}"
