@@ -8,10 +8,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 demo: $(VENV)/.installed
 	TICKBOARD_HOME="$${TICKBOARD_HOME:-.demo}" exec $(BIN)/tickboard up --demo $(if $(PORT),--port $(PORT)) $(ARGS)
 
-# The tests start hundreds of processes, which should not each compile the source.
 # More than four installations at once would use up a PostgreSQL's usual 100 connections.
 test: $(VENV)/.dev-installed
-	@$(BIN)/python -m compileall -q config scheduling workflows
 	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev-installed

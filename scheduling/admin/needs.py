@@ -21,7 +21,7 @@ from django.db.models.functions import Left, RowNumber
 from django.http import HttpRequest
 
 from scheduling.admin.common.filters import FAILED
-from scheduling.admin.common.heads import Head
+from scheduling.admin.common.pages import Head
 from scheduling.models import Event
 from scheduling.planner.gates import Reason
 from scheduling.readers.attention import tasks_needing_a_person

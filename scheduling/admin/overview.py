@@ -9,8 +9,7 @@ from django.http import HttpRequest
 
 from scheduling.admin import needs
 from scheduling.admin.common.filters import FAILED
-from scheduling.admin.common.heads import Head
-from scheduling.admin.common.pages import may
+from scheduling.admin.common.pages import Head, may
 from scheduling.admin.tasks.actions import latest_event_id
 from scheduling.models import Lease, Pulse, Token
 from scheduling.monitoring.unattended import unattended_projects

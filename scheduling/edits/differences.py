@@ -8,8 +8,7 @@ from typing import NamedTuple
 from scheduling.edits import text_diff
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
-from workflows.durations import in_units
-from workflows.traits import RELEASES, Release
+from workflows.traits import RELEASES, Release, in_units
 
 Part = ColumnSpec | StepSpec
 Facts = dict[str, str]

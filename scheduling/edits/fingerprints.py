@@ -35,7 +35,9 @@ class Fingerprint:
         """`about` is all that has to stay the same."""
         self._digest = hashlib.sha256(ascii(about).encode()).hexdigest()[:32]
         fates = Counter(fate for effect in effects for fate in effect.fates)
-        self._counts = {"would be affected": len(effects)} | {harm: fates[harm] for harm in HARMS}
+        self._counts = {"would be affected": len(effects)} | {
+            fate: fates[fate] for fate in (*HARMS, Fate.LEFT_ALONE)
+        }
         self._harmed = [effect for effect in effects if not set(effect.fates).isdisjoint(HARMS)]
 
     def __str__(self) -> str:

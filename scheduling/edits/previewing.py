@@ -122,6 +122,6 @@ def _to_plan(proposal: Proposal, workflows: Mapping[int, WorkflowSpec]) -> list[
 def _plan(edit: Edit, project_id: int, workflows: Mapping[int, WorkflowSpec]) -> Planned:
     # With all workflows, as an edit may bring in one that the project does not use yet.
     snapshot = replace(load_snapshot(project_id, SelectionCache()), workflows=workflows)
-    now = timezone.now()
-    after, before = Outcome(edit.alter(snapshot), now), Outcome(snapshot, now)
+    altered, now = edit.alter(snapshot), timezone.now()
+    after, before = Outcome(altered, now), Outcome(snapshot, now)
     return Planned(list(compare(before, after)), list(passed_over(before, after)), after.plan.moves)

@@ -113,7 +113,7 @@ def check_rules(
     rules: Sequence[RuleSpec], workflows: Collection[WorkflowSpec], places: Sequence[str] = ()
 ) -> list[RuleSpec]:
     """The same for a list. `places` say where each rule stands in a file."""
-    places = places or [f'rule "{rule.name[: limits.KEY]}"' for rule in rules]
+    places = places or [_place(number, rule.name) for number, rule in enumerate(rules, 1)]
     if len(rules) > limits.RULES:
         with naming(places[limits.RULES]):
             raise Invalid(
@@ -128,3 +128,7 @@ def check_rules(
                 raise Invalid(f'two rules are named "{rule.name}"; rename one')
     problems.refuse_if_any()
     return list(checked.values())
+
+
+def _place(number: int, name: str) -> str:
+    return f'rule "{name[: limits.KEY]}"' if name.strip() else f"rule {number}"

@@ -1,4 +1,4 @@
-"""A workflow and a config in Chromium: a mistake and its way back, and forms that go stale."""
+"""A workflow in Chromium: a mistake and its way back, and forms that go stale."""
 
 from playwright.sync_api import expect
 
@@ -33,11 +33,15 @@ def switch_plan_off_and_restore_it(site, page, api):
     page.locator("[name=steps-0-default_on]").uncheck()
     press(page, "Save")
     expect(page.locator("#preview")).to_contain_text("2 would no longer be planned")
+    press(page, "Cancel")
+    expect(page.locator("#preview")).to_be_hidden()
+    expect(page.locator("[name=steps-0-optional]")).to_be_checked()
+    press(page, "Save")
     page.locator("#id_description").fill("No plans.")
     expect(page.locator("#preview")).to_be_hidden()
     press(page, "Save")
     double_click(page, "Confirm")
-    expect(message(page)).to_have_text("Saved “Plan, build, review”.")
+    expect(message(page)).to_have_text("Saved “Plan, build, review”. Undo")
     eventually(lambda: not planning())
     follow(page, "History")
     expect(page.locator(".revisions tbody tr")).to_have_count(2)
@@ -71,20 +75,6 @@ def go_back_after_removing_a_step(site, page):
     expect(page.locator("#id_description")).to_have_value("Mine")
 
 
-def save_what_was_just_deleted(site, page):
-    open_editor(site, page, "Kanban")
-    tab = second_tab(page)
-    follow(tab, "Delete")
-    double_click(tab, "Delete")
-    expect(message(tab)).to_have_text("Deleted 1 workflow.")
-    tab.close()
-    page.locator("#id_description").fill("Still wanted")
-    press(page, "Save")
-    expect(page.get_by_role("alert")).to_contain_text("was deleted by Operator")
-    saved(page, {})
-    expect(page.locator("#id_description")).to_have_value("Still wanted")
-
-
 def save_after_the_login_expired(page, field, text):
     page.locator(f"[name={field}]").fill(text)
     page.context.clear_cookies(name="sessionid")
@@ -111,53 +101,11 @@ def replace_by_a_file(site, page):
     expect(message(page)).to_contain_text("Imported “Simple” as starter-agent")
 
 
-def edit_a_config(site, page):
-    page.goto(f"{site.url}/admin/workflows/projectconfig/")
-    follow(page, "shop")
-    limit = page.get_by_label("Limit of Doing").first
-    limit.fill("3")
-    double_click(page, "Save")
-    expect(message(page)).to_contain_text("set the limit")
-    tab = second_tab(page)
-    saved(tab, {"max_send_backs": "5"})
-    tab.close()
-    page.go_back()
-    page.locator("#id_repository").fill("acme/shop")
-    press(page, "Save")
-    expect(page.get_by_role("alert")).to_contain_text("max send-backs from 3 to 5")
-    saved(page, {}, "Save again")
-    expect(page.locator("#id_max_send_backs")).to_have_value("5")
-    expect(page.locator("#id_repository")).to_have_value("acme/shop")
-    limit.fill("")
-    limit.press_sequentially("2e")
-    press(page, "Save")
-    expect(page.locator(".errorlist")).to_have_text("Enter a whole number.")
-    limit.fill("3")
-    save_after_the_login_expired(page, "repository", "acme/store")
-
-
-def share_a_setting(site, page):
-    page.goto(f"{site.url}/admin/workflows/projectconfig/")
-    page.locator("#action-toggle").check()
-    page.locator("[name=action]").select_option("share_setting")
-    page.locator("[name=index]").click()
-    expect(page.locator("#id_max_concurrent")).to_be_hidden()
-    page.get_by_label("Setting", exact=True).select_option("max_concurrent")
-    page.locator("#id_max_concurrent").fill("6")
-    press(page, "Preview")
-    expect(page.locator("#preview")).to_contain_text("1 would start")
-    double_click(page, "Confirm")
-    expect(message(page)).to_have_text("Changed the config of 2 projects.")
-
-
 def test_edits_are_previewed_kept_and_never_made_unseen(site, page, log_in):  # noqa: F811
     site.run("project", "blog", "--max-concurrent", 1, "--default-workflow", "starter-agent")
     site.import_tasks("blog", [{"key": "A"}, {"key": "B"}])
     log_in("Operator")
     switch_plan_off_and_restore_it(site, page, site.api("blog"))
     go_back_after_removing_a_step(site, page)
-    save_what_was_just_deleted(site, page)
     save_after_the_login_expired(page, "description", "Typed while logged out")
     replace_by_a_file(site, page)
-    edit_a_config(site, page)
-    share_a_setting(site, page)

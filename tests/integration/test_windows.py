@@ -13,6 +13,7 @@ from scheduling.models import Pulse, Tick, Wake
 from scheduling.planner.state import Backlog
 from scheduling.readers.explain import Explanation
 from scheduling.tasks import flags
+from scheduling.tasks.saving import delete_tasks
 from scheduling.tick import dry_run, run_full_pass, run_tick, window
 from tests import strategies
 from tests.factories import (
@@ -28,6 +29,7 @@ from tests.factories import (
     save_workflow,
     select,
     sql,
+    tick,
     waiting,
 )
 from tests.integration.test_edit_sequences import EDITS, make
@@ -91,6 +93,24 @@ def test_a_task_let_go_before_the_backlog_is_known_to_be_stuck_waits_for_no_full
     flags.resume(blocked, ["last"], actor="test")
     assert drain() == ["tick_project"]
     assert started(blocked) == {"holder", "last"}
+
+
+def test_a_deletion_frees_a_task_behind_the_window(project):
+    add(project, "first", paused=True, priority="urgent")
+    add(project, *keys(100), paused=True)
+    add(project, "last", depends_on=["first"])
+    drain()
+    tick(project)
+    assert Pulse.of(project.pk).backlog == Backlog.STUCK
+    delete_tasks(project, ["first"], actor="test")
+    drain()
+    assert started(project) == {"last"}
+
+
+def test_a_wake_of_a_kind_that_nobody_has_vouched_for_plans_in_full(blocked):
+    sql("UPDATE workflows_task SET files = '' WHERE key = 'T150'")
+    Wake.objects.create(project=blocked, kind="novel", task=blocked.tasks.get(key="T0"))
+    assert [move.task.key for move in wake_tick(blocked).moves] == ["T150"]
 
 
 def test_a_task_far_back_is_explained_from_the_window(blocked):

@@ -33,7 +33,7 @@ def flow():
 
 def rewrite(workflow, destinations=None, **new_columns):
     spec = make_spec(workflow.key, **new_columns)
-    return save_workflow(spec, actor="owner", replacing=workflow, destinations=destinations)
+    return save_workflow(spec, actor="owner", replacing=workflow, destinations=destinations or {})
 
 
 def test_an_edit_wakes_the_projects_that_use_the_workflow(flow):

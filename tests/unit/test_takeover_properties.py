@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduling.planner.plan import make_plan
-from scheduling.planner.progress import reviews_ahead, stage
+from scheduling.planner.progress import reviews_on_the_way, stage
 from scheduling.planner.state import Snapshot, TaskState
 from scheduling.planner.takeover import RuleBook
 from tests import strategies
@@ -142,8 +142,8 @@ def test_an_agents_report_sheds_no_review(day):
             chosen = book.after_change(task._replace(labels=label), current, by_agent=True)
             new = settled.workflows[chosen.workflow_id]
             home = here if new is workflow else new.home_for(here)
-            assert reviews_ahead(new, home, task.cleared) >= reviews_ahead(
-                workflow, here, task.cleared
+            assert len(reviews_on_the_way(new, home, task.cleared)) >= len(
+                reviews_on_the_way(workflow, here, task.cleared)
             )
 
 

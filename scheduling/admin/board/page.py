@@ -11,8 +11,7 @@ from django.shortcuts import get_object_or_404
 from scheduling.admin.board.cards import Card, make_cards
 from scheduling.admin.board.lanes import Filter, count_by_column, first_in_each, latest_finished
 from scheduling.admin.common.filters import recent_labels
-from scheduling.admin.common.live import refreshed
-from scheduling.admin.common.pages import page, require, url
+from scheduling.admin.common.pages import page, refreshed, require, url
 from scheduling.models import Pulse
 from scheduling.readers.explain import Explanation
 from scheduling.tick.snapshot import open_column_ids

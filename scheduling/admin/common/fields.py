@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 
 from workflows import limits
-from workflows.durations import UNITS, in_units
+from workflows.traits import UNITS, in_units
 
 
 class TextField(forms.CharField):

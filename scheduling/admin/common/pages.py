@@ -1,6 +1,7 @@
 """What every page needs: who is asking, whether they may, links, and the admin's frame."""
 
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import admin
@@ -13,6 +14,7 @@ from django.utils.html import format_html
 from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
 from django.utils.safestring import SafeString
 
+from scheduling.models import Sweep
 from workflows.exceptions import Invalid
 
 MAX_CHOSEN = 20_000  # rows in one action; they fit one `IN (...)` and one form field
@@ -90,3 +92,27 @@ def _bounded(ids: list[int]) -> list[int]:
     if len(ids) > MAX_CHOSEN:
         raise Invalid(f"an action takes at most {MAX_CHOSEN:,} rows; narrow the list first")
     return ids
+
+
+@dataclass(frozen=True)
+class Head:
+    """The first few of a list, and its length."""
+
+    rows: list[Any]
+    count: int
+
+    @classmethod
+    def of(cls, rows: QuerySet[Any], most: int) -> "Head":
+        return cls(list(rows[:most]), rows.count())
+
+    @property
+    def more(self) -> int:
+        return self.count - len(self.rows)
+
+
+def refreshed(request: HttpRequest, parts: list[str], context: dict[str, Any]) -> HttpResponse:
+    """These templates without the page around them, for live.js to keep an open page fresh."""
+    parts = ["scheduling/overdue.html", *parts]
+    return render(
+        request, "scheduling/parts.html", context | {"parts": parts, "sweep": Sweep.get()}
+    )

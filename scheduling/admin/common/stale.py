@@ -34,6 +34,8 @@ class MergingForm(forms.BaseForm):
             knows_shown = any(field.html_initial_name in sent for field in merged)
             for field in merged:
                 self._merge(field, knows_shown)
+        if self.clashes and self.reports_clashes:
+            self.catch_up()
 
     def full_clean(self) -> None:
         super().full_clean()
@@ -48,7 +50,7 @@ class MergingForm(forms.BaseForm):
             )
 
     def catch_up(self) -> None:
-        """After a refusal for its `version`, let the next save apply to the stored one."""
+        """Once its author has been told, let the next save apply to the stored one."""
         if "version" in self.fields:
             self.data["version"] = self["version"].initial  # type: ignore[index]
 

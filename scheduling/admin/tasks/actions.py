@@ -140,7 +140,7 @@ def _do(request: HttpRequest, action: Action, chosen: Keys, tasks: list[Task]) -
         action.operation(project, [key], request.POST["column"], actor=who)
         return f"{action.done.format(key)} to {project.tasks.get(key=key).column.name}."
     count = sum(action.operation(each, keys, actor=who) or 0 for each, keys in chosen.items())
-    if len(tasks) == 1:
+    if len(tasks) == 1 and "version" in request.POST:  # from its own card or page
         return f"{action.done.format(key)}." if count else f"Nothing was left to do for {key}."
     text = f"{action.done.format(counted(count, 'task'))}."
     if count < len(tasks):

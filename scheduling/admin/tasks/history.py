@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from scheduling.admin.common.heads import Head
+from scheduling.admin.common.pages import Head
 from scheduling.models import Event
 from workflows.definition import WorkflowSpec, locate
 from workflows.models import Task

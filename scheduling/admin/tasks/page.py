@@ -4,14 +4,13 @@ from typing import Any
 
 from django.db.models import Max, QuerySet, Sum
 from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
 
 from scheduling.admin.board.cards import make_cards
-from scheduling.admin.common.heads import Head
-from scheduling.admin.common.live import refreshed
-from scheduling.admin.common.pages import require
+from scheduling.admin.common.pages import Head, refreshed, require
 from scheduling.admin.selections.choice import who_chose
 from scheduling.admin.tasks import history
-from scheduling.admin.tasks.diff import diff_lines
 from scheduling.admin.workflows.picture import parked_columns
 from scheduling.agents import work
 from scheduling.readers.explain import Explanation
@@ -119,3 +118,19 @@ def _code(task: Task) -> dict[str, Any]:
     if branch is None:
         return {}
     return {"branch": branch, "diff": diff_lines(branch.diff)}
+
+
+_LOOKS = {"+": "added", "-": "removed", "@": "hunk"}
+
+
+def diff_lines(diff: str) -> SafeString:
+    lines = []
+    in_header = False
+    for line in diff.removesuffix("\n").split("\n"):
+        if line.startswith(("diff ", "@@")):
+            in_header = line.startswith("diff ")
+        look = _LOOKS.get(line[:1], "")
+        if in_header:
+            look = "header"
+        lines.append((look, line))
+    return format_html_join("", '<span class="{}">{}\n</span>', lines)

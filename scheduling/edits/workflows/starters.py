@@ -169,4 +169,6 @@ def install(using: str, **_: Any) -> None:
         for spec in ALL:
             _row, is_new = InstalledStarter.objects.get_or_create(key=spec.key)
             if not present or (is_new and spec.key not in present):
-                commit(SaveWorkflow(spec), actor="migrate")
+                [change] = commit(SaveWorkflow(spec), actor="migrate")
+                change.undo = None  # nobody made it, so nobody is to take it back by mistake
+                change.save()

@@ -87,7 +87,9 @@ def test_a_prompt_override_reaches_the_steps_and_a_reset_removes_it(
 def test_a_limit_override_binds_the_next_tick(operator, project, config_page):
     add(project, "A", "B")
     doing = Column.objects.get(workflow__key="starter-simple", key="doing")
-    submit(operator, config_page(), "version", {f"limit-{doing.pk}": 1})
+    preview = submit(operator, config_page(), "version", {f"limit-{doing.pk}": 1})
+    assert "1 would no longer move on" in words(preview)
+    confirm(operator, preview, "version")
     assert tick(project) == [("A", "doing", "released")]
 
 
