@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from psycopg.errors import ForeignKeyViolation, LockNotAvailable
 
 from workflows.exceptions import NotFound, Stale
-from workflows.models import Project
+from workflows.models import Column, Project, Step, Workflow
 
 PATIENCE_MS = 100  # how long one project is waited for while others are held
 
@@ -47,8 +47,10 @@ def refusing_lost_references() -> Iterator[None]:
     """A project that does not use a workflow yet is not locked by an edit of that workflow."""
     try:
         yield
-    except IntegrityError as error:
-        if not isinstance(error.__cause__, ForeignKeyViolation):
+    except (IntegrityError, Workflow.DoesNotExist, Column.DoesNotExist, Step.DoesNotExist) as error:
+        if isinstance(error, IntegrityError) and not isinstance(
+            error.__cause__, ForeignKeyViolation
+        ):
             raise
         raise Stale(
             "a workflow or column that this needs was deleted just now, so nothing was changed"

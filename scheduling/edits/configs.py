@@ -113,7 +113,7 @@ class Configure(Edit):
             actor=actor,
             summary="; ".join(["created", *phrases] if created else phrases),
             values=[difference for _, difference in done],
-            undo=None if created else undo_data(changed),
+            undo=None if created else undo_data(changed, self._workflows.values()),
         )
         return [change]
 
@@ -152,8 +152,16 @@ class Configure(Edit):
         return done
 
 
-def undo_data(changed: Changed) -> dict[str, Any]:
-    return {"settings": [[name, old, new] for name, (old, new) in changed.items()]}
+def undo_data(changed: Changed, workflows: Collection[WorkflowSpec]) -> dict[str, Any] | None:
+    """With the id behind each workflow's key, as a key can change."""
+    if not changed:
+        return None
+    keys = {name.workflow for name in changed if isinstance(name, OverrideKey)}
+    keys.update(changed.get("default_workflow", ()))
+    return {
+        "settings": [[name, old, new] for name, (old, new) in changed.items()],
+        "workflows": {workflow.key: workflow.id for workflow in workflows if workflow.key in keys},
+    }
 
 
 def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
@@ -174,9 +182,7 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
                 restored[name] = old
                 taken_back.add(change)
     if not taken_back:
-        raise Conflict(
-            f"{'; '.join(causes) or 'nothing of this can be restored'}; it is left alone"
-        )
+        raise Conflict("; ".join(causes))
     proposal.notes += [f"Left alone: {cause}." for cause in causes]
     return Inverse(Configure(project.key, restored), taken_back)
 
@@ -185,10 +191,18 @@ def _read_undo_data(change: Change, workflows: Mapping[int, WorkflowSpec]) -> Ch
     if isinstance(change.undo, list):  # two workflows' ids, as earlier releases stored it
         old, new = (workflows[pk].key if pk in workflows else "" for pk in change.undo)
         return {"default_workflow": (old, new)}
-    return {
-        name if isinstance(name, str) else OverrideKey(*name): (old, new)
-        for name, old, new in change.undo["settings"]
+    today = {
+        key: workflows[pk].key for key, pk in change.undo["workflows"].items() if pk in workflows
     }
+    changed: Changed = {}
+    for name, old, new in change.undo["settings"]:
+        if name == "default_workflow":
+            old, new = today.get(old, old), today.get(new, new)
+        elif isinstance(name, list):
+            kind, workflow, key = name
+            name = OverrideKey(kind, today.get(workflow, workflow), key)
+        changed[name] = (old, new)
+    return changed
 
 
 def _is_gone(name: Name, value: Any, workflows: Collection[WorkflowSpec]) -> bool:

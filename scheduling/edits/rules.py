@@ -1,9 +1,12 @@
 """Replacing a list of rules: a project's or, where the project is None, the site's."""
 
 import hashlib
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+
+from django.db import OperationalError
 
 from scheduling.edits.base import Differences, Edit, Inverse, Proposal, Scope, Subject
 from scheduling.edits.differences import Difference
@@ -11,12 +14,14 @@ from scheduling.edits.rule_fields import check_rules
 from scheduling.planner.state import Snapshot
 from scheduling.tasks.rules import apply_saved_rules, projects_that_rules_would_change
 from workflows.definition import WorkflowSpec
-from workflows.exceptions import Conflict, NotFound
+from workflows.exceptions import Conflict, Refused
 from workflows.locks import locked_project
 from workflows.lookup import find_project
 from workflows.models import Change, Project, Rule, Workflow
 from workflows.rules import LISTS, RuleSpec
 from workflows.titles import titles
+
+logger = logging.getLogger(__name__)
 
 Workflows = Mapping[int, WorkflowSpec]
 
@@ -60,7 +65,8 @@ class SetRules(Edit):
         if self._new == self._old:
             return []
         project = None if self.project is None else find_project(self.project)
-        ids = dict(Workflow.objects.values_list("key", "id"))  # one may be new
+        keys = {rule.workflow for rule in self._new}
+        ids = {key: Workflow.objects.only("id").get(key=key).pk for key in keys}  # one may be new
         new = [replace(rule, workflow_id=ids[rule.workflow]) for rule in self._new]
         Rule.objects.filter(project=project).delete()
         Rule.objects.bulk_create(_row(project, n, rule) for n, rule in enumerate(new))
@@ -79,10 +85,14 @@ class SetRules(Edit):
 
     def follow_up(self) -> None:
         """The site's rules reach one project at a time, so that none waits for the others."""
-        if self._change and self.project is None:
+        if self._change is None or self.project is not None:
+            return
+        try:
             for project_id in projects_that_rules_would_change():
-                with suppress(NotFound), locked_project(project_id) as project:
+                with suppress(Refused), locked_project(project_id) as project:
                     apply_saved_rules(project, self._change)
+        except OperationalError as error:
+            logger.warning("The site's rules are saved; the sweep will apply them: %s", error)
 
 
 def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:

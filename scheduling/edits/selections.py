@@ -113,7 +113,7 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
                 left_alone.add(task_id)
                 continue
             taken_back.add(change)
-            if task is None or (old and old.workflow_id not in book.workflows):
+            if task is None or (old and old.workflow_id not in proposal.workflows):
                 gone += 1
             elif by_a_person(old) or book.has_started(task) or task.shelved:
                 restored[task_id] = old

@@ -27,7 +27,7 @@ _INVERSES: dict[str, Callable[[Sequence[Change], Proposal], Inverse]] = {
 }
 
 
-def inverse(*changes: Change) -> Edit:
+def inverse(*changes: Change) -> "Undo":
     """The edit that takes these back, as far as nobody has changed the same things again."""
     return Undo(change_ids=sorted(change.pk for change in changes))
 

@@ -52,7 +52,7 @@ from tests.factories import (
     wip,
 )
 from workflows.definition import StepSpec
-from workflows.exceptions import Conflict, Refused
+from workflows.exceptions import Conflict, Refused, Stale
 from workflows.models import Change, Project, Task, TaskWorkflowSelection, Workflow
 from workflows.rules import RuleSpec
 from workflows.validation import warnings_about
@@ -401,3 +401,33 @@ def test_flow_follows_a_workflow_through_a_change_of_key(project):
     make_workflow("flow", todo=QUEUE, doing=WIP, done=COMPLETE)
     finish_one_in(project, "C", "flow")
     assert [each.workflow for each in Period.last(1).finished()] == ["renamed", "renamed", "flow"]
+
+
+def test_undo_of_a_default_follows_its_workflow_through_a_change_of_key():
+    old = make_workflow("a", todo=QUEUE, doing=WIP, done=COMPLETE)
+    change = configure(make_project(workflow="a"), default_workflow="starter-agent")
+    save_workflow(replace(old.spec(), key="legacy"), replacing=old)
+    make_workflow("a", todo=QUEUE, doing=WIP, done=COMPLETE)
+    undo(change)
+    assert dump_setup()["projects"]["shop"]["default_workflow"] == "legacy"
+
+
+def test_no_switch_is_undone_onto_a_workflow_that_the_same_undo_deletes(project):
+    made = commit(SaveWorkflow(make_spec("a", todo=QUEUE, doing=WIP, done=COMPLETE)), actor="test")
+    add(project, "A")
+    select(project, ["A"], "a")
+    undo(*made, select(project, ["A"], "starter-agent"))
+    assert list(chosen_by_people().values()) == ["starter-agent"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        SetRules("shop", [BUGS]),
+        Configure("shop", {"default_workflow": "starter-kanban"}),
+        Configure("shop", {OverrideKey(LIMITS, "starter-kanban", "doing"): 1}),
+    ],
+)
+def test_a_workflow_that_goes_between_check_and_write_is_refused_in_words(project, edit):
+    with pytest.raises(Stale, match="deleted just now"):
+        commit(edit, actor="test", report=lambda shown: stored("starter-kanban").delete())

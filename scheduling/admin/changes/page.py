@@ -7,7 +7,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from scheduling.admin.changes.undo import PERMISSIONS
+from scheduling.admin.common.edit_view import UNDO_PERMISSIONS
 from scheduling.admin.common.pages import page, require
 from scheduling.edits import differences
 from scheduling.edits.undo import UNDOABLE
@@ -38,7 +38,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         page=shown,
         page_numbers=paginator.get_elided_page_range(shown.number),
         rows=list(_rows(change, shown)),
-        may_undo=undoable and request.user.has_perms(PERMISSIONS[change.subject]),
+        may_undo=undoable and request.user.has_perms(UNDO_PERMISSIONS[change.subject]),
     )
 
 

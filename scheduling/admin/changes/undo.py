@@ -5,24 +5,18 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.text import capfirst
 
-from scheduling.admin.common.edit_view import EditView
+from scheduling.admin.common.edit_view import UNDO_PERMISSIONS, EditView
 from scheduling.admin.common.pages import carried_ids, carry, counted, require, url
 from scheduling.admin.submissions import repeats
 from scheduling.edits import Edit
-from scheduling.edits.undo import UNDOABLE, Undo
+from scheduling.edits.undo import UNDOABLE, inverse
 from workflows.models import Change
-
-PERMISSIONS: dict[str, list[str]] = {
-    Change.Subject.SELECTION: ["workflows.change_taskworkflowselection"],
-    Change.Subject.RULES: ["workflows.change_rule"],
-    Change.Subject.CONFIG: ["workflows.change_projectconfig"],
-    Change.Subject.WORKFLOW: [f"workflows.{verb}_workflow" for verb in ("add", "change", "delete")],
-}
 
 
 def may_undo(request: HttpRequest) -> bool:
-    return any(request.user.has_perms(permissions) for permissions in PERMISSIONS.values())
+    return any(request.user.has_perms(permissions) for permissions in UNDO_PERMISSIONS.values())
 
 
 def undo_page(request: HttpRequest) -> HttpResponse:
@@ -38,7 +32,7 @@ def take_back(request: HttpRequest, ids: list[int], *, confirmed: bool) -> HttpR
     if not changes:
         messages.error(request, "there is nothing left to undo")
         return HttpResponseRedirect(url("workflows_change_changelist"))
-    require(request, *{name for change in changes for name in PERMISSIONS[change.subject]})
+    require(request, *{name for change in changes for name in UNDO_PERMISSIONS[change.subject]})
     return UndoView(request, changes, confirmed).respond()
 
 
@@ -49,7 +43,7 @@ class UndoView(EditView):
         super().__init__(request)
         self.changes, self.confirmed = changes, confirmed
         self.fingerprint = request.POST.get("seen")
-        self.undo = Undo(change_ids=[change.pk for change in changes])
+        self.undo = inverse(*changes)
         self.title = f"Undo {counted(len(changes), 'change')}?"
         self.back = _afterwards(changes)
 
@@ -72,7 +66,7 @@ class UndoView(EditView):
             if change.subject == Change.Subject.SELECTION:
                 tasks += len(change.undo)
             elif change.subject == Change.Subject.WORKFLOW:
-                sentences.append("Restored the workflow.")
+                sentences.append(f"{capfirst(change.summary)}.")
             else:
                 sentences.append(
                     f"Restored the {change.subject} of {change.project or 'the site'}."

@@ -16,6 +16,12 @@ from workflows.exceptions import Refused
 from workflows.models import Change
 
 MAX_OFFERED = 300  # changes in one link; servers refuse a longer URL
+UNDO_PERMISSIONS: dict[str, list[str]] = {
+    Change.Subject.SELECTION: ["workflows.change_taskworkflowselection"],
+    Change.Subject.RULES: ["workflows.change_rule"],
+    Change.Subject.CONFIG: ["workflows.change_projectconfig"],
+    Change.Subject.WORKFLOW: [f"workflows.{verb}_workflow" for verb in ("add", "change", "delete")],
+}
 
 
 class EditView:
@@ -94,6 +100,8 @@ class EditView:
 
 def offer_undo(request: HttpRequest, sentence: str, changes: Sequence[Change]) -> None:
     ids = [change.pk for change in changes if change.undo and not change.is_undo]
+    if not all(request.user.has_perms(UNDO_PERMISSIONS[change.subject]) for change in changes):
+        ids = []
     href = url("workflows_change_undo", ids=carry(ids))
     if len(ids) > MAX_OFFERED:
         href = url("workflows_change_changelist")

@@ -40,7 +40,8 @@ ACTIONS = {
             "forget_kept": True,
         },
         "Every override of a prompt or a limit is removed, and max concurrent goes back to "
-        f"{_USUAL_SLOTS}. The other settings, and a pause, stay.",
+        f"{_USUAL_SLOTS}. The other settings, and a pause, stay. "
+        "Overrides that were set aside are dropped for good.",
     ),
 }
 

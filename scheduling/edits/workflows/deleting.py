@@ -34,7 +34,7 @@ class DeleteWorkflows(Edit):
     def differences(self, proposal: Proposal) -> Differences:
         self._gone = {workflow.pk: latest(workflow).spec() for workflow in self.deleted}
         self._projects = projects_using(self._gone)
-        check_deletable(self._gone, self.successor, in_use=bool(self._projects))
+        _check_deletable(self._gone, self.successor, in_use=bool(self._projects))
         self._heir = latest(self.successor).spec() if self.successor and self._projects else None
         self._routes = []
         found = {}
@@ -83,7 +83,7 @@ class DeleteWorkflows(Edit):
         return changes
 
 
-def check_deletable(ids: Collection[int], successor: Workflow | None, *, in_use: bool) -> None:
+def _check_deletable(ids: Collection[int], successor: Workflow | None, *, in_use: bool) -> None:
     rules = rules_naming(ids)
     if rules:
         named = ", ".join(rules[:MAX_NAMED_RULES])
@@ -105,7 +105,7 @@ def _replace_default(old: WorkflowSpec, successor: WorkflowSpec, actor: str) -> 
             actor=actor,
             summary=f"default workflow to {names[successor.id]}, as {names[old.id]} was deleted",
             values=[Difference("default workflow", names[old.id], names[successor.id])],
-            undo=undo_data({"default_workflow": (old.key, successor.key)}),
+            undo=undo_data({"default_workflow": (old.key, successor.key)}, [old, successor]),
         )
         for project_id in configs.values_list("project", flat=True)
     )

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from scheduling.edits.base import Inverse, Proposal
 from scheduling.edits.workflows import relocating, revisions
-from scheduling.edits.workflows.deleting import DeleteWorkflows, check_deletable
+from scheduling.edits.workflows.deleting import DeleteWorkflows
 from scheduling.edits.workflows.saving import SaveWorkflow
 from workflows.exceptions import Conflict
 from workflows.models import Change, Revision, Workflow
-from workflows.usage import projects_using
+from workflows.usage import projects_using, rules_naming
 
 
 def present_key(change: Change) -> str:
@@ -32,8 +32,11 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
     if wanted is None or before is None:
         made = [workflow] if workflow else []
         ids = [each.pk for each in made]
-        check_deletable(ids, None, in_use=bool(projects_using(ids)))
+        if projects_using(ids) or rules_naming(ids):
+            raise Conflict(f'the new workflow "{key}" is in use; undo its creation once it is not')
         return Inverse(DeleteWorkflows(made), changes)
+    if workflow is None:
+        proposal.notes.append(f'Tasks that a successor took over do not come back to "{key}".')
     displaced = relocating.displaced_columns(stored, wanted) if stored else {}
     save = SaveWorkflow(
         wanted if workflow else replace(wanted, key=key),

@@ -72,6 +72,7 @@ class ApplySetup(Batch):
         values.pop("rules", None)
         only = [kind for kind in (LIMITS, PROMPTS) if kind in values]
         places: dict[Any, str] = {None: self.document.where(("projects", key))}
+        places["default_workflow"] = self.document.where(("projects", key, "default_workflow"))
         for kind in only:
             for workflow, overrides in values.pop(kind).items():
                 for part, value in overrides.items():
