@@ -200,7 +200,7 @@ def _read_undo_data(change: Change, workflows: Mapping[int, WorkflowSpec]) -> Ch
             old, new = today.get(old, old), today.get(new, new)
         elif isinstance(name, list):
             kind, workflow, key = name
-            name = OverrideKey(kind, today.get(workflow, workflow), key)
+            name = OverrideKey(kind, today.get(workflow) or workflow, key)
         changed[name] = (old, new)
     return changed
 
