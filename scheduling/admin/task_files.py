@@ -17,6 +17,7 @@ from scheduling.files.tasks.dates import Order
 from scheduling.files.tasks.importing import Imported, import_backlog
 from scheduling.files.tasks.reading import SUFFIXES, Backlog, read_file
 from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
+from scheduling.tasks.edits import split_list
 from workflows import limits
 from workflows.exceptions import ManyInvalid, Refused, Stale
 from workflows.locks import consistent_reads
@@ -37,6 +38,16 @@ class ImportForm(forms.Form):
         label="An export, or a task file in CSV, XLSX or JSON",
         widget=forms.FileInput({"accept": ",".join(SUFFIXES)}),
     )
+    labels = forms.CharField(
+        label="Only new issues with one of these labels",
+        required=False,
+        widget=forms.TextInput({"placeholder": "ready, good first issue"}),
+    )
+    priority_labels = forms.CharField(
+        label="Labels that give a priority",
+        required=False,
+        widget=forms.TextInput({"placeholder": "P0=urgent, P1=high"}),
+    )
     date_order = forms.ChoiceField(
         label="Dates such as 01/02/2026",
         required=False,
@@ -55,7 +66,9 @@ class ImportForm(forms.Form):
             for name in self.data
             if name.startswith(f"{subject}:") and self.data[name]
         ]
-        return Choices.of(pairs, self.cleaned_data["date_order"])
+        given = self.cleaned_data
+        pairs += map(Subject.PRIORITY_LABEL.pair, split_list(given["priority_labels"]))
+        return Choices.of(pairs, given["date_order"], split_list(given["labels"]), on_a_page=True)
 
 
 def import_file(request: HttpRequest, pk: int) -> HttpResponse:
@@ -67,11 +80,11 @@ def import_file(request: HttpRequest, pk: int) -> HttpResponse:
         file = form.cleaned_data["file"]
         data = file.read(limits.FILE_BYTES + 1)
         try:
-            choices = form.choices()
-            backlog = read_file(file.name, data, choices)
+            backlog = read_file(file.name, data, form.choices(), project.import_choices)
+            choices = backlog.choices
             context |= _questions(backlog, choices)
-            upload = hashlib.sha256(data + repr(sorted(choices.mapped.items())).encode())
-            upload.update(str(choices.date_order).encode())
+            chosen = (choices.pairs, choices.date_order, sorted(choices.labels))
+            upload = hashlib.sha256(data + repr(chosen).encode())
             if "confirm" in request.POST:
                 try:
                     return _confirm(request, project, backlog, upload.hexdigest())

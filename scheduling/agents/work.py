@@ -45,6 +45,7 @@ def describe_work(task: Task, selections: SelectionCache) -> Json:
         "notes": [entry for entry in said if entry["kind"] != Event.Kind.OUTPUT],
         "branch": branch,
         "commits": commits,
+        "github_issue": task.github_issue,
     }
 
 

@@ -186,6 +186,7 @@ class TaskDetail(TaskOut):
     notes: list[Entry] = Field(description="Send-backs, questions and answers.")
     branch: str = ""
     commits: list[Commit] = Field([], description="Newest first.")
+    github_issue: int | None = Field(None, description="Its number, if it was imported from there.")
 
 
 class TaskPage(BaseModel):

@@ -212,6 +212,8 @@ def _next_column(
     name, workflow = draft.edit.column, _followed(draft, cache)
     if draft.edit.state == TrackerState.FINISHED and not origin.terminal:
         return standing, _finish_of(standing)
+    if draft.edit.reopen:
+        return workflow, workflow.start
     if not name or name == origin.key:
         return standing, origin
     try:

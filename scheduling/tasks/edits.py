@@ -55,7 +55,8 @@ class TaskEdit:
     pr_url: str | None = None
     created_at: datetime | None = None
     state: str | None = None  # a TrackerState, for a row of another tracker's export
-    tracker_lists: Mapping[str, list[str]] | None = None  # to remember, for the next such row
+    remembered: Mapping[str, Any] | None = None  # the task's `tracker` fields, for the next import
+    reopen: bool = False  # back to where new tasks start
     version: int | None = None  # of the task, as the edit's author saw it
     where: str = ""  # how an error names this edit, such as "tasks.csv row 14"
 
@@ -63,7 +64,7 @@ class TaskEdit:
     def bears_on_workflow(self) -> bool:
         """Whether it could change the task's selection, its column or its planning."""
         selects = self.workflow is not None or self.steps is not None or self.default_steps
-        moves = bool(self.column) or self.state == TrackerState.FINISHED
+        moves = bool(self.column) or self.reopen or self.state == TrackerState.FINISHED
         return selects or moves or self.planning is not None
 
     def plain_fields(self) -> dict[str, Any]:

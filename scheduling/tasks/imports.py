@@ -20,8 +20,7 @@ _TAKEN_BY_A_PERSON = (TrackerState.STARTED, TrackerState.DEFERRED)
 def fill_from_row(draft: Draft, fields: dict[str, Any], setting: Setting) -> None:
     """Like `fill_draft`, for a row of a file."""
     task, version = draft.task, draft.edit.version
-    if draft.edit.tracker_lists:
-        task.tracker_lists = draft.edit.tracker_lists
+    vars(task).update(draft.edit.remembered or {})
     if draft.edit.state:
         fields = fields | _follow_tracker(draft, setting.cache)
     if draft.new and version and 0 < version <= MAX_VERSION:
@@ -34,6 +33,8 @@ def fill_from_row(draft: Draft, fields: dict[str, Any], setting: Setting) -> Non
     if draft.target and draft.edit.column and draft.edit.planning is None:
         # The row records where work already stands, so it begins no planning.
         vars(task).update(planning.by_hand(False, has_planning_step(draft, setting.cache)))
+    if draft.edit.reopen:
+        vars(task).update(planning.on_arrival(has_planning_step(draft, setting.cache)))
 
 
 def _without_state(draft: Draft, fields: dict[str, Any], setting: Setting) -> dict[str, Any]:
@@ -63,6 +64,9 @@ def _follow_tracker(draft: Draft, cache: SelectionCache) -> dict[str, Any]:
     if word == TrackerState.FINISHED:
         return {"paused": False}
     _, column = locate(cache.workflows(), task.column_id)
+    if column.terminal and earlier == TrackerState.FINISHED:
+        draft.edit = replace(draft.edit, reopen=True)
+        return {"paused": word in _TAKEN_BY_A_PERSON}
     if task.started or column.active or column.terminal:
         draft.left_alone = ["status"]
         return {}

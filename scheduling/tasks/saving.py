@@ -189,7 +189,7 @@ def _write(project: Project, drafts: list[Draft], actor: str) -> None:
 
 
 def _changes_row(draft: Draft) -> bool:
-    return bool(draft.changes or draft.edit.state or draft.edit.tracker_lists)
+    return bool(draft.changes or draft.edit.state or draft.edit.remembered)
 
 
 def _must_pass_gates(draft: Draft, recording: bool) -> bool:
@@ -214,7 +214,7 @@ def _history(drafts: list[Draft], recording: bool) -> Iterator[Entry]:
     for draft in drafts:
         task_id = draft.task.pk
         imported = recording and bool(
-            draft.edit.column or draft.edit.state == TrackerState.FINISHED
+            draft.edit.column or draft.edit.reopen or draft.edit.state == TrackerState.FINISHED
         )
         if draft.new:
             yield Entry(task_id, Event.Kind.CREATED, column=draft.target, imported=imported)

@@ -13,6 +13,9 @@ class Project(models.Model):
     last_number = models.PositiveBigIntegerField(
         default=0, editable=False, help_text="The highest number used as a task's key."
     )
+    import_choices = models.JSONField(
+        null=True, blank=True, editable=False, help_text="By tracker, how its words were mapped."
+    )
 
     class Meta:
         ordering = ["key"]

@@ -49,6 +49,11 @@ class Task(models.Model):
         editable=False,
         help_text="A digest of the last API request that named a version, to know its repeat by.",
     )
+    # The tracker that it was imported from, such as "github", and its id there.
+    tracker = models.CharField(max_length=10, blank=True, default="", db_default="", editable=False)
+    tracker_id = models.CharField(
+        max_length=limits.KEY, blank=True, default="", db_default="", editable=False
+    )
     tracker_state = models.CharField(
         max_length=10,
         blank=True,
@@ -62,6 +67,9 @@ class Task(models.Model):
         blank=True,
         editable=False,
         help_text="The same, of its labels, files and dependencies.",
+    )
+    tracker_digests = models.JSONField(
+        null=True, blank=True, editable=False, help_text="The same, of each other field."
     )
 
     column = models.ForeignKey(Column, models.PROTECT, related_name="tasks", db_index=False)
@@ -153,6 +161,11 @@ class Task(models.Model):
         ]
         constraints = [
             models.UniqueConstraint(fields=["project", "key"], name="task_key_once"),
+            models.UniqueConstraint(
+                fields=["project", "tracker", "tracker_id"],
+                condition=~Q(tracker=""),
+                name="issue_imported_once",
+            ),
             models.CheckConstraint(condition=~Q(key=""), name="task_has_key"),
             models.CheckConstraint(
                 condition=Q(priority__in=Priority.values), name="task_priority_known"
@@ -186,6 +199,12 @@ class Task(models.Model):
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
         Project.lock([self.project_id])
         return super().delete(*args, **kwargs)
+
+    @property
+    def github_issue(self) -> int | None:
+        if self.tracker == "github" and self.tracker_id.isdecimal():
+            return int(self.tracker_id)
+        return None
 
 
 class Dependency(models.Model):

@@ -15,9 +15,9 @@ COLUMNS = (
     "column_workflow",
 )  # fmt: skip
 # What a tracker's column can be read as, beside those.
-TRACKER_COLUMNS = ("status", "status_category", "resolution", "type", "blocks")
+TRACKER_COLUMNS = ("status", "status_category", "resolution", "type", "blocks", "parent")
 # These can be spread over several columns, as Jira does.
-LIST_COLUMNS = frozenset({"depends_on", "files", "labels", "blocks", "type"})
+LIST_COLUMNS = frozenset({"depends_on", "files", "labels", "blocks", "type", "parent"})
 NO_STEPS = "none"
 
 # Text that a spreadsheet would run as a formula gets a quote mark before it in a CSV file.

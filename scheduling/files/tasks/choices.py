@@ -1,13 +1,15 @@
 """What the importing person says of the words that Tickboard does not know."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from scheduling.files.tasks.cells import COLUMNS, TRACKER_COLUMNS, letters
 from scheduling.files.tasks.dates import Order
 from scheduling.tasks.edits import TrackerState
 from workflows.exceptions import Invalid
+from workflows.limits import TEXT, check_text
 from workflows.models import Priority
 
 IGNORE = "-"
@@ -19,6 +21,7 @@ class Subject(StrEnum):
     COLUMN = "column"
     STATUS = "status"
     PRIORITY = "priority"
+    PRIORITY_LABEL = "priority-label"
 
     @property
     def options(self) -> list[str]:
@@ -32,22 +35,61 @@ class Subject(StrEnum):
         """A word that is all signs, such as "#" or an emoji, keeps them."""
         if self is Subject.COLUMN:
             return letters(word) or word.strip()
-        return " ".join(word.casefold().split())
+        return fold(word)
+
+    def pair(self, text: str) -> "Pair":
+        theirs, _, ours = text.rpartition("=")
+        if not theirs.strip():
+            raise Invalid(f'a {self} mapping takes THEIRS=OURS, not "{text[:50]}"')
+        return self, theirs, ours
+
+
+Pair = tuple[Subject, str, str]  # theirs, and ours
+
+
+def fold(word: str) -> str:
+    return " ".join(word.casefold().split())
 
 
 @dataclass(frozen=True)
 class Choices:
     mapped: Mapping[tuple[Subject, str], str] = field(default_factory=dict)  # by their folded word
     date_order: Order | None = None
+    labels: frozenset[str] = frozenset()  # if any, a new task needs one of them
+    on_a_page: bool = False  # where there are no flags to give
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[Subject, str, str]], date_order: str | None) -> "Choices":
-        """From (subject, theirs, ours), or raise Invalid."""
+    def of(
+        cls,
+        pairs: Iterable[Pair],
+        date_order: str | None,
+        labels: Iterable[str] = (),
+        *,
+        on_a_page: bool = False,
+    ) -> "Choices":
+        """Or raise Invalid."""
         mapped = {
-            (subject, subject.fold(theirs)): _option(subject, ours)
+            (subject, subject.fold(check_text(subject, theirs, TEXT))): _option(subject, ours)
             for subject, theirs, ours in pairs
         }
-        return cls(mapped, Order(date_order) if date_order else None)
+        order = Order(date_order) if date_order else None
+        return cls(mapped, order, frozenset(map(fold, labels)), on_a_page)
+
+    def over(self, earlier: Iterable[Iterable[str]]) -> "Choices":
+        """With the `pairs` of an earlier import, where these choices say nothing else."""
+        mapped = {(Subject(subject), theirs): ours for subject, theirs, ours in earlier}
+        return replace(self, mapped={**mapped, **self.mapped})
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return sorted((subject, theirs, ours) for (subject, theirs), ours in self.mapped.items())
+
+    def admits(self, labels: Iterable[str]) -> bool:
+        return not self.labels or not self.labels.isdisjoint(map(fold, labels))
+
+    def how(self, flag: str) -> str:
+        """Where the person can make a choice, to end a sentence with."""
+        return 'under "How to read it"' if self.on_a_page else f"with {flag}"
 
     def ours(self, subject: Subject, theirs: str) -> str | None:
         return self.mapped.get((subject, subject.fold(theirs)))
@@ -64,15 +106,16 @@ class Question:
     theirs: str
     chosen: str = ""  # by the person
     assumed: str = ""  # meanwhile; a status or priority with neither stops the import
-    rows: list[str] = field(default_factory=list)
+    rows: list[str] = field(default_factory=list)  # those in which it is in doubt
+    outcomes: Counter[str] = field(default_factory=Counter)  # of a status: rows, by their state
+
+    @property
+    def read_as(self) -> str:
+        return ", ".join(f"{count:,} {state}" for state, count in self.outcomes.items())
 
     @property
     def folded(self) -> str:
         return self.subject.fold(self.theirs)
-
-    @property
-    def flag(self) -> str:
-        return f'--{self.subject} "{self.theirs}={"|".join(self.subject.options)}"'
 
 
 def _option(subject: Subject, ours: str) -> str:
@@ -80,4 +123,4 @@ def _option(subject: Subject, ours: str) -> str:
         if subject.fold(option) == subject.fold(ours):
             return option
     known = ", ".join(subject.options)
-    raise Invalid(f'--{subject}: no {subject} "{ours[:50]}" to map to (there are: {known})')
+    raise Invalid(f'a {subject} cannot be mapped to "{ours[:50]}" (there are: {known})')

@@ -100,9 +100,7 @@ def _from_numbers(found: re.Match[str], order: Order | None) -> datetime:
         return _assemble(found, day=one, month=two)
     if order is Order.MONTH_FIRST:
         return _assemble(found, day=two, month=one)
-    raise AmbiguousOrder(
-        f'"{found[0]}" is an ambiguous date; give --date-order dmy or mdy, or {_ADVICE}'
-    )
+    raise AmbiguousOrder(f'"{found[0]}" is an ambiguous date; {_ADVICE}')
 
 
 def _assemble(found: re.Match[str], day: int, month: int) -> datetime:

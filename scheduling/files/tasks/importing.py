@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from scheduling.files.tasks.choices import Choices
-from scheduling.files.tasks.merging import Link, merged_edits
+from scheduling.files.tasks.merging import Merge, merge_backlog
 from scheduling.files.tasks.reading import Backlog, read_file
 from scheduling.tasks.results import Saved
 from scheduling.tasks.saving import save_tasks
@@ -18,14 +18,14 @@ from workflows.models import Project
 class Imported:
     backlog: Backlog
     saved: Saved
-    dropped_links: list[Link]
+    merge: Merge
 
 
 def import_tasks(
     project: Project, filename: str, data: bytes, *, actor: str, dry_run: bool = False
 ) -> Saved:
-    """Create or update the file's tasks by key. All rows or none."""
-    backlog = read_file(filename, data, Choices())
+    """Create or update the file's tasks. All rows or none."""
+    backlog = read_file(filename, data, Choices(), project.import_choices)
     return import_backlog(project, backlog, actor=actor, dry_run=dry_run).saved
 
 
@@ -51,12 +51,17 @@ def import_backlog(
         _refuse(backlog, error.messages)
 
 
-def _save(project: Project, backlog: Backlog, **options: Any) -> Imported:
-    if not backlog.source.is_tracker and not backlog.blocking:
-        return Imported(backlog, save_tasks(project, backlog.edits, recording=True, **options), [])
-    with locked_project(project.pk):  # merging reads what the save then replaces
-        edits, dropped = merged_edits(project, backlog)
-        return Imported(backlog, save_tasks(project, edits, recording=True, **options), dropped)
+def _save(project: Project, backlog: Backlog, *, dry_run: bool, **options: Any) -> Imported:
+    options |= {"recording": True, "dry_run": dry_run}
+    if not (backlog.source.is_tracker or backlog.blocking or backlog.choices.labels):
+        return Imported(backlog, save_tasks(project, backlog.edits, **options), Merge())
+    with locked_project(project.pk) as locked:  # merging reads what the save then replaces
+        merge = merge_backlog(project, backlog)
+        saved = save_tasks(project, merge.edits, **options)
+        if backlog.source.is_tracker and backlog.choices.mapped and not dry_run:
+            choices = (locked.import_choices or {}) | {backlog.source.prefix: backlog.choices.pairs}
+            Project.objects.filter(pk=project.pk).update(import_choices=choices)
+    return Imported(backlog, saved, merge)
 
 
 def _refuse(backlog: Backlog, faults: list[str]) -> NoReturn:

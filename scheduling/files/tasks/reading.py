@@ -1,5 +1,6 @@
 """From a file to the edits that it asks for, with all that is wrong or unclear in it."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,24 +11,31 @@ from scheduling.files.tasks.choices import Choices, Question, Subject
 from scheduling.files.tasks.folders import folder_table, zipped_folder_table
 from scheduling.files.tasks.sources import header_score, source_for
 from scheduling.files.tasks.sources.base import Record, Source
+from scheduling.files.tasks.sources.jira import OtherTracker
 from scheduling.files.tasks.tables import Place, Table
-from scheduling.tasks.edits import TaskEdit
+from scheduling.tasks.edits import TaskEdit, TrackerState
 from scheduling.userfiles import read_bytes
 from workflows.exceptions import Invalid, Problems, naming
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".zip")
 MAX_NAMED_ROWS = 5
 
+Remembered = Mapping[str, list[list[str]]]  # a project's `import_choices`
+
 
 @dataclass
 class Backlog:
-    """What was made of one file."""
+    """What was made of one file. Its keys are the file's own."""
 
     name: str
     source: type[Source] = Source
     columns: set[str] = field(default_factory=set)  # those of ours that it has
     edits: list[TaskEdit] = field(default_factory=list)
     blocking: list[tuple[str, str]] = field(default_factory=list)  # a row's key, and one it blocks
+    children: dict[str, list[str]] = field(default_factory=dict)  # the open ones
+    specifications: dict[str, str] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)  # records, by what they are
+    choices: Choices = field(default_factory=Choices)  # with those that were remembered
     ignored: list[str] = field(default_factory=list)  # headings
     questions: list[Question] = field(default_factory=list)
     needs_date_order: bool = False
@@ -35,17 +43,26 @@ class Backlog:
     problems: Problems = field(default_factory=Problems)
 
 
-def read_path(path: Path, choices: Choices) -> Backlog:
+def read_path(path: Path, choices: Choices, remembered: Remembered | None = None) -> Backlog:
     if not path.is_dir():
-        return read_file(str(path), read_bytes(path), choices)
+        return read_file(str(path), read_bytes(path), choices, remembered)
     with naming(str(path)):
-        return _read(str(path), folder_table(path), choices)
+        return _read(str(path), folder_table(path), choices, remembered or {})
 
 
-def read_file(name: str, data: bytes, choices: Choices) -> Backlog:
+def read_file(
+    name: str, data: bytes, choices: Choices, remembered: Remembered | None = None
+) -> Backlog:
     """Raise Invalid if it holds no table. Faults within the table are left in `problems`."""
+    remembered = remembered or {}
     with naming(name):
-        return _read(name, _table(name, data, choices), choices)
+        table = _table(name, data, _for_any_tracker(choices, remembered))
+        return _read(name, table, choices, remembered)
+
+
+def _for_any_tracker(choices: Choices, remembered: Remembered) -> Choices:
+    """Until the source is known: a table whose key was once mapped is found by that."""
+    return choices.over(remembered.get(OtherTracker.prefix, []))
 
 
 def _table(name: str, data: bytes, choices: Choices) -> Table:
@@ -69,27 +86,43 @@ def _table(name: str, data: bytes, choices: Choices) -> Table:
     raise Invalid(f"a task file's name must end in one of {', '.join(SUFFIXES)}")
 
 
-def _read(name: str, table: Table, choices: Choices) -> Backlog:
+def _read(name: str, table: Table, given: Choices, remembered: Remembered) -> Backlog:
+    choices = _for_any_tracker(given, remembered)
     source = source_for(table.headings.values(), choices, is_json=table.is_json) or Source
+    choices = given.over(remembered.get(source.prefix, []))
     places = headings.places_of_columns(table, source, choices)
-    backlog = Backlog(name, source, set(places), ignored=headings.unread(table, places))
-    _note_columns(backlog, table, places, choices)
+    ignored = headings.unread(table, places)
+    backlog = Backlog(name, source, set(places), choices=choices, ignored=ignored)
+    _note_columns(backlog, table, places)
+    _note_choices(backlog, table, given)
     if "key" not in places and (table.headings or not table.is_json):
-        backlog.problems.add(_no_key(table), name)
+        backlog.problems.add(_no_key(table, choices), name)
         return backlog
     records = list(_records(backlog, table, places))
     created = (cell for record in records for cell in record.cells.get("created_at", []))
     reader = source(choices, choices.date_order or dates.order_shown_by(created))
+    aliases = {record.text("alias"): record.text("key") for record in records if "alias" in places}
     for record in records:
-        if not reader.is_deleted(record):
-            edit = reader.edit(record)
-            backlog.edits.append(edit)
-            blocked = record.items("blocks", cells.items) or []
-            backlog.blocking += [(str(edit.key), key) for key in blocked]
+        _add(backlog, reader, record, aliases)
     backlog.needs_date_order = reader.needs_date_order
     for question in reader.questions.values():
         _note_word(backlog, question)
     return backlog
+
+
+def _add(backlog: Backlog, reader: Source, record: Record, aliases: Mapping[str, str]) -> None:
+    if kind := reader.left_out(record):
+        backlog.left_out[kind] += 1
+        return
+    edit = reader.edit(record)
+    key = str(edit.key)
+    backlog.edits.append(edit)
+    backlog.blocking += [(key, blocked) for blocked in reader.linked(record, "blocks") or []]
+    if (specification := reader.specification(record)) is not None:
+        backlog.specifications[key] = specification
+    if edit.state != TrackerState.FINISHED:
+        for parent in reader.linked(record, "parent") or []:
+            backlog.children.setdefault(aliases.get(parent, parent), []).append(key)
 
 
 def _records(backlog: Backlog, table: Table, places: Mapping[str, list[Place]]) -> Iterator[Record]:
@@ -118,8 +151,8 @@ def _refuse_repeats(backlog: Backlog, where: str, columns: Mapping[str, Sized]) 
             backlog.problems.add(Invalid(f'the column "{column}" is repeated'), where)
 
 
-def _no_key(table: Table) -> Invalid:
-    advice = "if another holds the keys, name it with --column THEIRS=key"
+def _no_key(table: Table, choices: Choices) -> Invalid:
+    advice = f"if another holds the keys, name it {choices.how('--column THEIRS=key')}"
     if table.is_json:
         return Invalid(f'no task has a field "key" (for `gh`, ask for "number"); {advice}')
     return Invalid(
@@ -127,42 +160,53 @@ def _no_key(table: Table) -> Invalid:
     )
 
 
-def _note_columns(
-    backlog: Backlog, table: Table, places: Mapping[str, list[Place]], choices: Choices
-) -> None:
+def _note_columns(backlog: Backlog, table: Table, places: Mapping[str, list[Place]]) -> None:
+    choices, ignored = backlog.choices, set(backlog.ignored)
     for heading in dict.fromkeys(table.headings.values()):
         chosen = choices.ours(Subject.COLUMN, heading)
-        if chosen or heading in backlog.ignored:
+        if chosen or heading in ignored:
             backlog.questions.append(Question(Subject.COLUMN, heading, chosen or ""))
-        if chosen or heading not in backlog.ignored or backlog.source.is_tracker:
+        if chosen or heading not in ignored or backlog.source.is_tracker:
             continue
         meant = headings.near_miss(heading, places)
+        how = choices.how(f'--column "{heading}={meant}"')
         if meant == "status":
             backlog.notes.append(
                 f'The column "{heading}" is ignored. If it says which tasks are new, started or '
-                f'finished, read it with --column "{heading}=status".'
+                f"finished, read it {how}."
             )
         elif meant:
             backlog.notes.append(
-                f'The column "{heading}" is ignored. Did you mean "{meant}"? '
-                f'--column "{heading}={meant}" reads it as that.'
+                f'The column "{heading}" is ignored. Did you mean "{meant}"? Read it as that {how}.'
             )
-    present = {Subject.COLUMN.fold(heading) for heading in table.headings.values()}
-    for word in choices.words(Subject.COLUMN):
-        if word not in present:
-            backlog.notes.append(f'The file has no column "{word}" to map.')
     says_state = {"status", "status_category", "resolution", "completed_at", "column"}
     if backlog.source.is_tracker and says_state.isdisjoint(places):
         backlog.notes.append(
             "The file gives no status, so finished and started tasks arrive as new. "
-            "If a column holds it, name that with --column THEIRS=status."
+            f"If a column holds it, name that {choices.how('--column THEIRS=status')}."
         )
+
+
+def _note_choices(backlog: Backlog, table: Table, given: Choices) -> None:
+    present = {Subject.COLUMN.fold(heading) for heading in table.headings.values()}
+    for word in given.words(Subject.COLUMN):
+        if word not in present:
+            backlog.notes.append(f'The file has no column "{word}" to map.')
+    earlier = [
+        f'{subject} "{theirs}" as {ours}'
+        for subject, theirs, ours in backlog.choices.pairs
+        if (subject, theirs) not in given.mapped
+    ]
+    if earlier:
+        backlog.notes.append(f"Remembered from an earlier import: {', '.join(earlier)}.")
 
 
 def _note_word(backlog: Backlog, question: Question) -> None:
     backlog.questions.append(question)
-    if question.chosen:
+    if question.chosen or not question.rows:
         return
+    options = "|".join(question.subject.options)
+    how = backlog.choices.how(f'--{question.subject} "{question.theirs}={options}"')
     rows = ", ".join(question.rows[:MAX_NAMED_ROWS])
     if len(question.rows) > MAX_NAMED_ROWS:
         rows += f" and {len(question.rows) - MAX_NAMED_ROWS:,} more"
@@ -170,8 +214,8 @@ def _note_word(backlog: Backlog, question: Question) -> None:
     if question.assumed:
         backlog.notes.append(
             f"The {unknown} ({rows}) is not known, and is taken as {question.assumed}. "
-            f"{question.flag} maps it."
+            f"Map it {how}."
         )
     else:
-        error = Invalid(f"no {unknown} is known; map it with {question.flag}")
+        error = Invalid(f"no {unknown} is known; map it {how}")
         backlog.problems.add(error, f"{backlog.name} {rows}")

@@ -27,7 +27,7 @@ def origin(imported: Imported) -> str:
     if not backlog.source.is_tracker:
         return ""
     words = f"Read as {backlog.source.name}."
-    states = Counter(edit.state for edit in backlog.edits if edit.key in created)
+    states = Counter(edit.state for edit in imported.merge.edits if edit.key in created)
     finished = states[TrackerState.FINISHED]
     paused = states[TrackerState.STARTED] + states[TrackerState.DEFERRED]
     if finished or paused:
@@ -46,12 +46,17 @@ def changes(imported: Imported) -> list[tuple[str, str, str, str]]:
 
 def sections(imported: Imported) -> list[Section]:
     """What else the importing person has to know, gravest first."""
-    saved, backlog = imported.saved, imported.backlog
+    saved, backlog, merge = imported.saved, imported.backlog, imported.merge
     left_alone = [f"{key} ({', '.join(fields)})" for key, fields in saved.left_alone.items()]
-    dropped = [f"{key} depends on {other}" for key, other in imported.dropped_links]
+    dropped = [f"{key} depends on {other}" for key, other in merge.dropped_links]
+    renamed = [f"{issue} is {key}" for issue, key in merge.renamed.items()]
+    left_out = [f"{count:,} {kind}" for kind, count in _left_out(imported).items()]
     every = [
         Section("Reopened", saved.reopened, warns=True),
         Section("Losing their agent", saved.losing_agent, warns=True),
+        Section("Given another key, as theirs is taken", renamed, warns=True),
+        Section("Paused, as they are epics or have open children", _paused_parents(imported)),
+        Section("Left out", left_out),
         Section("Left alone, as they have changed here since the export", left_alone),
         Section("Links dropped, as one end is neither in the file nor in the project", dropped),
         Section("Columns ignored", backlog.ignored),
@@ -68,7 +73,20 @@ def as_json(imported: Imported) -> dict[str, object]:
         "left_alone": saved.left_alone,
         "reopened": saved.reopened,
         "losing_agent": saved.losing_agent,
-        "dropped_links": imported.dropped_links,
+        "dropped_links": imported.merge.dropped_links,
+        "renamed": imported.merge.renamed,
+        "paused_parents": _paused_parents(imported),
+        "left_out": _left_out(imported),
         "ignored_columns": imported.backlog.ignored,
         "notes": imported.backlog.notes,
     }
+
+
+def _paused_parents(imported: Imported) -> list[str]:
+    saved = imported.saved
+    paused = {*saved.created, *(key for key, fields in saved.values.items() if "paused" in fields)}
+    return [key for key in imported.merge.parents if key in paused]
+
+
+def _left_out(imported: Imported) -> dict[str, int]:
+    return imported.backlog.left_out + Counter({"without the label": imported.merge.unlabelled})

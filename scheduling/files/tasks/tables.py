@@ -157,6 +157,8 @@ def _filled(cells: Cells) -> dict[int, object]:
 def _rows(numbered: Iterable[tuple[int, Cells]], headings: dict[int, str]) -> Iterator[Row]:
     count = 0
     for number, cells in numbered:
+        if not cells:
+            continue
         filled = _filled(cells)
         repeats_header = filled.keys() == headings.keys() and all(
             str(cell).strip() == headings[place] for place, cell in filled.items()

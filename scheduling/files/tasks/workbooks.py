@@ -24,6 +24,7 @@ from workflows import limits
 from workflows.exceptions import Invalid, Refused
 
 _LONGEST_CELL = 32_767
+_LAST_ROW = 1_048_576
 _FORMULA_TAG = re.compile(rb"<(\w+:)?f[\s>/]")
 # What XML cannot hold, and the underscore of text that looks like the escape for it.
 _TO_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -97,7 +98,17 @@ def _task_sheet(data: bytes, score: Score) -> Iterator[Cells]:
 
 
 def _cells(sheet: Any, without_result: Mapping[int, list[int]]) -> Iterator[Cells]:
+    """openpyxl makes up each row and cell that the file skips, so a tiny file can hold billions."""
+    count = 0
     for number, row in enumerate(sheet.iter_rows(), 1):
+        if number > _LAST_ROW:
+            raise Invalid(f"it has a row past {_LAST_ROW:,}, which is the last of a spreadsheet")
+        if not row:
+            yield ()
+            continue
+        count += len(row)
+        if count > limits.SHEET_CELLS:
+            raise Invalid(f"it has more than the limit of {limits.SHEET_CELLS:,} cells; use CSV")
         if len(row) > limits.HEADINGS and any(cell.value for cell in row[limits.HEADINGS :]):
             raise Invalid(f"row {number} has more than the limit of {limits.HEADINGS:,} columns")
         cells = [_value(cell) for cell in row[: limits.HEADINGS]]

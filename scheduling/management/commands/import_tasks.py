@@ -9,19 +9,19 @@ from scheduling.files.tasks.dates import Order
 from scheduling.files.tasks.importing import Imported, import_backlog
 from scheduling.files.tasks.reading import read_path
 from scheduling.management import base
-from workflows.exceptions import Invalid
 from workflows.lookup import find_project
 
 _HELP = {
     Subject.COLUMN: f"read a column as one of ours, or with {IGNORE} ignore it",
     Subject.STATUS: "take a status as new, started, deferred or finished",
     Subject.PRIORITY: "take a priority as urgent, high, normal or low",
+    Subject.PRIORITY_LABEL: "give the issues with a label a priority, as in P0=urgent",
 }
 
 
 class Command(base.Command):
     help = (
-        "Create or update tasks by key, from a task file or an export of Jira, Linear, GitHub, "
+        "Create or update tasks from a task file or an export of Jira, Linear, GitHub, "
         "Beads or Fusion. All rows or none."
     )
 
@@ -35,6 +35,12 @@ class Command(base.Command):
                 f"--{subject}", action="append", default=[], metavar="THEIRS=OURS", help=words
             )
         parser.add_argument(
+            "--label",
+            action="append",
+            default=[],
+            help="of new issues, bring only those with one of these",
+        )
+        parser.add_argument(
             "--date-order",
             choices=[order.value for order in Order],
             help="how 01/02/2026 is meant, if no other date in the file shows it",
@@ -42,8 +48,10 @@ class Command(base.Command):
 
     def handle(self, *, project: str, file: Path, dry_run: bool, **options: Any) -> None:
         target = find_project(project)
-        pairs = [_split(subject, pair) for subject in Subject for pair in options[subject]]
-        backlog = read_path(file, Choices.of(pairs, options["date_order"]))
+        given = {subject: options[subject.replace("-", "_")] for subject in Subject}
+        pairs = [subject.pair(text) for subject, texts in given.items() for text in texts]
+        choices = Choices.of(pairs, options["date_order"], options["label"])
+        backlog = read_path(file, choices, target.import_choices)
         imported = import_backlog(target, backlog, actor=self.actor, dry_run=dry_run)
         if options["json"]:
             self.print_json(report.as_json(imported))
@@ -64,10 +72,3 @@ class Command(base.Command):
             self.say(f"{section.heading}: {', '.join(section.lines)}")
         for note in imported.backlog.notes:
             self.say(note)
-
-
-def _split(subject: Subject, pair: str) -> tuple[Subject, str, str]:
-    theirs, _, ours = pair.rpartition("=")
-    if not theirs.strip():
-        raise Invalid(f'--{subject} takes THEIRS=OURS, not "{pair}"')
-    return subject, theirs, ours

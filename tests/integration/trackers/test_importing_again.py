@@ -113,12 +113,15 @@ def confirmation(page):
     return re.search(r'name="confirm" value="([^"]+)"', page.text)[1]
 
 
-def test_the_admin_asks_what_a_status_means_and_imports_only_what_it_showed(admin_client, project):
-    add(project, "A")
+def test_the_admin_asks_what_a_status_means_and_imports_only_what_it_showed(
+    admin_client, project, tmp_path
+):
+    bring(tmp_path, "jira.csv", HEADER + "A,Task A,To Do,Task,")
     content, choice = HEADER + "A,New,Waiting for QA,Task,", {"status:waiting for qa": "started"}
     page = upload(admin_client, project, content)
     assert 'name="status:waiting for qa"' in page.text
     assert 'name="confirm"' not in page.text
+    assert "--" not in words(page)
     page = upload(admin_client, project, content, **choice)
     assert "A title Task A New" in words(page)
 
@@ -132,3 +135,15 @@ def test_the_admin_asks_what_a_status_means_and_imports_only_what_it_showed(admi
 
     upload(admin_client, project, content, confirm=confirmation(page), **choice)
     assert (column(project, "title"), column(project, "state")) == ({"A": "New"}, {"A": "paused"})
+
+
+def test_the_admin_shows_where_each_status_goes_and_remembers(admin_client, project, tmp_path):
+    content = HEADER + "A,a,Done,Task,\nB,b,QA,Bug,\nC,c,Done,Bug,\nD,d,Open,Task,"
+    bring(tmp_path, "jira.csv", HEADER + "Z,z,QA,Task,", "--status", "QA=started")
+    typed = {"labels": "Bug", "priority_labels": "bug=high"}
+    page = upload(admin_client, project, content, **typed)
+    assert "Status “Done” → 2 finished" in words(page)
+    assert "<option selected>started" in page.text
+    shown = {"status:qa": "started", "status:done": ""}
+    upload(admin_client, project, content, confirm=confirmation(page), **typed, **shown)
+    assert column(project, "priority") == {"Z": "normal", "B": "high", "C": "high"}

@@ -1,9 +1,12 @@
 """The ways in which trackers' exports vary."""
 
+import io
 import json
+import zipfile
 
 import pytest
 from django.core.management import CommandError
+from openpyxl import Workbook
 
 from tests.factories import columns, describe
 from tests.integration.trackers.helpers import bring, column, run, tasks, zipped
@@ -215,7 +218,7 @@ def test_steps_are_named_in_any_letter_case(project, tmp_path):
         ("a.jsonl", '[{"id": "a"}]', [], "end its name in .json$"),
         ("a.jsonl", "\n", [], "it is empty"),
         ("a.zip", "no zip", [], "not a readable ZIP"),
-        ("a.csv", "key," + "x," * 2_000, [], "limit of 2,000 columns"),
+        ("a.csv", "key," + "x," * 10_000, [], "limit of 10,000 columns"),
         ("a.csv", "key\nA", ["--status", "Done"], "takes THEIRS=OURS"),
         ("a.csv", "key\nA", ["--status", "Done=over"], "there are: new, started"),
     ],
@@ -224,3 +227,20 @@ def test_steps_are_named_in_any_letter_case(project, tmp_path):
 def test_bad_input_is_refused_with_its_cause(tmp_path, name, content, flags, message):
     with pytest.raises(CommandError, match=message):
         bring(tmp_path, name, content, *flags)
+
+
+def test_jiras_export_of_all_fields_is_not_too_wide(project, tmp_path):
+    bring(tmp_path, "j.csv", "Comment," * 2_259 + "Issue key,Summary\n" + "," * 2_259 + "A,a")
+    assert column(project, "title") == {"A": "a"}
+
+
+def test_a_workbook_with_a_row_that_no_spreadsheet_has_is_refused(tmp_path):
+    book, file = Workbook(), io.BytesIO()
+    for row in (["key", "title"], ["A", "a"]):
+        book.active.append(row)
+    book.save(file)
+    with zipfile.ZipFile(file) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    far = {name: xml.replace(b'<row r="2"', b'<row r="2000000000"') for name, xml in parts.items()}
+    with pytest.raises(CommandError, match="a row past 1,048,576"):
+        bring(tmp_path, "t.xlsx", zipped(far))

@@ -12,7 +12,7 @@ from tests.integration.trackers.helpers import bring, column, run, tasks
 
 SAMPLES = FUSION.parent / "trackers"
 pytestmark = pytest.mark.skipif(not SAMPLES.exists(), reason="no samples beside the checkout")
-PUT_OFF = {"shop-7zz", "FN-005"}  # deferred in Beads, and paused in Fusion
+PUT_OFF = {"shop-7zz", "FN-005", "shop-a1f"}  # deferred in Beads, paused in Fusion, an epic
 
 
 def check(project, name):

@@ -3,8 +3,15 @@ from tests.integration.trackers.helpers import bring, column
 from workflows.models import Project
 
 
-def test_a_trackers_export_takes_nothing_from_a_task_that_was_here_before(upgraded, tmp_path):
+def test_a_task_that_an_earlier_release_imported_is_known_and_keeps_its_edits(upgraded, tmp_path):
     project = Project.objects.get(key="shop")
-    edit(project, "LEASED", labels=["ours"])
-    bring(tmp_path, "jira.csv", "Issue key,Summary,Labels\nLEASED,Leased,theirs")
-    assert column(project, "labels")["LEASED"] == ["ours", "theirs"]
+    project.tasks.filter(key="LEASED").update(tracker_state="new")  # as such an import left it
+    edit(project, "LEASED", labels=["ours"], title="Ours")
+    rows = "Issue key,Summary,Labels,Description\nLEASED,Theirs,theirs,New\nBLOCKED,Another,,"
+    said = bring(tmp_path, "jira.csv", rows)
+    assert [column(project, name)["LEASED"] for name in ("title", "labels", "description")] == [
+        "Ours",
+        ["ours", "theirs"],
+        "New",
+    ]
+    assert "BLOCKED is jira-BLOCKED" in said

@@ -72,6 +72,9 @@ class Source:
     priorities: ClassVar[Mapping[str, str]] = PRIORITIES
     statuses: ClassVar[Mapping[str, TrackerState]] = STATUSES
     is_tracker: ClassVar[bool] = False
+    tracker: ClassVar[str] = ""  # what its tasks remember it by
+    prefix: ClassVar[str] = ""  # of a key that is taken; its choices are kept under this, too
+    dates_identify: ClassVar[bool] = False  # one id with two times of creation is two issues
     quotes_formulas: ClassVar[bool] = False  # even after it is saved as a workbook
 
     def __init__(self, choices: Choices, date_order: dates.Order | None) -> None:
@@ -86,6 +89,7 @@ class Source:
     def edit(self, record: Record) -> TaskEdit:
         steps = record.read("steps", cells.steps)
         column = record.read("column", cells.text)
+        labels = self.labels(record)
         return TaskEdit(
             key=record.text("key"),
             title=self.title(record) or None,
@@ -95,28 +99,36 @@ class Source:
             default_steps="steps" in record.cells and steps is None,
             column=column,
             column_workflow=record.text("column_workflow") or None,
-            priority=self.priority(record),
+            priority=self.priority(record, labels),
             depends_on=self.depends_on(record),
             files=self.files(record),
-            labels=self.labels(record),
+            labels=labels,
             paused=record.read("paused", cells.flag),
             planning=record.read("planning", cells.optional_flag),
             awaiting_approval=record.read("awaiting_approval", cells.flag),
             pr_url=record.read("pr_url", cells.text),
-            created_at=record.read("created_at", self._moment),
+            created_at=record.read("created_at", self.moment),
             state=None if column else self.state(record),
             version=record.read("version", cells.version),
             where=record.where,
         )
 
-    def is_deleted(self, record: Record) -> bool:
-        return False
+    def left_out(self, record: Record) -> str | None:
+        """What it is, if it is no work."""
+        return None
+
+    def specification(self, record: Record) -> str | None:
+        """What belongs below the description, if this kind of file can hold any."""
+        return None
+
+    def linked(self, record: Record, column: str) -> list[str] | None:
+        return record.items(column, cells.items)
 
     def title(self, record: Record) -> str:
         return record.text("title")
 
     def depends_on(self, record: Record) -> list[str] | None:
-        return record.items("depends_on", cells.items)
+        return self.linked(record, "depends_on")
 
     def files(self, record: Record) -> list[str] | None:
         return record.items("files", cells.items)
@@ -134,10 +146,15 @@ class Source:
     def names(self, cell: object) -> list[str]:
         return cells.items(cell)
 
-    def priority(self, record: Record) -> str | None:
+    def priority(self, record: Record, labels: list[str] | None) -> str | None:
+        named = {self.choices.ours(Subject.PRIORITY_LABEL, label) for label in labels or []}
+        for highest in _PRIORITY_WORDS:
+            if highest in named:
+                return highest
         word = record.read("priority", cells.text)
         if word is None:
-            return None
+            by_label = "labels" in record.cells and self.choices.words(Subject.PRIORITY_LABEL)
+            return "normal" if by_label and self.is_tracker else None
         known = self.chosen(Subject.PRIORITY, word) or self.priorities.get(_fold(word))
         if known:
             return known
@@ -151,6 +168,8 @@ class Source:
         state = self.chosen(Subject.STATUS, status) or self.known_state(record, status)
         if status and not state:
             self.ask(Subject.STATUS, status, record)
+        elif status:
+            self._question(Subject.STATUS, status).outcomes[str(state)] += 1
         return state
 
     def known_state(self, record: Record, status: str) -> TrackerState | None:
@@ -176,14 +195,15 @@ class Source:
         blank = Question(subject, word[: limits.NAME])
         return self.questions.setdefault((subject, subject.fold(word)), blank)
 
-    def _moment(self, cell: object) -> datetime | None:
+    def moment(self, cell: object) -> datetime | None:
         try:
             return dates.moment(cell, self.date_order, short_years=self.is_tracker)
-        except dates.AmbiguousOrder:
+        except dates.AmbiguousOrder as error:
             if self.needs_date_order:
                 return None  # one answer serves every row, so one error does
             self.needs_date_order = True
-            raise
+            how = self.choices.how("--date-order dmy or mdy")
+            raise Invalid(f"{error}, or give the order {how}") from None
 
 
 def _fold(word: str) -> str:

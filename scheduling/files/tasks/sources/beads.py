@@ -1,3 +1,7 @@
+from functools import partial
+
+from django.utils import timezone
+
 from scheduling.files.tasks import cells
 from scheduling.files.tasks.choices import Subject
 from scheduling.files.tasks.sources.base import PRIORITIES, STATUSES, Record, Source
@@ -6,11 +10,15 @@ from workflows.exceptions import Invalid
 
 # Neither is work to hand out: one is on an agent's hook, and the other stays open for good.
 _ASSUMED = {"hooked": TrackerState.STARTED, "pinned": TrackerState.DEFERRED}
+# Beads keeps its agents' own affairs among the issues, and never offers these as ready.
+_NOT_WORK = {"agent", "message", "gate", "molecule", "role", "rig", "merge-request"}
+_SPECIFICATION = {"design": "Design", "acceptance": "Acceptance criteria", "notes": "Notes"}
 
 
 class Beads(Source):
     name = "an export of Beads"
     is_tracker = True
+    tracker, prefix = "beads", "bd"
     headings = {
         "id": "key",
         "title": "title",
@@ -21,6 +29,13 @@ class Beads(Source):
         "issuetype": "type",
         "createdat": "created_at",
         "dependencies": "links",
+        "design": "design",
+        "acceptancecriteria": "acceptance",
+        "notes": "notes",
+        "ephemeral": "ephemeral",
+        "istemplate": "template",
+        "pinned": "pinned",
+        "deferuntil": "defer_until",
     }
     priorities = PRIORITIES | {"0": "urgent", "1": "high", "2": "normal", "3": "low", "4": "low"}
     statuses = STATUSES | {"blocked": TrackerState.NEW, "deferred": TrackerState.DEFERRED}
@@ -29,12 +44,34 @@ class Beads(Source):
     def recognises(cls, names: set[str]) -> bool:
         return {"id", "title"} <= names
 
-    def is_deleted(self, record: Record) -> bool:
-        return record.cells.get("status") == ["tombstone"]
+    def left_out(self, record: Record) -> str | None:
+        if record.text("status") == "tombstone":
+            return "deleted"
+        for flag in ("ephemeral", "template"):
+            if record.read(flag, cells.flag):
+                return flag
+        kind = record.text("type").casefold()
+        return kind if kind in _NOT_WORK else None
 
-    def depends_on(self, record: Record) -> list[str]:
+    def specification(self, record: Record) -> str:
+        parts = {heading: record.text(column) for column, heading in _SPECIFICATION.items()}
+        return "\n\n".join(f"## {heading}\n\n{text}" for heading, text in parts.items() if text)
+
+    def linked(self, record: Record, column: str) -> list[str] | None:
         """Beads leaves out a field that is empty, so no links in the file means none."""
-        return [*(record.items("links", _blockers) or []), *(super().depends_on(record) or [])]
+        mapped = super().linked(record, column)
+        kind = {"depends_on": "blocks", "parent": "parent-child"}.get(column)
+        if kind is None:
+            return mapped
+        return [*(record.items("links", partial(_targets, kind)) or []), *(mapped or [])]
+
+    def state(self, record: Record) -> str | None:
+        state = super().state(record)
+        until = record.read("defer_until", self.moment)
+        put_off = record.read("pinned", cells.flag) or (until and until > timezone.now())
+        if put_off and state in (None, TrackerState.NEW):
+            return TrackerState.DEFERRED
+        return state
 
     def known_state(self, record: Record, status: str) -> TrackerState | None:
         if status in _ASSUMED:
@@ -43,9 +80,7 @@ class Beads(Source):
         return self.state_named(status)
 
 
-def _blockers(links: object) -> list[str]:
+def _targets(kind: str, links: object) -> list[str]:
     if not isinstance(links, list) or not all(isinstance(link, dict) for link in links):
         raise Invalid('expected a list of objects with "depends_on_id" and "type"')
-    return cells.items(
-        [link.get("depends_on_id") for link in links if link.get("type") == "blocks"]
-    )
+    return cells.items([link.get("depends_on_id") for link in links if link.get("type") == kind])

@@ -18,6 +18,7 @@ class Fusion(Source):
 
     name = "Fusion's tasks"
     is_tracker = True
+    tracker, prefix = "fusion", "fn"
     # Its own `status` and `blockedBy` are the scheduler's passing notes, and are not read.
     headings = {
         "id": "key",
@@ -38,8 +39,11 @@ class Fusion(Source):
     def recognises(cls, names: set[str]) -> bool:
         return {"id", "column"} <= names
 
-    def is_deleted(self, record: Record) -> bool:
-        return bool(record.cells.get("deleted_at"))
+    def left_out(self, record: Record) -> str | None:
+        return "deleted" if record.cells.get("deleted_at") else None
+
+    def specification(self, record: Record) -> str | None:
+        return record.text("prompt") or None
 
     def title(self, record: Record) -> str:
         first_line = record.text("description").partition("\n")[0]

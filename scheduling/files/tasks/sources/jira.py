@@ -11,6 +11,7 @@ _STOCK_RESOLUTIONS = {
 class Jira(Source):
     name = "an export of Jira"
     is_tracker = True
+    tracker = prefix = "jira"
     headings = {
         "issuekey": "key",
         "key": "key",
@@ -25,6 +26,11 @@ class Jira(Source):
         "resolution": "resolution",
         "inwardissuelinkblocks": "depends_on",
         "outwardissuelinkblocks": "blocks",
+        "issueid": "alias",  # by which a child may name its parent
+        "parent": "parent",
+        "parentid": "parent",
+        "parentkey": "parent",
+        "customfieldepiclink": "parent",
     }
 
     @classmethod
@@ -53,4 +59,5 @@ class OtherTracker(Jira):
     """Any table whose key had to be mapped, such as Jira's in another language."""
 
     name = "a tracker's export"
+    prefix = "ext"
     headings = {**Jira.headings, **Source.headings}

@@ -7,6 +7,7 @@ from scheduling.tasks.edits import TrackerState
 class Linear(Source):
     name = "an export of Linear"
     is_tracker = True
+    tracker = prefix = "linear"
     quotes_formulas = True
     headings = {
         "id": "key",
@@ -20,6 +21,7 @@ class Linear(Source):
         "completed": "completed_at",
         "canceled": "canceled_at",
         "blockedby": "depends_on",
+        "parentissue": "parent",
     }
 
     @classmethod
