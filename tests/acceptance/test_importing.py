@@ -12,8 +12,10 @@ S-2,Check the totals,Waiting for QA,Medium,03/02/2026 10:00,shop,S-1
 
 
 def test_unknown_words_are_mapped_in_the_preview(site, page, log_in, tmp_path):  # noqa: F811
-    site.import_tasks("shop", [{"key": "S-1", "paused": True}])
     api, file = site.api("shop"), tmp_path / "jira.csv"
+    file.write_text("Issue key,Summary,Status\nS-1,Last week's title,In Progress")
+    site.run("project", "shop", "--pause")
+    site.run("import_tasks", "shop", file)
     file.write_text(EXPORT)
     log_in("Operator")
     follow(page, "shop")

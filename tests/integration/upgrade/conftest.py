@@ -9,6 +9,8 @@ released.json holds rows that the code of that commit wrote. Its times are moved
 - starter-simple was edited once, and starter-release deleted.
 - The token's secret is `SECRET`. The users "operator" and "viewer" are in their groups, which have
   lost `delete_project` and `view_token`.
+
+On the way it stops at ce0398e, whose history says that an agent proposed SWITCHED.
 """
 
 import json
@@ -49,6 +51,7 @@ def upgraded_database(django_db_setup, django_db_blocker, tmp_path_factory):
         name = urlsplit(url).path[1:] or str(tmp_path_factory.mktemp("upgrade") / "db.sqlite3")
         with django_db_blocker.unblock(), _using(name):
             _load(_released_schema())
+            _add_to_the_second_release()
             call_command("migrate", verbosity=0)
         yield name
 
@@ -109,3 +112,11 @@ def _insert(apps, row, shift):
         related["permissions"] = permissions.filter(codename__in=related["permissions"])
     for name, value in related.items():
         getattr(stored, name).set(value)
+
+
+def _add_to_the_second_release():
+    leaves = [("workflows", "0009_tracker_lists"), ("scheduling", "0007_notifications")]
+    apps = MigrationExecutor(connection).migrate(leaves).apps
+    task = apps.get_model("workflows.Task").objects.get(key="SWITCHED")
+    text = "proposed by the agent that worked on DONE"
+    apps.get_model("scheduling.Event").objects.create(task=task, kind="edited", text=text)

@@ -33,3 +33,8 @@ def test_a_lease_outlasts_a_long_upgrade(upgraded):
 
 def test_a_pull_request_that_no_agent_named_keeps_its_word(upgraded):
     assert [task.pr_imported for task in Task.objects.exclude(pr_url="")] == [True]
+
+
+def test_a_proposal_that_only_history_told_of_is_a_field(upgraded):
+    proposed = Task.objects.exclude(proposed_by="").values_list("key", "proposed_by")
+    assert list(proposed) == [("SWITCHED", "DONE")]
