@@ -1,8 +1,9 @@
-"""A web hook on loopback, which records what it is sent, and can fail or hang."""
+"""A web hook and a mail server on loopback, which record what they are sent, and can fail."""
 
 import json
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from threading import Event, Thread
 
 SECRET = "hush-hush"
@@ -39,3 +40,35 @@ def fake_target():
         server.answering.set()
         server.shutdown()
         server.server_close()
+
+
+class _MailHandler(StreamRequestHandler):
+    def handle(self):
+        self.wfile.write(b"220 ready\r\n")
+        recipients = []
+        for line in self.rfile:
+            answer = b"250 ok"
+            if line.upper().startswith(b"RCPT") and b"gone@" in line:
+                answer = b"550 no such user"
+            elif line.upper().startswith(b"RCPT"):
+                recipients.append(line.decode().partition("<")[2].partition(">")[0])
+            elif line.upper().startswith(b"DATA"):
+                self.wfile.write(b"354 go on\r\n")
+                while self.rfile.readline() not in (b".\r\n", b""):
+                    pass
+                self.server.delivered += recipients
+                recipients = []
+            self.wfile.write(answer + b"\r\n")
+
+
+@contextmanager
+def fake_mail_server():
+    """It refuses the user "gone", and lists the others as `delivered`."""
+    with ThreadingTCPServer(("127.0.0.1", 0), _MailHandler) as server:
+        server.url = f"mailto://127.0.0.1:{server.server_address[1]}?from=tb@example.com"
+        server.delivered = []
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

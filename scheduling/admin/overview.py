@@ -11,7 +11,7 @@ from scheduling.admin import needs
 from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.pages import Head, may
 from scheduling.admin.tasks.actions import latest_event_id
-from scheduling.models import Lease, Pulse, Token
+from scheduling.models import Lease, Pulse, Target, Token
 from scheduling.monitoring.unattended import unattended_projects
 from scheduling.planner.gates import Reason
 from scheduling.tick.snapshot import open_column_ids
@@ -46,6 +46,7 @@ def overview(request: HttpRequest) -> dict[str, Any] | None:
             parts["needs"] = _needs(cache)
         unattended = unattended_projects(cache)
         parts["unattended"] = Head(unattended[:MAX_UNATTENDED], len(unattended))
+        parts["failing_targets"] = Head.of(Target.objects.exclude(failing_since=None), MAX_SHOWN)
     if may(request, "scheduling.view_token"):
         parts |= _agents()
     return parts or None

@@ -49,7 +49,8 @@ class Courier:
             for target_id, each in list(self._under_way.items()):
                 if each.sending.has_ended:
                     del self._under_way[target_id]
-                    record_outcome(target_id, each.sending.outcome(), each.notice_ids)
+                    arrived = each.notice_ids if each.sending.reached_anybody else []
+                    record_outcome(target_id, each.sending.outcome(), arrived)
             self._begin_those_due()
             if time.monotonic() >= self._look_for_agents_at:
                 self._look_for_agents_at = time.monotonic() + UNATTENDED_EVERY
@@ -100,7 +101,7 @@ def _due_targets(now: datetime) -> list[int]:
 
 
 @transaction.atomic
-def record_outcome(target_id: int, error: str, notice_ids: list[int]) -> None:
+def record_outcome(target_id: int, error: str, arrived: list[int]) -> None:
     """Forget the notices that arrived. Keep the others, and try less often as the trouble lasts."""
     target = Target.objects.select_for_update(no_key=True).filter(pk=target_id).first()
     if target is None:
@@ -110,12 +111,14 @@ def record_outcome(target_id: int, error: str, notice_ids: list[int]) -> None:
     if error:
         logger.warning("Could not notify %s: %s", target, error)
         target.failing_since = target.failing_since or now
-        pause = (now - target.failing_since) / 2
-        target.next_try_at = now + min(max(pause, SOONEST_RETRY), LATEST_RETRY)
     else:
         target.failing_since = None
+    if arrived:
         target.last_sent_at = now
         target.next_try_at = now + BETWEEN_MESSAGES
-        for some in batches(notice_ids):
+        for some in batches(arrived):
             Notice.objects.filter(id__in=some).delete()
+    else:
+        pause = (now - (target.failing_since or now)) / 2
+        target.next_try_at = now + min(max(pause, SOONEST_RETRY), LATEST_RETRY)
     target.save()

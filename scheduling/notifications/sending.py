@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 TIMEOUT_SECONDS = 40
+PARTLY_SENT = 3  # the exit status when only some of a URL's addresses took the message
 _MAX_ERROR = 500
 
 
@@ -51,6 +52,10 @@ class Sending:
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 
+    @property
+    def reached_anybody(self) -> bool:
+        return self._process.poll() in (0, PARTLY_SENT)
+
     def abandon(self) -> None:
         self._process.kill()
         self.outcome()
@@ -64,7 +69,10 @@ class Sending:
             return ""
         if process.returncode == -signal.SIGALRM:
             return f"No answer within {TIMEOUT_SECONDS} seconds."
-        return _without_secrets(said, self._url)[:_MAX_ERROR] or "Apprise could not send it."
+        said = _without_secrets(said, self._url)[:_MAX_ERROR]
+        if process.returncode == PARTLY_SENT:
+            return f"Only some of its addresses took the message. {said}"
+        return said or "Apprise could not send it."
 
 
 def _without_secrets(text: str, url: str) -> str:

@@ -7,17 +7,28 @@ import sys
 
 import apprise
 
-from scheduling.notifications.sending import TIMEOUT_SECONDS, Message
+from scheduling.notifications.sending import PARTLY_SENT, TIMEOUT_SECONDS, Message
 
 # With Apprise's 4 s, a slow target would take every message, and be sent each again for ever.
 _READ_SECONDS = 30
 _MAX_PRINTED = 4_000  # so that it fits the pipe, which is read only at the end
+# Only this warning tells that a mail with copies was refused for some, and taken for the others.
+_COPY_REFUSED = "SMTP recipient "
 
 
-def send(url: str, message: Message) -> bool:
+def send(url: str, message: Message, reached: list[object]) -> bool:
+    """Whether every address took it. Those that did are added to `reached`."""
     service = apprise.Apprise.instantiate(url)
     if service is None:
         return False
+
+    def mark_delivered(key: object, per_message: bool = False) -> None:
+        if not per_message:  # which is an icon, or the like
+            reached.append(key)
+        type(service).mark_delivered(service, key, per_message)
+
+    # A service calls this for each address, and its result says only whether all went well.
+    service.mark_delivered = mark_delivered  # type: ignore[method-assign]
     service.socket_read_timeout = max(service.socket_read_timeout, _READ_SECONDS)
     # A service may refuse a message that is too long, and escaping will lengthen this one.
     room = (service.body_maxlen - len(message.title)) * 3 // 4
@@ -31,10 +42,14 @@ def send(url: str, message: Message) -> bool:
 def main() -> int:
     signal.alarm(TIMEOUT_SECONDS)
     url, message = json.load(sys.stdin)
+    reached: list[object] = []
     with apprise.LogCapture(level=logging.WARNING, fmt="%(message)s") as log:
-        if send(url, Message(*message)):
+        if send(url, Message(*message), reached):
             return 0
-        print(" ".join(log.getvalue().split())[:_MAX_PRINTED])
+        said = " ".join(log.getvalue().split())
+    print(said[:_MAX_PRINTED])
+    if reached or _COPY_REFUSED in said:
+        return PARTLY_SENT
     return 1
 
 

@@ -15,8 +15,9 @@ from scheduling.notifications.courier import Courier
 from scheduling.notifications.targets import add_target
 from scheduling.notifications.wording import compose
 from tests.factories import add, keys
-from tests.fake_target import SECRET, fake_target
+from tests.fake_target import SECRET, fake_mail_server, fake_target
 from tests.installation import eventually
+from tests.integration.admin.browsing import words
 
 
 def let_time_pass():
@@ -69,6 +70,27 @@ def test_a_target_that_fails_shows_why_waits_and_loses_nothing(
     target.refresh_from_db()
     assert [message["title"] for message in hook.messages] == ["Tickboard: 2 to approve"]
     assert (target.last_error, target.failing_since) == ("", None)
+
+
+@pytest.mark.parametrize(
+    ("addresses", "delivered", "waiting"),
+    [
+        ("to=gone@example.com,ops@example.com", ["ops@example.com"], 0),
+        ("to=ops@example.com&cc=gone@example.com", ["ops@example.com"], 0),
+        ("to=gone@example.com", [], 1),
+    ],
+)
+def test_a_refused_address_repeats_nothing_for_another_and_shows_on_the_overview(
+    project, admin_client, addresses, delivered, waiting
+):
+    with fake_mail_server() as mail:
+        add_target(f"{mail.url}&{addresses}", None, "The list")
+        add(project, "A", awaiting_approval=True)
+        for _ in range(2):
+            let_time_pass()
+            deliver()
+    assert (mail.delivered, Notice.objects.count()) == (delivered, waiting)
+    assert "Notifications are failing for The list" in words(admin_client.get("/admin/"))
 
 
 def test_a_target_that_hangs_holds_up_no_other_and_no_second_courier_joins_in(
