@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -16,6 +17,7 @@ from config.environment import choose_settings
 
 def main() -> None:
     _collect_garbage_less_often()
+    _print_any_character()
     argv = ["tickboard", *sys.argv[1:]]
     if argv[1:2] == ["agent"]:
         # The runner only speaks HTTP, so it starts with no settings, home folder or database.
@@ -34,6 +36,13 @@ def main() -> None:
         if "--traceback" in argv:
             raise
         sys.exit(f"tickboard: {_database_trouble(error)}")
+
+
+def _print_any_character() -> None:
+    """Whatever the locale: a file or a pipe gets UTF-8, and a terminal what it can show."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="replace")
 
 
 def _collect_garbage_less_often() -> None:

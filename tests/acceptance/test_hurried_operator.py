@@ -103,6 +103,12 @@ def go_back_to_the_editor(site, page):
     assert "Theirs" in site.run("export_workflow", "starter-release")
 
 
+def read_its_history_on_a_phone(page):
+    follow(page, "History")
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.locator(".revisions .summary").first.bounding_box()["width"] > 250
+
+
 def save_after_the_login_expired(site, page, api):
     open_task(site, page, "HELD-1")
     page.locator("#id_title").fill("Typed while logged out")
@@ -124,6 +130,7 @@ def test_two_tabs_double_clicks_and_back_do_nothing_unseen(site, page, log_in): 
     add_with_two_requests(site, page, api)
     go_back_to_a_description(site, page, api)
     go_back_to_the_editor(site, page)
+    read_its_history_on_a_phone(page)
     save_after_the_login_expired(site, page, api)
 
 

@@ -77,3 +77,10 @@ def test_the_command_works_inside_another_project_whose_package_is_config(site):
     assert "Asia/Tokyo" in site.run("diffsettings", DJANGO_SETTINGS_MODULE="ours")
     assert f"{site.folder}/config/__init__.py collides" in site.attempt("check").stderr
     site.up(DJANGO_SETTINGS_MODULE="theirs")
+
+
+def test_commands_write_utf_8_under_any_locale(site):
+    site.run("project", "shop", "--name", "Café")
+    site.import_tasks("shop", [{"key": "A", "title": "Café"}])
+    for command in (["dump"], ["tasks", "shop"]):
+        assert "Café" in site.run(*command, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")

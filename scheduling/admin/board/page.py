@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 
 from scheduling.admin.board.cards import Card, make_cards
 from scheduling.admin.board.lanes import Filter, count_by_column, first_in_each, latest_finished
@@ -24,6 +26,7 @@ from workflows.titles import titles
 
 HEAD = 6
 FINISHED_HEAD = 4
+BAND_STAYS = timedelta(days=1)
 MAX_COUNTED = 1_000  # finished tasks in a column; there can be millions
 
 
@@ -64,7 +67,7 @@ def _contents(project: Project, wanted: Filter) -> dict[str, Any]:
     config = cache.config(project.pk)
     unfinished = project.tasks.filter(column__in=open_column_ids(cache.workflows()))
     standing = count_by_column(unfinished)
-    workflows = _bands(project, cache, set(standing))
+    workflows = _bands(project, cache, {*standing, *_lately_finished_in(project, cache)})
     columns = [column for workflow in workflows for column in workflow.columns]
     finished = latest_finished(project, [c for c in columns if c.terminal], MAX_COUNTED)
     counts = standing | count_by_column(finished)
@@ -97,8 +100,15 @@ def _contents(project: Project, wanted: Filter) -> dict[str, Any]:
     }
 
 
+def _lately_finished_in(project: Project, cache: SelectionCache) -> list[int]:
+    """Those columns keep their band, so that its last card does not vanish as it finishes."""
+    terminal = [c.id for w in cache.workflows().values() for c in w.columns if c.terminal]
+    tasks = project.tasks.filter(column__in=terminal, entered_at__gt=timezone.now() - BAND_STAYS)
+    return list(tasks.order_by().values_list("column", flat=True).distinct())
+
+
 def _bands(project: Project, cache: SelectionCache, occupied: set[int]) -> list[WorkflowSpec]:
-    """The default workflow, then each that an open task stands in or is to follow."""
+    """The default workflow, then each that has an occupied column, or that a task is to follow."""
     default = cache.config(project.pk).default_workflow_id
     selections = TaskWorkflowSelection.objects.filter(project=project, shelved=False)
     wanted = {default, *selections.order_by().values_list("workflow", flat=True).distinct()}

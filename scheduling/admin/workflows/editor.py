@@ -18,6 +18,7 @@ from scheduling.edits import Batch, Edit
 from scheduling.edits.differences import NOTHING
 from scheduling.edits.workflows import revisions, starters
 from scheduling.edits.workflows.saving import SaveWorkflow
+from scheduling.files import fusion
 from workflows.exceptions import Refused
 from workflows.models import Change, Workflow
 from workflows.titles import titles
@@ -141,4 +142,5 @@ class Editor(EditView):
         if self.workflow:
             context["usage"] = usage([self.workflow.pk])[self.workflow.pk]
             context["revisions"] = revisions.history(self.workflow.key).reverse()[:LATEST_REVISIONS]
+            context["losses"] = fusion.export_warnings(self.workflow.spec(), self.workflow.source)
         return context

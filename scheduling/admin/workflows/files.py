@@ -75,6 +75,4 @@ class ImportView(EditView):
 def export_file(request: HttpRequest, pk: int) -> HttpResponse:
     require(request, VIEW)
     workflow = get_object_or_404(Workflow, pk=pk)
-    for warning in fusion.export_warnings(workflow.spec(), workflow.source):
-        messages.warning(request, f"{warning}.")
     return download(f"{workflow.key}.json", fusion.export_workflow(workflow))

@@ -33,6 +33,13 @@ def test_each_workflow_in_use_has_a_band_with_counts_and_limits(project, look):
     assert "Staged release" not in text
 
 
+def test_a_band_stays_for_a_day_after_its_last_task_finished(project, look):
+    add(project, "B", workflow="starter-kanban", column="done")
+    assert "Done 1 B Task B" in words(look())
+    project.tasks.update(entered_at=timezone.now() - timedelta(hours=25))
+    assert "Kanban" not in words(look())
+
+
 def test_a_card_says_why_it_waits_and_links_to_its_root_blocker(project, look):
     root = add(project, "A", paused=True)
     add(project, "B", depends_on=["A"])

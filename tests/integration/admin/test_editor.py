@@ -30,6 +30,7 @@ from tests.integration.admin.browsing import (
     submit,
     words,
 )
+from tests.unit.test_fusion_edits import SOURCE
 from workflows.definition import StepSpec
 from workflows.models import Workflow
 from workflows.traits import trait
@@ -82,6 +83,14 @@ def test_fusions_workflows_export_unchanged_after_a_save(operator):
         # A new key makes it a real save, which has to leave all the rest as it was.
         operator.post(page.wsgi_request.path, values | {"key": f"{file.stem}-2"})
         assert fusion.export_workflow(Workflow.objects.get(key=f"{file.stem}-2")) == before
+
+
+def test_the_page_says_what_an_export_would_lose_before_it_is_made(operator):
+    workflow = import_workflow("graph.json", SOURCE.encode(), actor="x", key="graph")
+    assert "straight line" not in words(editor(operator, workflow))
+    spec = workflow.spec()
+    save_workflow(replace(spec, steps=spec.steps[:2]), actor="x", replacing=workflow)
+    assert "straight line" in words(editor(operator, workflow))
 
 
 def test_an_edit_keeps_the_traits_and_settings_that_it_does_not_touch(operator, odd):
