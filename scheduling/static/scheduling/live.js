@@ -29,10 +29,10 @@ function inUse(part) {
 const versionIn = (part) => part.querySelector("[name=version]")?.value;
 const atItsEnd = (box) => box.scrollHeight - box.scrollTop - box.clientHeight < 30;
 
-// Puts back what the operator had: the notes, what is unfolded, the scrolling and the focus.
+// Puts back what the operator had: what is unfolded, the scrolling and the focus.
 function replace(part, fresh) {
   const named = [...part.querySelectorAll("[id]")];
-  const notes = named.filter((it) => it.matches("textarea") && it.value);
+  const aimedAt = [part, ...named].filter((it) => it.style.marginTop && it.matches(":hover"));
   const folds = named.filter((it) => it.matches("details"));
   const scrolled = named.map((it) => [it.id, it.scrollLeft, it.scrollTop, atItsEnd(it)]);
   const focused = document.activeElement;
@@ -46,7 +46,8 @@ function replace(part, fresh) {
   }
   part.replaceWith(fresh);
 
-  for (const note of notes) document.getElementById(note.id)?.replaceWith(note);
+  // A row that has stepped aside, in redraws.js, stays there while the operator aims at it.
+  for (const row of aimedAt) document.getElementById(row.id)?.setAttribute("style", row.style.cssText);
   for (const fold of folds) document.getElementById(fold.id)?.toggleAttribute("open", fold.open);
   followLogs(fresh);
   for (const [id, left, top, following] of scrolled) {
