@@ -20,11 +20,13 @@ from django.db.models import (
 from django.db.models.functions import Left, RowNumber
 from django.http import HttpRequest
 
+from scheduling.admin.board.cards import passing_on
 from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.pages import Head
 from scheduling.models import Event
 from scheduling.planner.gates import Reason
 from scheduling.readers.attention import tasks_needing_a_person
+from workflows.definition import locate
 from workflows.models import Task
 from workflows.selection import SelectionCache
 
@@ -44,8 +46,8 @@ NEEDS: dict[str, Need] = {
     "proposal": Need("Judge a proposal", "proposed by agents", "warn"),
     Reason.PULL_REQUEST: Need("Merge a pull request", "with an unmerged pull request", "warn"),
     Reason.BROKEN: Need("Mend its workflow", "stuck in a workflow that needs mending", "bad"),
-    Reason.PLANNING: Need("End its planning", "in planning that no agent can do", "bad"),
-    Reason.MANUAL: Need("Clear or move", "to clear or move", "kind-plain"),
+    Reason.PLANNING: Need("Skip its planning", "in planning that no agent can do", "bad"),
+    Reason.MANUAL: Need("Pass on or move", "to pass on or move", "kind-plain"),
     Reason.PAUSED: Need("Resume", "paused", "kind-plain"),
 }
 
@@ -84,7 +86,9 @@ def groups(selections: SelectionCache) -> list[Group]:
     tasks = _with_excerpts().in_bulk([task_id for task_id, _, _ in firsts])
     rows, sizes = defaultdict(list), {}
     for task_id, key, size in firsts:
-        rows[key].append(tasks[task_id])
+        task = tasks[task_id]
+        vars(task)["passing_on"] = passing_on(task, *locate(selections.workflows(), task.column_id))
+        rows[key].append(task)
         sizes[key] = size
     return [
         Group(key, need, Head(rows[key][: need.most], sizes[key]))

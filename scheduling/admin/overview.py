@@ -28,10 +28,10 @@ _NEEDS: dict[str, str] = {
     Reason.PAUSED: "is paused",
     Reason.APPROVAL: "needs approval",
     Reason.QUESTION: "has a question",
-    Reason.MANUAL: "must be cleared or moved",
+    Reason.MANUAL: "must be passed on or moved",
     Reason.BROKEN: "cannot move in its workflow",
     Reason.PULL_REQUEST: "has an unmerged pull request",
-    Reason.PLANNING: "is being planned",
+    Reason.PLANNING: "waits for planning that no agent can do",
 }
 
 

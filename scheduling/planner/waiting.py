@@ -12,6 +12,10 @@ from scheduling.planner.state import Backlog, TaskState
 
 # A slot or a place is no use to a task until these are out of its way.
 _ROOT_CAUSES = (Reason.DEPENDENCY, Reason.FILES)
+NEEDS_A_PERSON = {
+    Reason.PAUSED, Reason.APPROVAL, Reason.QUESTION,
+    Reason.MANUAL, Reason.BROKEN, Reason.PULL_REQUEST,
+}  # fmt: skip
 
 
 def reasons(board: Board, task: TaskState) -> list[Wait]:
@@ -32,6 +36,15 @@ def reasons(board: Board, task: TaskState) -> list[Wait]:
         barred = gates.bars(board, task, home, gates.taken_between(here, home))
         waits += (wait._replace(detail="rehome") for wait in barred)
     return _distinct(waits)
+
+
+def for_a_person(board: Board, task: TaskState, waits: list[Wait]) -> list[Reason]:
+    """Those of a task's reasons that only a person can take away."""
+    found = [wait.reason for wait in waits if wait.reason in NEEDS_A_PERSON]
+    planning = any(wait.reason is Reason.PLANNING for wait in waits)
+    if planning and not found and not board.plans(task, board.places[task.column_id]):
+        return [Reason.PLANNING]
+    return found
 
 
 def _before_an_agent(board: Board, task: TaskState, here: Place) -> list[Wait]:
@@ -102,20 +115,32 @@ class Explainer:
         return True
 
     def _chain(self, task_id: int) -> Collection[int]:
-        chain: dict[int, None] = {}
+        chain = {task_id: None}
+        task_id = next(self.blockers(task_id), task_id)
         while task_id not in chain:
             chain[task_id] = None
-            task_id = next(self.blockers(task_id), task_id)
+            task_id = self._next_link(task_id)
         return chain
 
+    def _next_link(self, task_id: int) -> int:
+        """The task itself, if a chain ends at it."""
+        board = self.plan.board
+        task = board.tasks.get(task_id)
+        if task and for_a_person(board, task, self.waits(task_id)):
+            return task_id
+        return next(self.blockers(task_id), task_id)
+
     def root_blocker(self, task_id: int) -> int | None:
-        """Follow what each task waits on first, to one that waits on no task, or round a loop."""
+        """Follow what each task waits on first, to one that needs a person or waits on no task,
+        or round a loop."""
+        first = next(self.blockers(task_id), None)
+        if first is None:
+            return None
         chain: dict[int, None] = {}
-        last = task_id
+        last = first if self._next_link(task_id) == task_id else task_id
         while last not in self._roots and last not in chain:
             chain[last] = None
-            last = next(self.blockers(last), last)
+            last = self._next_link(last)
         root = self._roots.get(last, last)
         self._roots.update(dict.fromkeys(chain, root))
-        blocked = any(wait.on for wait in self.waits(task_id))
-        return root if blocked else None
+        return root

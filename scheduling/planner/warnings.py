@@ -7,17 +7,12 @@ from typing import NamedTuple
 
 from scheduling.planner import cycles, gates
 from scheduling.planner.board import Board
-from scheduling.planner.gates import Reason
 from scheduling.planner.plan import Plan
-from scheduling.planner.waiting import reasons
+from scheduling.planner.waiting import for_a_person, reasons
 
 FAN_OUT = 5
 ESCALATE_AFTER = timedelta(hours=2)
 MAX_BLOCKERS = 20
-NEEDS_A_PERSON = {
-    Reason.PAUSED, Reason.APPROVAL, Reason.QUESTION,
-    Reason.MANUAL, Reason.BROKEN, Reason.PULL_REQUEST,
-}  # fmt: skip
 
 
 class Warned(NamedTuple):
@@ -124,10 +119,7 @@ def _blockers(board: Board, blocking: Counter[int]) -> list[Blocker]:
         # Most blockers are simply queued; tell those by the cheap gates alone.
         if not any(gate(board, task, here) for gate in gates.LEAVING):
             continue
-        waits = [wait.reason for wait in reasons(board, task)]
-        needs = [reason.value for reason in waits if reason in NEEDS_A_PERSON]
-        if Reason.PLANNING in waits and not board.plans(task, here) and not needs:
-            needs = [Reason.PLANNING.value]
+        needs = [reason.value for reason in for_a_person(board, task, reasons(board, task))]
         if needs:
             found.append(Blocker(task_id, task.key, count, needs))
         if len(found) == MAX_BLOCKERS:

@@ -28,7 +28,7 @@ MAX_BLOCKERS = 5
 
 _SENTENCES = {
     Reason.PAUSED: "Paused",
-    Reason.PLANNING: "Being planned",
+    Reason.PLANNING: "Waits to be planned",
     Reason.APPROVAL: "Needs a person's approval",
     Reason.QUESTION: "An agent has asked a question",
     Reason.DEPENDENCY: "Depends on {on}",
@@ -39,7 +39,7 @@ _SENTENCES = {
     Reason.BACKOFF: "Tries again at {until}",
     Reason.PULL_REQUEST: "Its pull request is not merged",
     Reason.TIMER: "Held until {until}",
-    Reason.MANUAL: "A person must clear or move it",
+    Reason.MANUAL: "A person must pass it on or move it",
     Reason.EVENT: "Waits for an external event",
     Reason.AGENT: "No agent has claimed it yet",
     Reason.BROKEN: "Cannot move: {detail}",

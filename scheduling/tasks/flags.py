@@ -1,7 +1,7 @@
 """Pausing, approving, clearing and the like: edits that leave a task where it stands.
 
-A function that takes `keys` returns how many tasks it changed. Given `versions`, it raises Stale
-if one of the tasks has changed since.
+A function that takes `keys` returns how many tasks it changed, and leaves finished ones alone.
+Given `versions`, it raises Stale if one of the tasks has changed since.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from workflows import limits
 from workflows.exceptions import Conflict
 from workflows.locks import locked_project
 from workflows.lookup import find_tasks
-from workflows.models import Project, Task
+from workflows.models import Column, Project, Task
 from workflows.traits import Release
 
 # Resuming a task also gives it a fresh set of tries.
@@ -102,6 +102,7 @@ def _apply(
     with locked_project(project.pk):
         tasks = find_tasks(project, keys)
         check_versions(tasks, versions)
+        tasks = _unfinished(tasks)
         return _write(edit, project, tasks, actor, **PERSON_ACTED)
 
 
@@ -116,6 +117,12 @@ def _write(edit: _Edit, project: Project, tasks: list[Task], actor: str, **also:
     history.record((Entry(pk, Event.Kind.EDITED, edit.text) for pk in ids), actor=actor)
     wake(project, edit.wake, ids)
     return len(ids)
+
+
+def _unfinished(tasks: list[Task]) -> list[Task]:
+    columns = Column.objects.filter(pk__in={task.column_id for task in tasks})
+    terminal = {column.pk for column in columns if column.spec().terminal}
+    return [task for task in tasks if task.column_id not in terminal]
 
 
 def _would_change(task: Task, fields: dict[str, Any]) -> bool:

@@ -101,3 +101,25 @@ def test_a_task_reopened_by_sql_as_unshelved_keeps_its_selection(project, finish
     sql("UPDATE workflows_task SET column_id = %s, shelved = %s", inbox.pk, False)
     assert tick(project) == []
     assert describe(project, "A")["workflow"] == "starter-kanban"
+
+
+@pytest.mark.parametrize(
+    "need", [{"paused": True}, {"awaiting_approval": True}, {"planning": True}]
+)
+def test_the_chain_of_blockers_ends_at_the_first_task_that_needs_a_person(need):
+    project = make_project(max_concurrent=1)
+    add(project, "running", column="doing")
+    add(project, "stopped", **need)
+    add(project, "next", depends_on=["stopped"])
+    add(project, "last", depends_on=["next"], paused=True)
+    assert waiting(project, "stopped")["project-full"] == ["running"]
+    roots = [describe(project, key)["root_blocker"]["task"] for key in ("next", "last")]
+    assert roots == ["stopped", "stopped"]
+
+
+@pytest.mark.parametrize("flag", [flags.pause, flags.clear])
+def test_a_finished_task_takes_no_flag(project, flag):
+    add(project, "open")
+    finished = add(project, "finished", column="done")
+    assert flag(project, ["open", "finished"], actor="test") == 1
+    assert project.tasks.get(key="finished").version == finished.version

@@ -7,7 +7,7 @@ from typing import Any
 from scheduling.admin.common.pages import url
 from scheduling.models import Lease
 from scheduling.planner.gates import Reason
-from scheduling.planner.warnings import NEEDS_A_PERSON
+from scheduling.planner.waiting import NEEDS_A_PERSON
 from scheduling.readers.explain import Explanation
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, first_of
@@ -42,11 +42,24 @@ class Card:
         return self.task.paused or any(w["reason"] == Reason.BACKOFF for w in self.waiting)
 
     @property
+    def passing_on(self) -> str:
+        return passing_on(self.task, self.workflow, self.column)
+
+    @property
     def can_go_back(self) -> bool:
         worked = first_of(Kind.WORKING, (self.column, *self.workflow.before(self.column)))
         return bool(
             worked or (self.task.awaiting_approval and self.workflow.has_steps(self.column))
         )
+
+
+def passing_on(task: Task, workflow: WorkflowSpec, column: ColumnSpec) -> str:
+    """What clearing would do to this task, as the label of its button."""
+    target = workflow.following(column)
+    if task.bound_for_id:
+        target = next((each for each in workflow.columns if each.id == task.bound_for_id), None)
+    verb = "Approve and pass on" if "human-review" in column.trait_names else "Pass on"
+    return f"{verb} to {target.name}" if target else verb
 
 
 def make_cards(tasks: Sequence[Task], explanation: Explanation) -> list[Card]:

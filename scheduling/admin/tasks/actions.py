@@ -44,11 +44,11 @@ class Action(NamedTuple):
 
 ACTIONS = {
     "approve": Action("Approve", "Approved {}", flags.approve),
-    "clear": Action("Clear", "Cleared {}", flags.clear, discards=True),
+    "clear": Action("Pass on", "Passed {} on", flags.clear, discards=True),
     "pause": Action("Pause", "Paused {}", flags.pause),
     "resume": Action("Resume or retry", "Resumed {}", flags.resume),
     "end_planning": Action(
-        "End the planning of", "Ended the planning of {}", flags.end_planning, discards=True
+        "Skip the planning of", "Skipped the planning of {}", flags.end_planning, discards=True
     ),
     "move": Action("Move", "Moved {}", moves.move, "column", discards=True),
     "send_back": Action("Send back", "Sent {} back", moves.send_back, "note", discards=True),

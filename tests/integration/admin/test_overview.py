@@ -82,7 +82,8 @@ def test_all_that_only_a_person_can_move_is_listed_by_what_it_needs(operator, db
     text = words(operator.get(url("index")))
     assert "1 with an unmerged pull request closed Task closed" in text
     assert "Closed without a merge: https://example.org/1" in text
-    assert "1 to clear or move unreviewed Task unreviewed shop in review" in text
+    assert "1 to pass on or move unreviewed Task unreviewed shop in review" in text
+    assert "Approve and pass on to done" in text
     assert re.search("7 paused T0 .* T4 Task T4 [^T]* 2 more", text)
     assert "queued" not in text
     listed = operator.get(url("workflows_task_changelist", need="paused")).context["cl"]
