@@ -73,6 +73,11 @@ class ColumnSpec:
         """An inbox or a manual hold: no task leaves it until somebody has cleared it."""
         return self.kind is Kind.INTAKE or (self.parking and self.release is Release.MANUAL)
 
+    @cached_property
+    def asks_a_person(self) -> bool:
+        """A human review that no hold of its own ends."""
+        return "human-review" in self.trait_names and self.release in (None, Release.MANUAL)
+
     @property
     def hold(self) -> Hold | None:
         return self.settings.get("hold")

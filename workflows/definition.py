@@ -30,9 +30,13 @@ class StepSpec:
     default_on: bool = True
     action: str = Action.PROMPT.value
 
-    def is_on(self, step_ids: Collection[str] | None) -> bool:
+    @property
+    def merges(self) -> bool:
+        return self.action == Action.MERGE
+
+    def is_on(self, step_ids: Collection[str] | None, required: Collection[str] = ()) -> bool:
         """Whether the step runs, given the optional steps switched on (None: the defaults)."""
-        if not self.optional:
+        if not self.optional or self.key in required:
             return True
         return self.key in step_ids if isinstance(step_ids, Collection) else self.default_on
 
@@ -63,8 +67,10 @@ class WorkflowSpec:
     def column(self, name: str) -> ColumnSpec:
         return by_name(self.columns, name, "column", f' in workflow "{self.key}"', "it has")
 
-    def steps_in(self, column: ColumnSpec, step_ids: Collection[str] | None) -> list[StepSpec]:
-        return [s for s in self.steps if s.column == column.key and s.is_on(step_ids)]
+    def steps_in(
+        self, column: ColumnSpec, step_ids: Collection[str] | None, required: Collection[str] = ()
+    ) -> list[StepSpec]:
+        return [s for s in self.steps if s.column == column.key and s.is_on(step_ids, required)]
 
     def has_steps(self, column: ColumnSpec) -> bool:
         """Whether the column has a step at all, switched on or not."""
@@ -92,6 +98,24 @@ class WorkflowSpec:
         """The complete column, or else the first terminal one."""
         complete = (c for c in self.columns if "complete" in c.trait_names)
         return next(complete, first_of(Kind.TERMINAL, self.columns))
+
+    @cached_property
+    def reviews(self) -> list[ColumnSpec]:
+        """Those on a new task's way."""
+        if self.fault:
+            return []
+        return [column for column in self.way_from(self.start) if column.kind is Kind.REVIEW]
+
+    @cached_property
+    def final_review(self) -> ColumnSpec | None:
+        """The first review by a person that has no working column after it."""
+        for column in self.reviews:
+            if column.asks_a_person and not first_of(Kind.WORKING, self.after(column)):
+                return column
+        return None
+
+    def is_past_review(self, column: ColumnSpec) -> bool:
+        return self.final_review is not None and column in self.after(self.final_review)
 
     def before(self, column: ColumnSpec) -> tuple[ColumnSpec, ...]:
         """The columns before this one, nearest first."""

@@ -47,6 +47,10 @@ class LeaseLost(Conflict):
     code = "lease-lost"
 
 
+class Unapproved(Conflict):
+    code = "unapproved"
+
+
 @contextmanager
 def naming(where: str) -> Iterator[None]:
     """Put a file's or row's name before any refusal raised inside."""

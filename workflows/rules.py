@@ -1,15 +1,48 @@
-"""A rule as a value: the tasks that it takes, and the workflow that it gives them."""
+"""A rule as a value: the tasks that it takes, and the workflow that it gives them.
 
+A rule with no workflow is a requirement.
+"""
+
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import blake2b
+from typing import NamedTuple
 
 from workflows.records import Selection
 
 EVERY_TASK = 100  # as a share
 PRIORITIES = ("urgent", "high", "normal", "low")  # by the number in a task's row
 
-LISTS = ("labels", "priorities", "files")  # the fields that a row keeps as lines of text
+# The fields that a row keeps as lines of text.
+LISTS = ("labels", "not_labels", "priorities", "files", "except_files", "only_files", "needs")
+
+
+class Requirement(NamedTuple):
+    """One that applies to a task, as the task's row keeps it."""
+
+    name: str
+    approval: bool
+    steps: Sequence[str]
+    needs: Sequence[str]
+    mark: str  # a digest of the rule, which changes when the rule does
+    kept: bool = False  # an agent's report would have shed it
+
+
+def read_requirements(required: str) -> list[Requirement]:
+    """Those in a task's `required`."""
+    if not required:
+        return []
+    return [Requirement(*each) for each in json.loads(required)]
+
+
+def write_requirements(requirements: Sequence[Requirement]) -> str:
+    return json.dumps(requirements) if requirements else ""
+
+
+def required_steps(required: str) -> list[str]:
+    return [key for requirement in read_requirements(required) for key in requirement.steps]
 
 
 @dataclass(frozen=True)
@@ -17,7 +50,7 @@ class RuleSpec:
     """A condition that is empty holds for every task."""
 
     name: str
-    workflow: str  # its key
+    workflow: str = ""  # its key
     labels: Sequence[str] = ()
     priorities: Sequence[str] = ()
     files: Sequence[str] = ()
@@ -25,6 +58,11 @@ class RuleSpec:
     steps: Sequence[str] | None = None  # the optional steps switched on; None: the defaults
     site: bool = field(default=False, compare=False)  # the site's rule, not a project's
     workflow_id: int = field(default=0, compare=False)
+    not_labels: Sequence[str] = ()
+    except_files: Sequence[str] = ()
+    only_files: Sequence[str] = ()
+    approval: bool = False
+    needs: Sequence[str] = ()
 
     @cached_property
     def selection(self) -> Selection:
@@ -33,24 +71,48 @@ class RuleSpec:
             return Selection(self.workflow_id, None, self.name, self.site)
         return Selection(self.workflow_id, list(self.steps), self.name, self.site)
 
+    @cached_property
+    def requirement(self) -> Requirement:
+        """What a task gets from this rule, if it has no workflow."""
+        mark = blake2b(ascii((self.site, self.name, str(self))).encode(), digest_size=6)
+        steps = list(self.steps or ())
+        return Requirement(self.name, self.approval, steps, list(self.needs), mark.hexdigest())
+
     def chose(self, selection: Selection) -> bool:
         return (self.name, self.site) == (selection.rule, selection.site_rule)
 
     def conditions(self) -> list[str]:
         """Each condition in words."""
-        words = []
-        if self.labels:
-            words.append("label " + " or ".join(self.labels))
-        if self.priorities:
-            words.append("priority " + " or ".join(self.priorities))
-        if self.files:
-            words.append("files " + " or ".join(self.files))
+        lists = {
+            "label": self.labels,
+            "no label": self.not_labels,
+            "priority": self.priorities,
+            "files": self.files,
+            "not counting": self.except_files,
+            "only files": self.only_files,
+        }
+        words = [f"{name} {' or '.join(texts)}" for name, texts in lists.items() if texts]
         if self.share != EVERY_TASK:
             words.append(f"a share of {self.share}%")
         return words
 
     def __str__(self) -> str:
-        text = f"{' and '.join(self.conditions()) or 'every task'} → {self.workflow}"
+        conditions = " and ".join(self.conditions()) or "every task"
+        if not self.workflow:
+            return f"{conditions} → requires {self.demands()}"
         if self.steps is None:
-            return text
-        return f"{text} (optional steps: {', '.join(self.steps) or 'none'})"
+            return f"{conditions} → {self.workflow}"
+        return f"{conditions} → {self.workflow} (optional steps: {', '.join(self.steps) or 'none'})"
+
+    def demands(self) -> str:
+        return demands(self.approval, self.steps or (), self.needs)
+
+
+def demands(approval: bool, steps: Sequence[str], needs: Sequence[str]) -> str:
+    """What a requirement gives, in words."""
+    words = [f"the step {key}" for key in steps]
+    if needs:
+        words.append(f"an agent that has {', '.join(needs)}")
+    if approval:
+        words.append("a person's approval")
+    return " and ".join(words)

@@ -14,6 +14,7 @@ from workflows.definition import StepSpec, WorkflowSpec, locate
 from workflows.memo import Memo
 from workflows.records import Config, Selection, steps_chosen
 from workflows.repository import WorkflowRepository
+from workflows.rules import required_steps
 
 __all__ = [
     "Resolution",
@@ -155,13 +156,15 @@ def resolve_steps(
     leave; the selection says nothing of that one's optional steps, so their defaults apply.
     """
     cache = cache or SelectionCache()
+    required = required_steps(getattr(task, "required", ""))
     if column_id is None:
         resolution = resolve_workflow(task, cache)
         workflow = resolution.workflow
-        steps = [step for step in workflow.steps if step.is_on(resolution.step_ids)]
+        steps = [step for step in workflow.steps if step.is_on(resolution.step_ids, required)]
     else:
         workflow, column = cache.locate(task.project_id, column_id)
-        steps = workflow.steps_in(column, steps_chosen(cache.selection(task.id), workflow.id))
+        chosen = steps_chosen(cache.selection(task.id), workflow.id)
+        steps = workflow.steps_in(column, chosen, required)
     if not steps:
         return []
     prompts = cache.prompts(task.project_id, workflow.id)

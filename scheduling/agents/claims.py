@@ -18,14 +18,13 @@ from scheduling.history import Entry, Stamp
 from scheduling.models import Event, Lease, Pulse
 from scheduling.planner.board import damage
 from scheduling.planner.claimable import claimable
-from scheduling.planner.state import TaskState
 from scheduling.readers.explain import describe_facts
+from scheduling.readers.obligations import obligations_of
 from scheduling.tick.wakes import set_alarm
 from workflows.locks import locked_project
 from workflows.models import Project, Task
-from workflows.records import steps_chosen
 from workflows.repository import among
-from workflows.selection import SelectionCache, resolve_workflow
+from workflows.selection import SelectionCache
 
 
 @dataclass(frozen=True)
@@ -111,6 +110,7 @@ def take(
         if not pulse.drained and not (wanted.columns and search.first()):
             Pulse.objects.filter(pk=pulse.pk).update(drained=True)
         return None
+    obligations = obligations_of(task, selections)
     lease = Lease.objects.create(
         project=project,
         task=task,
@@ -119,8 +119,9 @@ def take(
         claimed_at=now,
         expires_at=now + timedelta(seconds=wanted.seconds),
         follows=wanted.follows,
+        steps=[step.key for step in obligations.steps_due],
     )
-    workflow, column = selections.locate(project.pk, task.column_id)
+    workflow, column = obligations.workflow, obligations.column
     stamp = Stamp.of(task.version, workflow, selections.selection(task.pk), at_work=True)
     entry = Entry(task.pk, Event.Kind.CLAIMED, column=column)
     history.record([entry], actor=agent.name, stamps={task.pk: stamp})
@@ -137,7 +138,8 @@ def describe(lease: Lease, selections: SelectionCache) -> Claim:
     dependencies = []
     if facts["depends_on"]:
         dependencies = describe_dependencies(task)
-    return Claim(lease, lease.project.key, facts | describe_work(task, selections), dependencies)
+    facts |= describe_work(task, selections, lease)
+    return Claim(lease, lease.project.key, facts, dependencies)
 
 
 @dataclass(frozen=True)
@@ -177,12 +179,13 @@ class _Search:
             start, size = start + size, min(size * 20, 2_000)
 
     def _takes(self, task: Task) -> bool:
-        state = TaskState._make(getattr(task, field, None) for field in TaskState._fields)
-        workflow, column = self.selections.locate(self.project_id, task.column_id)
-        resolution = resolve_workflow(task, self.selections)
-        if workflow.fault or resolution.workflow.fault or damage(state, resolution.step_ids):
+        obligations = obligations_of(task, self.selections)
+        state, workflow, followed = obligations.task, obligations.workflow, obligations.followed
+        selection = obligations.selection
+        if workflow.fault or followed.fault or damage(state, selection and selection.step_ids):
             return False
-        if workflow.id != resolution.workflow.id and self.pulse.queued_at:
+        if workflow.id != followed.id and self.pulse.queued_at:
             return False  # the tick that is on its way may re-home it
-        step_ids = steps_chosen(self.selections.selection(task.pk), workflow.id)
-        return claimable(state, column, bool(workflow.steps_in(column, step_ids)), self.now)
+        if obligations.waits_to_merge:
+            return False
+        return claimable(state, obligations.column, bool(obligations.steps), self.now)

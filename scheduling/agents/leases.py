@@ -11,13 +11,15 @@ from django.utils import timezone
 
 from scheduling import history, texts
 from scheduling.agents import reports
-from scheduling.agents.reports import Report
+from scheduling.agents.reports import Code, Report
+from scheduling.agents.work import handed_out
 from scheduling.history import Entry
-from scheduling.models import Event, Lease, Wake
+from scheduling.models import Branch, Event, Lease, Wake
 from scheduling.planner.state import failure
+from scheduling.readers.obligations import obligations_of
 from scheduling.tasks import moves
 from scheduling.tasks.edits import TaskEdit
-from scheduling.tasks.rules import apply_rules
+from scheduling.tasks.rules import apply_report
 from scheduling.tick import hearing, tick_now
 from scheduling.tick.apply import update_tasks
 from scheduling.tick.wakes import wake
@@ -25,6 +27,7 @@ from workflows.columns import ColumnSpec
 from workflows.exceptions import LeaseLost
 from workflows.locks import locked_project
 from workflows.models import Task
+from workflows.selection import SelectionCache
 
 Outcome = Lease.Outcome
 
@@ -40,6 +43,7 @@ class Extras:
 
 _NO_EXTRAS = Extras()
 _NO_REPORT = Report()
+_NO_CODE = Code()
 
 
 def heartbeat(lease: Lease, log: str = "") -> Lease:
@@ -48,6 +52,11 @@ def heartbeat(lease: Lease, log: str = "") -> Lease:
     if not _update_if_held(lease, expires_at=lease.expires_at, **_appending(log)):
         raise _lost(lease)
     return lease
+
+
+def require_held(lease: Lease) -> None:
+    if not _update_if_held(lease, outcome=Outcome.LIVE):
+        raise _lost(Lease.objects.filter(pk=lease.pk).first() or lease)
 
 
 def finish(
@@ -69,17 +78,25 @@ def record_finish(lease: Lease, report: Report, extras: Extras, *, actor: str) -
     task = _end(lease, Outcome.FINISHED, extras.log, output)
     if task is None:
         return None
-    column = task.column.spec()
-    fields = reports.changes_to(task, column, report)
+    obligations = obligations_of(task, SelectionCache())
+    column, done = obligations.column, handed_out(lease, obligations)
+    fields = reports.changes_to(task, obligations, done, report)
+    if not reports.is_merge_alone(done):  # what a merge brings in is no work of the task's
+        fields |= reports.store_code(task, report.code, report.files)
+    if "question" not in fields and any(step.merges for step in done):
+        Branch.objects.filter(task=task).update(merged=True)
     update_tasks([task.pk], **fields)
-    reports.store_code(task, report)
     entries = _said(task, column, output, fields.get("question", ""))
     entries[-1] = entries[-1]._replace(cost=extras.cost)
     history.record(entries, actor=actor)
     reports.propose(lease.project, task, extras.tasks, actor=actor)
-    if "files" in fields:
-        apply_rules(lease.project, [task.pk], actor=actor, by_agent=True)
+    _show_the_rules(lease, task, fields, actor)
     return _wake_kind(column, fields)
+
+
+def _show_the_rules(lease: Lease, before: Task, fields: dict[str, Any], actor: str) -> None:
+    if "files" in fields or "changed_files" in fields:
+        apply_report(lease.project, before, actor=actor)
 
 
 def fail(
@@ -89,6 +106,7 @@ def fail(
     error: str = "",
     retry_after: int | None = None,
     extras: Extras = _NO_EXTRAS,
+    code: Code = _NO_CODE,
 ) -> None:
     """Give the task up. With `retry_after` seconds it is put off, and that counts as no failure."""
     error = texts.fit(error).strip()
@@ -104,22 +122,29 @@ def fail(
             kind = Event.Kind.DEFERRED
             fields = {"dropped": True, "retry_at": now + timedelta(seconds=retry_after)}
             error = error or "the agent asked to retry later"
+        fields |= reports.store_code(task, code)
         update_tasks([task.pk], **fields, last_error=error)
         entry = Entry(task.pk, kind, error, task.column.spec(), cost=extras.cost)
         history.record([entry], actor=actor)
+        _show_the_rules(lease, task, fields, actor)
         wake(lease.project, Wake.Kind.AGENT_LOST, [task.pk])
 
 
-def send_back(lease: Lease, *, actor: str, note: str = "", extras: Extras = _NO_EXTRAS) -> None:
+def send_back(
+    lease: Lease, *, actor: str, note: str = "", extras: Extras = _NO_EXTRAS, code: Code = _NO_CODE
+) -> None:
     note = texts.fit(note)
     with locked_project(lease.project_id) as lease.project:
         task = _end(lease, Outcome.SENT_BACK, extras.log, note)
         if task is None:
             return
+        fields = reports.store_code(task, code)
         if task.last_error:  # of an earlier attempt, which this one has got past
-            Task.objects.filter(pk=task.pk).update(failures=0, last_error="", retry_at=None)
+            fields |= {"failures": 0, "last_error": "", "retry_at": None}
+        Task.objects.filter(pk=task.pk).update(**fields)
         moves.send_back(lease.project, task.key, note, actor=actor, by_agent=True, cost=extras.cost)
         reports.propose(lease.project, task, extras.tasks, actor=actor)
+        _show_the_rules(lease, task, fields, actor)
 
 
 def _end(lease: Lease, outcome: Outcome, log: str, last_words: str) -> Task | None:
@@ -132,6 +157,7 @@ def _end(lease: Lease, outcome: Outcome, log: str, last_words: str) -> Task | No
         raise _lost(lease)
     if current.outcome == outcome:
         return None
+    lease.steps = current.steps
     whole_log = (current.log + log) or last_words
     if not _update_if_held(lease, outcome=outcome, log=_as_log(whole_log)):
         raise _lost(current)

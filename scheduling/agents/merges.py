@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from scheduling.models import Event
+from scheduling.models import Branch, Event
 from scheduling.readers import github
 from workflows.definition import WorkflowSpec
 from workflows.models import ProjectConfig, Task
@@ -12,6 +12,12 @@ from workflows.models import ProjectConfig, Task
 
 def objection(task: Task, workflow: WorkflowSpec, answer: github.Answer) -> str:
     """Why this merge approves nothing, or "" if it does."""
+    branch = Branch.objects.filter(task=task).defer("diff").first() or Branch()
+    base = branch.base or answer.default_branch
+    if base and answer.base and answer.base != base:
+        return f"Its pull request was merged into {answer.base}, not {base}, so a person decides"
+    if branch.name and answer.head and answer.head != branch.name:
+        return f"Its pull request merged {answer.head}, not {branch.name}, so a person decides"
     if task.pr_imported:
         return ""
     wanted = ProjectConfig.objects.get(project=task.project_id).repository

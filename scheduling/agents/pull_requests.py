@@ -8,11 +8,12 @@ from typing import Any
 from django.db.models import F
 from django.utils import timezone
 
-from scheduling import history
+from scheduling import history, texts
 from scheduling.agents import merges
 from scheduling.history import Entry
-from scheduling.models import Event, Sweep, Wake
+from scheduling.models import Branch, Event, Sweep, Wake
 from scheduling.readers import github
+from scheduling.tasks import approvals
 from scheduling.tick.apply import update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits
@@ -94,7 +95,11 @@ def _judge_merge(task: Task, answer: github.Answer) -> None:
     workflow, column = SelectionCache().locate(task.project_id, task.column_id)
     objection = merges.objection(task, workflow, answer)
     if not objection:
+        update_tasks([task.pk], approved=True)
+        approvals.record([task.pk], actor=ACTOR)
+        Branch.objects.filter(task=task).update(merged=True)
         return
+    objection = texts.storable(objection)
     fields: dict[str, Any] = {"pr_state": "unrelated", "pr_error": objection}
     # A human review that is still under way ends with a person's decision anyway.
     if task.cleared or "human-review" not in column.trait_names:

@@ -10,11 +10,14 @@ from scheduling import history, texts
 from scheduling.history import Entry
 from scheduling.models import Branch, Event
 from scheduling.planner import planning
+from scheduling.planner.file_conditions import UNLISTED
+from scheduling.planner.obligations import Obligations
 from scheduling.tasks.drafts import UNCHECKED_PR
 from scheduling.tasks.edits import TaskEdit, clean_files, clean_pr_url
 from scheduling.tasks.saving import save_tasks
 from workflows import limits
-from workflows.columns import ColumnSpec, Kind
+from workflows.columns import Kind
+from workflows.definition import StepSpec
 from workflows.models import Project, Task
 
 
@@ -26,6 +29,17 @@ class Code:
     commits: list[dict[str, str]] | None = None
     changed_files: list[str] | None = None
     diff: str | None = None
+    commit: str | None = None
+    base: str | None = None
+
+    @property
+    def tip(self) -> str:
+        """An agent that names none has its newest commit taken for it."""
+        if self.commit:
+            return texts.one_line(texts.storable(self.commit))
+        if self.commits:
+            return texts.one_line(texts.storable(self.commits[0]["sha"]))
+        return ""
 
 
 @dataclass(frozen=True)
@@ -40,14 +54,16 @@ class Report:
     code: Code = field(default_factory=Code)
 
 
-def changes_to(task: Task, column: ColumnSpec, report: Report) -> dict[str, Any]:
-    """The task's fields after this report, or raise Invalid."""
+def changes_to(
+    task: Task, obligations: Obligations, done: Sequence[StepSpec], report: Report
+) -> dict[str, Any]:
+    """The task's fields after this report of the steps that are `done`, or raise Invalid."""
     fields: dict[str, Any] = {"failures": 0, "last_error": "", "retry_at": None}
     question = texts.fit(report.question).strip()
     if question:
         fields["question"] = question  # and the column's work is still to be done
     else:
-        fields |= _finished_in(column)
+        fields |= _finished(obligations, done)
     if report.needs_approval:
         fields["awaiting_approval"] = True
     if report.files is not None:
@@ -61,39 +77,94 @@ def changes_to(task: Task, column: ColumnSpec, report: Report) -> dict[str, Any]
     return fields
 
 
-def _finished_in(column: ColumnSpec) -> dict[str, Any]:
-    if column.kind is Kind.INTAKE:
-        return {**planning.ENDED, "cleared": True}
+def _finished(obligations: Obligations, done: Sequence[StepSpec]) -> dict[str, Any]:
+    column = obligations.column
+    fields: dict[str, Any] = {}
+    if done:
+        fields["steps_done"] = steps_done(obligations, done)
+    approved_merge = is_merge_alone(done) and obligations.task.approved
+    if "human-review" in column.trait_names and not approved_merge:
+        fields["awaiting_approval"] = True
+    fields["merge_left"] = any(step not in done for step in obligations.merges)
+    if fields["merge_left"]:
+        return fields
     if column.parking:
-        return {**planning.ENDED}
-    if "human-review" in column.trait_names:
-        return {"cleared": True, "awaiting_approval": True}
-    return {"cleared": not column.terminal}
+        fields |= planning.ENDED
+    if column.kind is not Kind.HOLD:
+        fields["cleared"] = not column.terminal
+    return fields
 
 
-def store_code(task: Task, report: Report) -> None:
-    """Replace the task's branch, if the report tells of it: half of an older one would mislead."""
-    code = report.code
+def is_merge_alone(steps: Sequence[StepSpec]) -> bool:
+    return bool(steps) and all(step.merges for step in steps)
+
+
+def steps_done(obligations: Obligations, done: Sequence[StepSpec]) -> str:
+    """Work that is done again undoes the steps that came after it."""
+    keys = obligations.task.steps_done.splitlines()
+    if not is_merge_alone(done):
+        workflow, column = obligations.workflow, obligations.column
+        redone = {each.key for each in (column, *workflow.after(column))}
+        undone = {step.key for step in workflow.steps if step.column in redone}
+        keys = [key for key in keys if key not in undone]
+    return "\n".join(dict.fromkeys([*keys, *(step.key for step in done)]))
+
+
+def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> dict[str, Any]:
+    """Replace the task's branch, if the report tells of it: half of an older one would mislead.
+
+    Returns the task's fields that this changes. An approval was of the code as it was.
+    """
     if code == Code():
-        return
+        return {}
+    old = Branch.objects.filter(task=task).first() or Branch()
+    if code == Code(commit=old.commit):
+        return {}
     commits = [
         {"sha": texts.one_line(each["sha"]), "subject": _subject(each["subject"])}
         for each in (code.commits or [])[: texts.MAX_COMMITS]
     ]
     paths = code.changed_files
     if paths is None:
-        paths = report.files or []
-    files = [texts.storable(path)[: limits.PATH] for path in paths[: limits.FILES]]
+        paths = list(files or ())
+    shown = [texts.storable(path)[: limits.PATH] for path in paths[: limits.FILES]]
     if len(paths) > limits.FILES:
-        files.append("[... and more ...]")
+        shown.append("[... and more ...]")
+    diff = texts.fit_start(code.diff or "")
+    same = code.tip == old.commit and (bool(code.tip) or diff == old.diff)
     Branch(
         task=task,
-        name=texts.one_line(texts.storable(code.branch or ""))[: limits.PATH],
+        name=_ref(code.branch),
+        base=_ref(code.base),
+        commit=code.tip,
+        merged=same and old.merged,
         commits=commits,
-        files=files,
-        diff=texts.fit_start(code.diff or ""),
+        files=shown,
+        diff=diff,
         reported_at=timezone.now(),
     ).save()
+    fields = with_changed_files(task, code.changed_files)
+    if not same:
+        fields["approved"] = False
+    return fields
+
+
+def with_changed_files(task: Task, paths: Sequence[str] | None) -> dict[str, Any]:
+    """The task's field for the paths that git reported, if they are news."""
+    if paths is None:
+        return {}
+    kept = [path for path in paths[: limits.FILES] if len(path) <= limits.PATH]
+    lines = [texts.storable(path).replace("\n", "?") for path in kept]
+    if len(kept) < len(paths):
+        lines.append(UNLISTED)
+    changed_files = "\n".join(lines)
+    if changed_files == task.changed_files:
+        return {}
+    return {"changed_files": changed_files}
+
+
+def _ref(name: str | None) -> str:
+    return texts.one_line(texts.storable(name or ""))[: limits.PATH]
 
 
 def _subject(text: str) -> str:

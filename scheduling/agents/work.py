@@ -7,6 +7,8 @@ from django.db.models import F, Max, QuerySet
 
 from scheduling import texts
 from scheduling.models import Branch, Event, Lease
+from scheduling.planner.obligations import Obligations
+from workflows.definition import StepSpec
 from workflows.models import Dependency, Task
 from workflows.prepared import Prepared
 from workflows.selection import SelectionCache, resolve_steps
@@ -32,11 +34,18 @@ def branch_of(task: Task) -> Branch | None:
     return Branch.objects.filter(task=task).first()
 
 
-def describe_work(task: Task, selections: SelectionCache) -> Json:
-    """The steps of the task's column, its latest outputs and notes, and its code."""
+def handed_out(lease: Lease, obligations: Obligations) -> list[StepSpec]:
+    """The steps that its agent was given. A lease from before they were recorded has them all."""
+    return [step for step in obligations.steps if lease.steps is None or step.key in lease.steps]
+
+
+def describe_work(task: Task, selections: SelectionCache, lease: Lease | None = None) -> Json:
+    """The steps of the task's column or lease, its latest outputs and notes, and its code."""
     steps = resolve_steps(task, selections, column_id=task.column_id)
+    if lease and lease.steps is not None:
+        steps = [step for step in steps if step.key in lease.steps]
     said = [_entry(row) for row in _latest_said(task=task.pk)][::-1]
-    branch, commits = next(_code(task=task.pk), ("", []))
+    branch, commit, commits = next(_code(task=task.pk), ("", "", []))
     return {
         "steps": [
             {"key": s.key, "name": s.name, "prompt": s.prompt, "action": s.action} for s in steps
@@ -44,7 +53,9 @@ def describe_work(task: Task, selections: SelectionCache) -> Json:
         "outputs": [entry for entry in said if entry["kind"] == Event.Kind.OUTPUT],
         "notes": [entry for entry in said if entry["kind"] != Event.Kind.OUTPUT],
         "branch": branch,
+        "commit": commit or None,
         "commits": commits,
+        "id": task.pk,
         "github_issue": task.github_issue,
     }
 
@@ -59,6 +70,9 @@ def describe_dependencies(task: Task) -> list[Json]:
     }
     if not described:
         return []
+    unmerged = Branch.unmerged().filter(task__in=described)
+    for task_id, name, commit in unmerged.values_list("task", "name", "commit"):
+        described[task_id]["unmerged"] = name or commit
     outputs = Event.objects.filter(task__in=described, kind=Event.Kind.OUTPUT).exclude(text="")
     latest = outputs.order_by().values("task", "column").annotate(last=Max("id")).values("last")
     for task_id, *row in Event.objects.filter(id__in=latest).values_list("task", *_ENTRY.values()):
@@ -80,4 +94,4 @@ def _latest_said(task: Any) -> QuerySet[Any, Any]:
 
 @Prepared
 def _code(task: Any) -> QuerySet[Any, Any]:
-    return Branch.objects.filter(task=task).values_list("name", "commits")
+    return Branch.objects.filter(task=task).values_list("name", "commit", "commits")

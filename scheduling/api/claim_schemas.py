@@ -39,6 +39,18 @@ class ProposedTask(Body):
 class EndingIn(Body):
     log: str | None = Field(None, description="New output since the last heartbeat.")
     cost: float | None = Field(None, ge=0, le=texts.MAX_COST, description="In any one unit.")
+    branch: str | None = None
+    base: str | None = Field(None, description="The branch that the task's is to be merged into.")
+    commit: Key | None = Field(None, description="The branch's tip. Default: the newest commit.")
+    commits: list[Commit] | None = Field(None, fail_fast=True, description="Newest first.")
+    changed_files: list[str] | None = Field(None, fail_fast=True, description="As git has them.")
+    diff: str | None = None
+
+    def code(self) -> Code:
+        commits = None
+        if self.commits is not None:
+            commits = [commit.model_dump() for commit in self.commits]
+        return Code(self.branch, commits, self.changed_files, self.diff, self.commit, self.base)
 
     def extras(self) -> Extras:
         return Extras(self.log or "", self.cost)
@@ -63,23 +75,16 @@ class FinishIn(ProposingIn):
     files: list[str] | None = Field(None, fail_fast=True)
     pr_url: str | None = None
     needs_approval: bool = False
-    branch: str | None = None
-    commits: list[Commit] | None = Field(None, fail_fast=True, description="Newest first.")
-    changed_files: list[str] | None = Field(None, fail_fast=True, description="Default: `files`.")
-    diff: str | None = None
     claim_next: ClaimIn | None = Field(None, description="Claims in any of the token's projects.")
 
     def report(self) -> Report:
-        commits = None
-        if self.commits is not None:
-            commits = [commit.model_dump() for commit in self.commits]
         return Report(
             output=self.output or "",
             question=self.question or "",
             files=self.files,
             pr_url=self.pr_url,
             needs_approval=self.needs_approval,
-            code=Code(self.branch, commits, self.changed_files, self.diff),
+            code=self.code(),
         )
 
 
@@ -99,6 +104,15 @@ class FailIn(EndingIn):
         return self.retry_after
 
 
+class MergeIn(Body):
+    commit: Key = Field(min_length=1)
+    changed_files: list[str] = Field(fail_fast=True, description="All that the merge would change.")
+
+
+class MergeOut(BaseModel):
+    commit: str
+
+
 class LeaseOut(BaseModel):
     lease: UUID
     expires_at: datetime
@@ -108,6 +122,7 @@ class DependencyOut(BaseModel):
     key: str
     title: str
     outputs: list[Entry]
+    unmerged: str | None = Field(None, description="Its branch, if that was never seen merged.")
 
 
 class ClaimOut(LeaseOut):

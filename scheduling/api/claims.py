@@ -3,7 +3,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from ninja import Router, Status
 
-from scheduling.agents import claims, leases, work
+from scheduling.agents import claims, door, leases, work
 from scheduling.agents import next_claim as onward
 from scheduling.agents.tokens import Agent
 from scheduling.api import claim_schemas
@@ -49,6 +49,14 @@ def heartbeat(
     return {"lease": renewed.pk, "expires_at": renewed.expires_at}
 
 
+@router.post(LEASE + "/merge", response={200: claim_schemas.MergeOut, **ERRORS})
+def may_merge(request: AgentRequest, project: str, lease: str, body: claim_schemas.MergeIn) -> Json:
+    """Ask before merging. 409, `unapproved`, if that commit may not be merged now."""
+    found = _find(request.auth, project, lease)
+    door.check_merge(found, body.commit, body.changed_files, actor=request.auth.name)
+    return {"commit": body.commit}
+
+
 @router.post(LEASE + "/finish", response={200: claim_schemas.Finished, **ERRORS})
 def finish(
     request: AgentRequest, project: str, lease: str, body: claim_schemas.FinishIn = _FINISH
@@ -67,9 +75,14 @@ def finish(
 def fail(
     request: AgentRequest, project: str, lease: str, body: claim_schemas.FailIn = _FAIL
 ) -> Json:
-    found, error = _find(request.auth, project, lease), body.error or ""
+    found = _find(request.auth, project, lease)
     leases.fail(
-        found, actor=request.auth.name, error=error, retry_after=body.delay, extras=body.extras()
+        found,
+        actor=request.auth.name,
+        error=body.error or "",
+        retry_after=body.delay,
+        extras=body.extras(),
+        code=body.code(),
     )
     return {"lease": found.pk, "outcome": Lease.Outcome.FAILED}
 
@@ -82,7 +95,9 @@ def send_back(
     body: claim_schemas.AgentSendBackIn = _SEND_BACK,
 ) -> Json:
     found = _find(request.auth, project, lease)
-    leases.send_back(found, actor=request.auth.name, note=body.note or "", extras=body.extras())
+    leases.send_back(
+        found, actor=request.auth.name, note=body.note or "", extras=body.extras(), code=body.code()
+    )
     return {"lease": found.pk, "outcome": Lease.Outcome.SENT_BACK}
 
 

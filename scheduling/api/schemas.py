@@ -130,6 +130,12 @@ class RootBlocker(Blocker):
     waiting: list[Waiting]
 
 
+class Approved(BaseModel):
+    by: str
+    at: datetime
+    commit: str | None
+
+
 class TaskOut(BaseModel):
     key: str
     title: str
@@ -138,6 +144,8 @@ class TaskOut(BaseModel):
     source: Literal["selection", "rule", "project-default"]
     rule: str | None
     why_workflow: str
+    requirements: list[str] = Field(description="The names of those that apply.")
+    approved: Approved | None
     version: int
     labels: list[str]
     column: str
@@ -184,7 +192,9 @@ class TaskDetail(TaskOut):
     steps: list[StepOut]
     outputs: list[Entry]
     notes: list[Entry] = Field(description="Send-backs, questions and answers.")
+    id: int = Field(description="Unlike its key, never another task's.")
     branch: str = ""
+    commit: str | None = Field(None, description="The branch's tip, as last reported.")
     commits: list[Commit] = Field([], description="Newest first.")
     github_issue: int | None = Field(None, description="Its number, if it was imported from there.")
 

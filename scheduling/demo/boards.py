@@ -31,7 +31,7 @@ HISTORY_DAYS = 28
 
 _WORKFLOWS = (starters.SIMPLE, starters.AGENT, starters.KANBAN, starters.RELEASE)
 _RULES = (
-    RuleSpec("schema", starters.AGENT.key, files=["**/migrations/**"], steps=["security"]),
+    RuleSpec("schema", files=["**/migrations/**"], steps=["security"], approval=True),
     RuleSpec("features", starters.AGENT.key, labels=["feature"], steps=["docs"]),
     RuleSpec("try-planning", starters.AGENT.key, share=20),
 )

@@ -19,6 +19,7 @@ from scheduling.tick.rules import SelectionNames
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.records import Selection
+from workflows.rules import demands, read_requirements
 
 
 class Fate(StrEnum):
@@ -27,8 +28,10 @@ class Fate(StrEnum):
     LOSES_AGENT = "would lose their agent"
     REDONE = "would be done again"
     SKIPS_REVIEW = "would skip a review"
+    SHEDS = "would be freed of a requirement"
     FINISHES = "would finish"
     LOSES_STEPS = "would lose optional steps"
+    REQUIRED = "would come under a requirement"
     PLANNING_ENDS = "would no longer be planned"
     PLANNING_BEGINS = "would be planned"
     STARTS = "would start"
@@ -107,6 +110,13 @@ class Outcome:
     def selection(self, task_id: int) -> Selection | None:
         return self.board.snapshot.selections.get(task_id)
 
+    def requirements(self, task_id: int) -> set[str]:
+        """What each of the task's requires, in words."""
+        required = self.plan.required.get(task_id)
+        if required is None:
+            required = self.given[task_id].required if task_id in self.given else ""
+        return {demands(r.approval, r.steps, r.needs) for r in read_requirements(required)}
+
     def followed(self, task_id: int) -> WorkflowSpec:
         selection = self.selection(task_id)
         if selection is None:
@@ -177,6 +187,7 @@ def compare(before: Outcome, after: Outcome) -> Iterator[Effect]:
             after.followed(task.id),
         )
         fates = [*_harms(task, before, after), *_course_changes(task, before, after)]
+        fates += _requirement_changes(task.id, before, after)
         if lost:
             fates.append(Fate.LOSES_STEPS)
         if _is_reselected(task.id, before, after):
@@ -254,6 +265,14 @@ def _harms(task: TaskState, before: Outcome, after: Outcome) -> Iterator[Fate]:
         yield Fate.PLANNING_ENDS
     elif after.is_planning(task.id) and not before.is_planning(task.id):
         yield Fate.PLANNING_BEGINS
+
+
+def _requirement_changes(task_id: int, before: Outcome, after: Outcome) -> Iterator[Fate]:
+    old, new = before.requirements(task_id), after.requirements(task_id)
+    if old - new:
+        yield Fate.SHEDS
+    if new - old:
+        yield Fate.REQUIRED
 
 
 def _goes_back(origin: Spot, course: list[Spot]) -> bool:

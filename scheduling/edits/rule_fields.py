@@ -1,6 +1,6 @@
 """A rule's fields, and what is refused in them: in a file and in the admin alike."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 from pydantic_core import PydanticCustomError
 
 from scheduling.planner import paths
-from scheduling.tasks.edits import clean_labels
+from scheduling.tasks.edits import clean_labels, clean_needs
 from workflows import limits
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid, Problems, naming
@@ -68,7 +68,7 @@ def _glob(text: str) -> str:
     if glob == "." or len(glob.splitlines()) > 1:
         raise Invalid(f"the glob {text!r} names no file; ** takes all of them")
     if glob.startswith("!"):
-        raise Invalid(f'"{glob}": a glob cannot exclude; put a rule for those files above this one')
+        raise Invalid(f'"{glob}": a glob cannot exclude; use except_files')
     if "{" in glob and paths.alternatives(glob) == [glob.partition("{")[0] + "**"]:
         raise Invalid(f'"{glob}" has over {paths.MAX_ALTERNATIVES} alternatives; split it')
     if text.strip().endswith(("/", "\\")):
@@ -87,11 +87,16 @@ class RuleFields(BaseModel):
 
     name: Annotated[str, checked_by(_name)]
     labels: Annotated[Texts, checked_by(_labels)] = ()
+    not_labels: Annotated[Texts, checked_by(_labels)] = ()
     priorities: Annotated[Texts, checked_by(_priorities)] = ()
     files: Annotated[Texts, checked_by(_globs)] = ()
+    except_files: Annotated[Texts, checked_by(_globs)] = ()
+    only_files: Annotated[Texts, checked_by(_globs)] = ()
     share: Annotated[int, checked_by(_share)] = EVERY_TASK
-    workflow: str
+    workflow: Annotated[str, BeforeValidator(lambda key: key or "")] = ""
     steps: Texts | None = None
+    approval: bool = False
+    needs: Annotated[Texts, checked_by(lambda needs: tuple(clean_needs(needs).splitlines()))] = ()
 
     @classmethod
     def of(cls, rule: RuleSpec) -> dict[str, Any]:
@@ -104,9 +109,50 @@ def check_rule(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> RuleSpec:
         rule = RuleSpec(**dict(RuleFields(**RuleFields.of(rule))))
     except ValidationError as error:
         raise Invalid(error.errors()[0]["msg"]) from error
+    if rule.except_files and not rule.files:
+        raise Invalid('except_files needs files; with "**" there, it takes all but these')
+    if not rule.workflow:
+        return _check_requirement(rule, workflows)
+    if rule.approval or rule.needs:
+        raise Invalid(
+            "only a requirement asks for approval or has needs; put them in a rule with no workflow"
+        )
     workflow = find_workflow(workflows, rule.workflow)
     steps = workflow.optional_steps(rule.steps)
     return replace(rule, workflow=workflow.key, workflow_id=workflow.id, steps=steps)
+
+
+def _check_requirement(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> RuleSpec:
+    if not (rule.approval or rule.steps or rule.needs):
+        raise Invalid("it needs a workflow or, to be a requirement, approval, steps or needs")
+    if rule.share != EVERY_TASK:
+        raise Invalid("a requirement applies to every task that matches, so it can have no share")
+    if len(rule.steps or ()) > limits.STEPS:
+        raise Invalid(f"it requires more than the limit of {limits.STEPS} steps")
+    keys = [step.key for workflow in workflows for step in workflow.steps]
+    spellings = {key.casefold(): key for key in keys} | {key: key for key in keys}
+    steps = []
+    for key in rule.steps or ():
+        key = limits.check_text("a step", key, limits.KEY, required=True).strip()
+        steps.append(spellings.get(key) or spellings.get(key.casefold(), key))
+    return replace(rule, steps=tuple(dict.fromkeys(steps)) or None)
+
+
+def warnings_about(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> Iterator[str]:
+    """What is allowed in a rule, but seldom meant."""
+    for label in (*rule.labels, *rule.not_labels):
+        if label.startswith("!") or "*" in label:
+            yield (
+                f'rule "{rule.name}": the label "{label}" is plain text, with no wildcard or '
+                "negation; list each label, and leave tasks out with not_labels"
+            )
+    known = {step.key for workflow in workflows for step in workflow.steps}
+    for key in rule.steps or ():
+        if key not in known:
+            yield (
+                f'rule "{rule.name}": no workflow has the step "{key}", '
+                "so a person must approve each task that it matches"
+            )
 
 
 def check_rules(

@@ -1,6 +1,7 @@
 """Replacing a list of rules: a project's or, where the project is None, the site's."""
 
 import hashlib
+import json
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from django.db import OperationalError
 
 from scheduling.edits.base import Differences, Edit, Inverse, Proposal, Scope, Subject
 from scheduling.edits.differences import Difference
-from scheduling.edits.rule_fields import check_rules
+from scheduling.edits.rule_fields import check_rules, warnings_about
 from scheduling.planner.state import Snapshot
 from scheduling.tasks.rules import apply_saved_rules, projects_that_rules_would_change
 from workflows.definition import WorkflowSpec
@@ -45,6 +46,8 @@ class SetRules(Edit):
         self._old = read_rules(self.project, proposal.workflows)
         self._titles = titles(proposal.workflows.values())
         self._change: Change | None = None
+        for rule in self._new:
+            proposal.notes += warnings_about(rule, proposal.workflows.values())
         if self._new == self._old:
             return {}
         _, differences = _compare(self._old, self._new, proposal.workflow_names())
@@ -65,9 +68,9 @@ class SetRules(Edit):
         if self._new == self._old:
             return []
         project = None if self.project is None else find_project(self.project)
-        keys = {rule.workflow for rule in self._new}
+        keys = {rule.workflow for rule in self._new if rule.workflow}
         ids = {key: Workflow.objects.only("id").get(key=key).pk for key in keys}  # one may be new
-        new = [replace(rule, workflow_id=ids[rule.workflow]) for rule in self._new]
+        new = [replace(rule, workflow_id=ids.get(rule.workflow, 0)) for rule in self._new]
         Rule.objects.filter(project=project).delete()
         Rule.objects.bulk_create(_row(project, n, rule) for n, rule in enumerate(new))
         summary, differences = _compare(self._old, self._new, self._titles)
@@ -122,12 +125,16 @@ def rules_version(rules: Sequence[RuleSpec]) -> str:
     content = []
     for rule in rules:
         conditions = [list(rule.labels), list(rule.priorities), list(rule.files), rule.share]
+        later = ("not_labels", "except_files", "only_files", "approval", "needs")
+        conditions += [f"{name}={json.dumps(v)}" for name in later if (v := getattr(rule, name))]
         content.append([rule.name, conditions, rule.workflow_id, rule.selection.step_ids])
     return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
 
 
 def _in_todays_terms(rule: RuleSpec, workflows: Workflows) -> RuleSpec:
     """With its workflow's present key, and without the steps that this has lost."""
+    if not rule.workflow:
+        return rule
     namesakes = (workflow for workflow in workflows.values() if workflow.key == rule.workflow)
     workflow = workflows.get(rule.workflow_id) or next(namesakes, None)
     if workflow is None:
@@ -144,7 +151,7 @@ def _compare(
 ) -> tuple[str, list[Difference]]:
     """A summary, and the old and new value of each thing that differs."""
     before, after = (
-        {rule.name: replace(rule, workflow=names[rule.workflow_id]) for rule in rules}
+        {rule.name: replace(rule, workflow=names.get(rule.workflow_id, "")) for rule in rules}
         for rules in (old, new)
     )
     done, values = [], []
@@ -172,7 +179,8 @@ def _row(project: Project | None, position: int, rule: RuleSpec) -> Rule:
         position=position,
         name=rule.name,
         share=rule.share,
-        workflow_id=rule.workflow_id,
+        workflow_id=rule.workflow_id or None,
+        approval=rule.approval,
         step_ids=rule.selection.step_ids,
         **{name: "\n".join(getattr(rule, name)) for name in LISTS},
     )

@@ -27,6 +27,10 @@ class Entrant(NamedTuple):
     start: Moment
     journey: Journey
 
+    @property
+    def changed_files(self) -> str:
+        return ""
+
 
 class Arm(NamedTuple):
     workflows: list[str]  # the keys of those that its tasks started in
@@ -104,9 +108,9 @@ def _with_their_rules(projects: Sequence[Project]) -> Iterator[tuple[Project, li
 
 def _enrol(trial: Trial, above: Chooser, entrants: Sequence[Entrant]) -> None:
     """Both arms pass the same test. The arm is the one that a task started in."""
-    rule = trial.rule
+    rule, alone = trial.rule, Chooser([trial.rule], "")
     for entrant in entrants:
-        if above.rule_for(entrant) or not above.meets_conditions(rule, entrant):
+        if above.rule_for(entrant) or not alone.meets_conditions(rule, entrant):
             continue
         if entrant.start.rule != rule.name:
             trial.outside.append(entrant)

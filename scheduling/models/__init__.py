@@ -1,3 +1,4 @@
+from scheduling.models.approval import Approval
 from scheduling.models.branch import Branch
 from scheduling.models.event import Event, Feed
 from scheduling.models.lease import Hearing, Lease
@@ -9,6 +10,7 @@ from scheduling.models.token import Scope, Token
 from scheduling.models.wake import Wake
 
 __all__ = [
+    "Approval",
     "Branch",
     "Event",
     "Feed",

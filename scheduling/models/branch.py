@@ -10,6 +10,11 @@ class Branch(models.Model):
 
     task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="+")
     name = models.CharField(max_length=limits.PATH, blank=True)
+    base = models.CharField(max_length=limits.PATH, blank=True, default="", db_default="")
+    commit = models.CharField(
+        max_length=limits.KEY, blank=True, default="", db_default="", help_text="Its tip."
+    )
+    merged = models.BooleanField(default=False, db_default=False)
     commits = models.JSONField(default=list, help_text="Newest first, each a sha and a subject.")
     files = models.JSONField(default=list, help_text="The paths that differ from the base.")
     diff = models.TextField(blank=True)
@@ -20,3 +25,8 @@ class Branch(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def unmerged(cls) -> models.QuerySet["Branch"]:
+        """Those of finished tasks whose commits no merge step or pull request was seen to merge."""
+        return cls.objects.filter(task__shelved=True, merged=False).exclude(commit="")

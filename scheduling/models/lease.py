@@ -29,6 +29,7 @@ class Lease(models.Model):
     outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.LIVE)
     claimed_at = models.DateTimeField(null=True, blank=True)
     follows = models.UUIDField(null=True, blank=True, help_text="The lease whose finish took it.")
+    steps = models.JSONField(null=True, blank=True, help_text="The keys of those handed out.")
     log = models.TextField(blank=True, default="", db_default="", help_text="Its output's end.")
 
     class Meta:

@@ -8,11 +8,13 @@ from functools import lru_cache
 
 from scheduling.planner import paths
 from scheduling.planner.file_index import FileIndex
+from scheduling.planner.obligations import Obligations
 from scheduling.planner.state import Outsider, Snapshot, TaskState
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec, locate
 from workflows.exceptions import Invalid
 from workflows.records import steps_chosen
+from workflows.rules import required_steps
 
 
 @dataclass(eq=False, slots=True)
@@ -24,7 +26,15 @@ class Place:
     limit: int | None
     takes_slot: bool
     following: ColumnSpec | None
+    merges: bool  # it has a merge step, switched on or not
     tasks: dict[int, None] = field(default_factory=dict)
+
+    @property
+    def may_ask(self) -> bool:
+        """Whether a task here may be about to be merged or finished."""
+        if self.merges or self.column.active:
+            return True
+        return self.following is not None and self.following.terminal
 
     @property
     def full(self) -> bool:
@@ -46,6 +56,7 @@ class Places(dict[int, Place]):
             limit if column.active else None,
             workflow.takes_slot(column),
             workflow.following(column),
+            any(step.merges and step.column == column.key for step in workflow.steps),
         )
         return place
 
@@ -63,7 +74,9 @@ class Board:
         self.reserved = FileIndex()
         self.blockers: dict[int, dict[int, None]] = defaultdict(dict)  # unfinished dependencies
         self.dependents: dict[int, list[int]] = defaultdict(list)
-        self._parse = lru_cache(maxsize=256)(paths.parse)  # which goes when the board does
+        # These caches go when the board does.
+        self._parse = lru_cache(maxsize=256)(paths.parse)
+        self._required_steps = lru_cache(maxsize=256)(required_steps)
         for task in snapshot.tasks:
             self.put(task)
         for task_id, blocker_id in snapshot.dependencies:
@@ -128,7 +141,12 @@ class Board:
     def has_steps(self, task: TaskState, place: Place) -> bool:
         """Whether the place has a step that is switched on for this task."""
         step_ids = steps_chosen(self.snapshot.selections[task.id], place.workflow.id)
-        return bool(place.workflow.steps_in(place.column, step_ids))
+        required = self._required_steps(task.required)
+        return bool(place.workflow.steps_in(place.column, step_ids, required))
+
+    def obligations(self, task: TaskState, place: Place) -> Obligations:
+        selection = self.snapshot.selections[task.id]
+        return Obligations(task, place.workflow, place.column, self.workflow_of(task), selection)
 
     def plans(self, task: TaskState, place: Place) -> bool:
         """Whether the place has a planning step that is switched on for this task."""

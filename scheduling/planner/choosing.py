@@ -1,13 +1,14 @@
-"""Which rule a task matches. `takeover.py` says when that changes its selection."""
+"""Which rules a task matches. `takeover.py` says when that changes its selection."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from hashlib import blake2b
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from scheduling.planner.file_conditions import FileConditions
 from scheduling.planner.globs import Globs, covers
 from workflows.records import Selection
-from workflows.rules import EVERY_TASK, PRIORITIES, RuleSpec
+from workflows.rules import EVERY_TASK, PRIORITIES, RuleSpec, write_requirements
 
 
 class Facts(Protocol):
@@ -21,27 +22,42 @@ class Facts(Protocol):
     def priority(self) -> int: ...
     @property
     def files(self) -> str: ...
+    @property
+    def changed_files(self) -> str: ...
+
+
+class Matches(NamedTuple):
+    rules: list[RuleSpec]
+    requirements: list[RuleSpec]
+    required: str  # the same, as a task's row has them
 
 
 class Chooser:
     """One project's rules, in the order in which they are tried. Make one per pass of work."""
 
     def __init__(self, rules: Sequence[RuleSpec], project_key: str) -> None:
-        self.rules = rules
+        self.rules = [rule for rule in rules if rule.workflow]
+        self.requirements = [rule for rule in rules if not rule.workflow]
         self.project_key = project_key
-        self._has_globs = any(rule.files for rule in rules)
+        self._all = rules
+        self._files = None
+        if any(rule.files or rule.only_files for rule in rules):
+            self._files = FileConditions(rules)
         # Many tasks have the same labels and priority. These caches go when the chooser does.
-        self._candidates = cache(self._find_candidates)
-        self._globs_of = cache(lambda texts: Globs([texts]))
+        self._matching = cache(self._find_matching)
         self._by_labels = cache(self._rules_for_labels)
-        self._labels = cache(_folded_lines)
+        self._wanted = [(fold_labels(r.labels), fold_labels(r.not_labels)) for r in rules]
+
+    def matches(self, task: Facts) -> Matches:
+        """The rules and requirements whose conditions it meets, whatever their shares."""
+        by_files: frozenset[int] = frozenset()
+        if self._files and (task.files or task.changed_files):
+            by_files = self._files.met_by(str(task.files), str(task.changed_files))
+        return self._matching(task.labels, task.priority, by_files)
 
     def rule_for(self, task: Facts) -> RuleSpec | None:
         """The first rule that matches."""
-        by_files: tuple[int, ...] = ()
-        if task.files and self._has_globs:
-            by_files = self._rules_matching(str(task.files))
-        for rule in self._candidates(task.labels, task.priority, by_files):
+        for rule in self.matches(task).rules:
             if self.in_share(rule, task):
                 return rule
         return None
@@ -54,12 +70,8 @@ class Chooser:
         return rule.selection
 
     def meets_conditions(self, rule: RuleSpec, task: Facts) -> bool:
-        """Whether its labels, priority and files match, whatever the share."""
-        if rule.priorities and PRIORITIES[task.priority] not in rule.priorities:
-            return False
-        if rule.labels and self._labels(task.labels).isdisjoint(fold_labels(rule.labels)):
-            return False
-        return not rule.files or bool(self._file_for(rule, task))
+        """Whether its labels, priority and files match this one of the rules, at any share."""
+        return any(each is rule for each in self.matches(task).rules)
 
     def in_share(self, rule: RuleSpec, task: Facts) -> bool:
         """Each task draws one number for a rule's name, so raising the share only adds tasks."""
@@ -72,66 +84,48 @@ class Chooser:
         """How the task meets each condition of a rule that it matches."""
         reasons = []
         if rule.labels:
-            ours = self._labels(task.labels)
+            ours = fold_labels(str(task.labels).splitlines())
             label = next(label for label in rule.labels if label.casefold() in ours)
             reasons.append(f"it has the label {label}")
+        if rule.not_labels:
+            reasons.append(f"it has no label {' or '.join(rule.not_labels)}")
         if rule.priorities:
             reasons.append(f"its priority is {PRIORITIES[task.priority]}")
         if rule.files:
-            path = self._file_for(rule, task)
-            glob = next(g for g in rule.files if self._globs_of((g,)).matching(path))
-            reasons.append(f"its file {path} matches {glob}")
+            path, literal = FileConditions([rule]).first_counted(task.files, task.changed_files)
+            first = Globs([[glob] for glob in rule.files]).matching(path, literal=literal)[0]
+            reasons.append(f"its file {path} matches {rule.files[first]}")
+        if rule.only_files:
+            reasons.append(f"all of its files match {' or '.join(rule.only_files)}")
         if rule.share != EVERY_TASK:
             reasons.append(f"it is in the share of {rule.share}%")
         return reasons or ["the rule takes every task"]
 
-    def _file_for(self, rule: RuleSpec, task: Facts) -> str:
-        """The first of the task's files that matches, or ""."""
-        return next(
-            filter(self._globs_of(tuple(rule.files)).matching, str(task.files).splitlines()), ""
-        )
-
-    def _rules_matching(self, files: str) -> tuple[int, ...]:
-        """The positions of the rules whose globs one of the files matches."""
-        return tuple(
-            position for path in files.splitlines() for position in self._globs.matching(path)
-        )
-
-    @cached_property
-    def _globs(self) -> Globs:
-        return Globs([rule.files for rule in self.rules])
-
-    @cached_property
-    def _wanted_labels(self) -> list[set[str]]:
-        return [fold_labels(rule.labels) for rule in self.rules]
-
     def _rules_for_labels(self, labels: str) -> list[tuple[int, RuleSpec]]:
-        ours = self._labels(labels)
+        ours = fold_labels(str(labels).splitlines())
         return [
-            (position, rule)
-            for position, rule in enumerate(self.rules)
-            if not rule.labels or not self._wanted_labels[position].isdisjoint(ours)
+            (position, self._all[position])
+            for position, (wanted, unwanted) in enumerate(self._wanted)
+            if (not wanted or not wanted.isdisjoint(ours)) and unwanted.isdisjoint(ours)
         ]
 
-    def _find_candidates(
-        self, labels: str, priority: int, by_files: tuple[int, ...]
-    ) -> list[RuleSpec]:
-        """The rules that only their share can still rule out."""
-        candidates = []
+    def _find_matching(self, labels: str, priority: int, by_files: frozenset[int]) -> Matches:
+        rules, requirements = [], []
         for position, rule in self._by_labels(labels):
-            if rule.files and position not in by_files:
+            if (rule.files or rule.only_files) and position not in by_files:
                 continue
-            if not rule.priorities or PRIORITIES[priority] in rule.priorities:
-                candidates.append(rule)
-        return candidates
+            if rule.priorities and PRIORITIES[priority] not in rule.priorities:
+                continue
+            if rule.workflow:
+                rules.append(rule)
+            else:
+                requirements.append(rule)
+        required = write_requirements([rule.requirement for rule in requirements])
+        return Matches(rules, requirements, required)
 
 
 def fold_labels(labels: Sequence[str]) -> set[str]:
     return {label.strip().casefold() for label in labels}
-
-
-def _folded_lines(labels: str) -> set[str]:
-    return fold_labels(str(labels).splitlines())
 
 
 def shadowed_by(rule: RuleSpec, earlier: Sequence[RuleSpec]) -> RuleSpec | None:
@@ -140,6 +134,11 @@ def shadowed_by(rule: RuleSpec, earlier: Sequence[RuleSpec]) -> RuleSpec | None:
 
 
 def _shadows(first: RuleSpec, second: RuleSpec) -> bool:
+    if not (first.workflow and second.workflow):
+        return False  # requirements add up
+    for name in ("not_labels", "except_files", "only_files"):
+        if getattr(first, name) and getattr(first, name) != getattr(second, name):
+            return False
     same_draw = first.name == second.name and first.share >= second.share
     if first.share != EVERY_TASK and not same_draw:
         return False

@@ -73,7 +73,24 @@ def planning(board: Board, task: TaskState, here: Place) -> Wait | None:
 
 
 def approval(board: Board, task: TaskState, here: Place) -> Wait | None:
-    return Wait(Reason.APPROVAL) if task.awaiting_approval and not merged(task, here) else None
+    why = approval_due(board, task, here)
+    if why or (task.awaiting_approval and not merged(task, here)):
+        return Wait(Reason.APPROVAL, detail=why)
+    return None
+
+
+def approval_due(board: Board, task: TaskState, here: Place) -> str:
+    """Why the task owes an approval, if its merge or its finish is what comes next."""
+    if task.approved or not here.may_ask or here.workflow.fault or merged(task, here):
+        return ""
+    if here.merges and board.obligations(task, here).waits_to_merge:
+        return board.obligations(task, here).owed
+    there = destination(board, task, here)
+    if not there or not there.column.terminal or task.planning:
+        return ""
+    if hold(board, task, here) or pull_request(board, task, here):
+        return ""
+    return board.obligations(task, here).owed
 
 
 def question(board: Board, task: TaskState, here: Place) -> Wait | None:
@@ -89,7 +106,11 @@ def backoff(board: Board, task: TaskState, here: Place) -> Wait | None:
 def hold(board: Board, task: TaskState, here: Place) -> Wait | None:
     """The task is neither cleared nor released by its hold."""
     release = here.column.release
-    if task.cleared or release is Release.CAPACITY or merged(task, here):
+    if task.cleared or merged(task, here):
+        return None
+    if here.merges and board.obligations(task, here).merge_is_held:
+        return Wait(Reason.AGENT)
+    if release is Release.CAPACITY:
         return None
     if release is Release.DEPENDENCY:
         blockers = board.blockers.get(task.id)

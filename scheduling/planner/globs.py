@@ -18,10 +18,17 @@ ANY_FOLDERS = "**"
 
 _WILDCARD = re.compile(r"[*?\[{(]")
 _EXTENDED = re.compile(r"[@+!*?]\(")
+# In a task's path, brackets are plain characters, as web routers use them.
+_TASKS_WILDCARD = re.compile(r"[*?{]|[@+!]\(")
 
 
 def has_wildcard(files: str) -> bool:
     return _WILDCARD.search(files) is not None
+
+
+def is_glob(path: str) -> bool:
+    """Whether one of a task's files stands for many."""
+    return _TASKS_WILDCARD.search(path) is not None
 
 
 class Globs:
@@ -57,16 +64,20 @@ class Globs:
         self._lists = cache(self._lists_ending)
         self._start = self._past_any_folders(self._start)
 
-    def matching(self, path: str) -> tuple[int, ...]:
+    def matching(self, path: str, *, literal: bool = False) -> tuple[int, ...]:
         """The positions of the lists that match this path or, if it is a glob, may overlap it."""
-        if not path.strip():
-            return ()
-        is_glob = has_wildcard(path)
+        many = not literal and is_glob(path)
+        if many:
+            readings = [_widened(each) for each in paths.alternatives(path)]
+        elif literal:
+            readings = [path.split("/")]
+        else:
+            readings = [_split(path)]
         ends = 0
-        for names in map(_widened, paths.alternatives(path)) if is_glob else [_split(path)]:
+        for names in readings:
             state = self._start
             for name in names:
-                state = self._step(state, name, is_glob)
+                state = self._step(state, name, many)
                 if not state:
                     break
             ends |= state
@@ -78,7 +89,7 @@ class Globs:
                 state = wider
             return state
         fitting = self._bits.get(name, 0)
-        if of_a_glob and has_wildcard(name):
+        if of_a_glob and is_glob(name):
             head, tail = paths.fixed_ends(name)
             for pattern, bits, its_head, its_tail in self._patterns(state, True):
                 alike = (its_head.startswith(head) or head.startswith(its_head)) and (
@@ -114,6 +125,12 @@ def covers(wider: Sequence[str], narrower: Sequence[str]) -> bool:
     """Whether the first globs surely match all that the second do."""
     ours = _expanded(wider)
     return all(any(_align(a, b, _covers) for a in ours) for b in _expanded(narrower))
+
+
+def contains(globs: Sequence[str], glob: str) -> bool:
+    """Whether a task's glob lies wholly within these."""
+    ours, theirs = _expanded(globs), map(_widened, paths.alternatives(glob))
+    return all(any(_align(a, b, _covers) for a in ours) for b in theirs)
 
 
 def _expanded(texts: Sequence[str]) -> list[Segments]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from scheduling.planner import detours, gates, planning
 from scheduling.planner.board import Board, Place
 from scheduling.planner.gates import Wait
-from scheduling.planner.state import TaskState, arrival
+from scheduling.planner.state import NOT_AWAITING, TaskState, arrival
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, first_of
 
@@ -63,6 +63,8 @@ def rehome(board: Board, task: TaskState) -> Move | Wait | None:
         "left_inbox": uncleared_inbox(task, here.column),
     }
     moved = task._replace(**arrival(there.column, board.now) | kept)
+    if task.approval_asked:
+        moved = moved._replace(**NOT_AWAITING)  # it is asked again where it is due
     moved = moved._replace(**planning.on_rehoming(moved, board.plans(task, there)))
     return Move(moved, here.column, there.column, Why.REHOMED)
 
@@ -71,6 +73,8 @@ def roll_back(board: Board, task: TaskState) -> Move | None:
     here = board.places[task.column_id]
     if not task.dropped or here.column.kind is not Kind.WORKING or here.workflow.fault:
         return None
+    if task.merge_left:
+        return None  # only the merge is tried again
     if not (hold := first_of(Kind.HOLD, here.workflow.before(here.column))):
         return None
     moved = task._replace(**arrival(hold, board.now) | {"started": True})
@@ -95,9 +99,7 @@ def release(board: Board, task: TaskState) -> Move | Wait | None:
     for entering in gates.RELEASING:
         if wait := entering(board, task, there, takes):
             return wait
-    moved = task._replace(
-        **arrival(there.column, board.now), awaiting_approval=False, leased_until=None
-    )
+    moved = task._replace(**arrival(there.column, board.now), **NOT_AWAITING, leased_until=None)
     moved = moved._replace(**planning.on_arrival(board.plans(task, there)))
     why = Why.MERGED if gates.merged(task, here) else Why.RELEASED
     return Move(moved, here.column, there.column, why)

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from scheduling.planner import planning, queues
+from scheduling.planner import asking, planning, queues
 from scheduling.planner.agenda import Agenda
 from scheduling.planner.board import Board
 from scheduling.planner.moves import Move
@@ -22,6 +22,7 @@ class Plan:
     backlog: Backlog  # what a later window may assume
     reselected: list[Reselection]  # by the rules
     facts: dict[int, str]  # by task, the digest of what the rules have now seen
+    required: dict[int, str]  # by task, the requirements that have changed
 
     @property
     def next_due(self) -> datetime | None:
@@ -39,12 +40,14 @@ class Plan:
 
 def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
     """Follow the rules, expire leases and settle planning. Then move until nothing moves."""
-    snapshot, reselected = follow_rules(snapshot)
+    snapshot, reselected, required = follow_rules(snapshot)
     board = Board(snapshot, now)
     expired = [task for task in snapshot.tasks if task.leased_until and task.leased_until <= now]
     changed = {t.id: t._replace(**failure(t.failures, now), leased_until=None) for t in expired}
     board.tasks.update(changed)
     changed.update({task.id: task for task in settle_planning(board)})
+    board.tasks.update(changed)
+    changed.update({task.id: task for task in asking.withdraw(board)})
     board.tasks.update(changed)
     agenda = Agenda(board)
     agenda.run()
@@ -53,6 +56,8 @@ def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
         # A dropped task with no hold to go back to stays, to be claimed again.
         for task in [task for task in board.tasks.values() if task.dropped]:
             changed[task.id] = board.tasks[task.id] = task._replace(dropped=False)
+    for task in list(asking.ask(board)):
+        changed[task.id] = board.tasks[task.id] = task
     queued_behind = {
         occupant: len(queue)
         for room, queue in agenda.queues.items()
@@ -69,6 +74,7 @@ def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
         backlog=_backlog(agenda),
         reselected=reselected,
         facts=RuleBook.of(snapshot).facts_to_note(board.tasks.values(), snapshot.selections),
+        required=required,
     )
 
 

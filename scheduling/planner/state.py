@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from workflows.columns import ColumnSpec
+from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec
 from workflows.records import Config, Selection
 from workflows.rules import RuleSpec
@@ -14,6 +14,8 @@ from workflows.rules import RuleSpec
 MAX_FAILURES = 3
 FIRST_BACKOFF = timedelta(seconds=5)
 BACKOFF_FACTOR = 6
+
+NOT_AWAITING: Mapping[str, Any] = {"awaiting_approval": False, "approval_asked": False}
 
 
 class TaskState(NamedTuple):
@@ -45,6 +47,18 @@ class TaskState(NamedTuple):
     priority: int = 2
     facts_seen: str = ""
     left_inbox: str = ""
+    changed_files: str = ""
+    required: str = ""
+    steps_done: str = ""
+    owed_review: str = ""
+    approved: bool = False
+    approval_asked: bool = False
+    merge_left: bool = False
+
+    @classmethod
+    def of(cls, row: object) -> "TaskState":
+        """From a Task, which does not know of its lease."""
+        return cls._make(getattr(row, name, None) for name in cls._fields)
 
 
 class Outsider(NamedTuple):
@@ -94,7 +108,10 @@ def arrival(column: ColumnSpec, now: datetime) -> dict[str, Any]:
         "bound_for_id": None,
         "dropped": False,
         "left_inbox": "",
+        "merge_left": False,
     }
+    if column.kind is Kind.WORKING:
+        fields["approved"] = False
     if column.active:
         fields["started"] = True
     if column.terminal:

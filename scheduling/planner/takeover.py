@@ -15,7 +15,7 @@ from scheduling.planner.progress import may_deadlock, reviews_on_the_way, stage,
 from scheduling.planner.state import Snapshot
 from workflows.definition import WorkflowSpec, first_of, locate
 from workflows.records import Selection
-from workflows.rules import RuleSpec
+from workflows.rules import RuleSpec, read_requirements, write_requirements
 
 Selections = Mapping[int, Selection | None]
 
@@ -33,6 +33,8 @@ class OpenTask(Facts, Protocol):
     def cleared(self) -> bool: ...
     @property
     def facts_seen(self) -> str: ...
+    @property
+    def required(self) -> str: ...
 
 
 class Reselection(NamedTuple):
@@ -98,6 +100,58 @@ class RuleBook(Chooser):
             return rule.selection
         return current
 
+    def required_of(self, task: OpenTask, before_report: Facts | None = None) -> str:
+        """The task's requirements, as its row keeps them.
+
+        Once it has started, one that has matched stays for as long as its rule does. So does one
+        that matched `before_report`: no agent sheds a requirement.
+        """
+        matches = self.matches(task)
+        if before_report is None and task.required in ("", matches.required):
+            return matches.required
+        started = self.has_started(task)
+        now = {rule.requirement.mark for rule in matches.requirements}
+        stored = read_requirements(task.required)
+        kept = {each.mark for each in stored if each.kept or (started and each.mark not in now)}
+        if before_report:
+            kept |= {r.requirement.mark for r in self.matches(before_report).requirements} - now
+        every = [rule.requirement for rule in self.requirements]
+        return write_requirements(
+            [each._replace(kept=each.mark in kept) for each in every if each.mark in now | kept]
+        )
+
+    def requirements_to_note(self, tasks: Iterable[OpenTask]) -> dict[int, str]:
+        """By task, those that differ from what its row has."""
+        if not self.requirements:
+            return {task.id: "" for task in tasks if task.required}
+        return {t.id: new for t in tasks if (new := self.required_of(t)) != t.required}
+
+    def review_at_stake(
+        self, before: OpenTask, after: OpenTask, current: Selection | None, default_id: int
+    ) -> WorkflowSpec | None:
+        """The workflow whose review the task is to owe, now that an agent has reported its files.
+
+        If the report changes what the rules choose, that is the one that it has followed, or the
+        one that they would choose now.
+        """
+        if current and not current.rule:
+            return None
+        chosen_by = self.rule_behind(current)
+        outgrown = (
+            chosen_by and chosen_by.only_files and not self.meets_conditions(chosen_by, after)
+        )
+        if not outgrown and self.rule_for(before) is self.rule_for(after):
+            return None
+        choices = (self.after_change(after, current, by_agent=True), current)
+        followed, *others = (
+            self.workflows[selection.workflow_id if selection else default_id]
+            for selection in (*choices, self.selection_for(after))
+        )
+        for other in others:
+            if other.final_review or len(other.reviews) > len(followed.reviews):
+                return other
+        return None
+
     def rule_behind(self, selection: Selection | None) -> RuleSpec | None:
         """The rule that made this selection, if it still exists."""
         return next((rule for rule in self.rules if selection and rule.chose(selection)), None)
@@ -143,20 +197,32 @@ class RuleBook(Chooser):
 def digest(task: Facts, selection: Selection | None) -> str:
     """Of the facts, in any order and letter case of labels, and of whether it has a selection."""
     labels = sorted(fold_labels(str(task.labels).splitlines()))
-    files = sorted(set(str(task.files).splitlines()))
+    files = sorted({*str(task.files).splitlines(), *str(task.changed_files).splitlines()})
     facts = ascii((labels, int(task.priority), files, selection is None))
     return blake2b(facts.encode(), digest_size=8).hexdigest()
 
 
-def follow_rules(snapshot: Snapshot) -> tuple[Snapshot, list[Reselection]]:
-    """The snapshot with its selections as the rules want them, and what that changes."""
-    changes = RuleBook.of(snapshot).reselect(snapshot.tasks, snapshot.selections)
-    if not changes:
-        return snapshot, changes
+class Followed(NamedTuple):
+    snapshot: Snapshot  # with its selections and requirements as the rules want them
+    reselected: list[Reselection]
+    required: dict[int, str]  # by task, those that have changed
+
+
+def follow_rules(snapshot: Snapshot) -> Followed:
+    book = RuleBook.of(snapshot)
+    changes = book.reselect(snapshot.tasks, snapshot.selections)
+    required = book.requirements_to_note(
+        t for t in snapshot.tasks if t.id not in snapshot.stand_ins
+    )
+    if not changes and not required:
+        return Followed(snapshot, changes, required)
     selections = {**snapshot.selections, **{change.task_id: change.new for change in changes}}
     changed = {change.task_id for change in changes}
-    tasks = list(snapshot.tasks)
-    for rank, task in enumerate(tasks):
+    tasks = []
+    for task in snapshot.tasks:
         if task.id in changed:
-            tasks[rank] = task._replace(version=task.version + 1)
-    return replace(snapshot, tasks=tasks, selections=selections), changes
+            task = task._replace(version=task.version + 1)
+        if task.id in required:
+            task = task._replace(required=required[task.id])
+        tasks.append(task)
+    return Followed(replace(snapshot, tasks=tasks, selections=selections), changes, required)

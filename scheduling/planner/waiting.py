@@ -50,6 +50,8 @@ def for_a_person(board: Board, task: TaskState, waits: list[Wait]) -> list[Reaso
 def _before_an_agent(board: Board, task: TaskState, here: Place) -> list[Wait]:
     """A claim, or the dependencies that its planning has to wait for."""
     blockers = board.blockers.get(task.id)
+    if here.merges and board.obligations(task, here).waits_to_merge:
+        return []
     if claimable(
         task,
         here.column,

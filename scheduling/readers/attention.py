@@ -14,6 +14,7 @@ from scheduling.planner.gates import Reason
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec
 from workflows.models import Task, TaskWorkflowSelection
+from workflows.rules import required_steps
 from workflows.selection import SelectionCache
 from workflows.traits import Release
 
@@ -93,7 +94,8 @@ def _has_a_step_on(selections: SelectionCache) -> Q:
     found = always
     for workflow, column in _open_columns(selections):
         if workflow.has_steps(column) and not workflow.steps_in(column, []):
-            found |= Q(column=column.id) & _has_an_optional_step_on(workflow, column)
+            on = _has_an_optional_step_on(workflow, column) | _requires_a_step(workflow, column)
+            found |= Q(column=column.id) & on
     return found
 
 
@@ -109,6 +111,12 @@ def _has_an_optional_step_on(workflow: WorkflowSpec, column: ColumnSpec) -> Q:
     if by_default:
         return ~exceptions
     return exceptions
+
+
+def _requires_a_step(workflow: WorkflowSpec, column: ColumnSpec) -> Q:
+    rows = Task.objects.filter(column=column.id).exclude(required="")
+    in_use = rows.order_by().values_list("required", flat=True).distinct()
+    return Q(required__in=[r for r in in_use if workflow.steps_in(column, [], required_steps(r))])
 
 
 def _standing(selections: SelectionCache, test: ColumnTest) -> Q:

@@ -15,10 +15,12 @@ from scheduling.planner.plan import Plan
 from scheduling.planner.waiting import Explainer
 from scheduling.readers import github
 from scheduling.readers.choices import why_workflows
+from scheduling.readers.obligations import standing_approvals
 from scheduling.tick.view import View
 from workflows.definition import WorkflowSpec
 from workflows.models import Dependency, Priority, Task
 from workflows.prepared import Prepared
+from workflows.rules import read_requirements
 from workflows.selection import SelectionCache, resolve_workflow
 
 Json = dict[str, Any]
@@ -151,8 +153,11 @@ def describe_facts(tasks: Sequence[Task], selections: SelectionCache) -> list[Js
     for task_id, key in _dependency_keys(ids=depends_on):
         depends_on[task_id].append(key)
     why = why_workflows(tasks, selections)
+    approvals = standing_approvals(tasks)
     return [
-        _facts(task, selections) | {"depends_on": depends_on[task.pk], "why_workflow": why[task.pk]}
+        _facts(task, selections)
+        | {"depends_on": depends_on[task.pk], "why_workflow": why[task.pk]}
+        | {"approved": approvals.get(task.pk)}
         for task in tasks
     ]
 
@@ -173,6 +178,7 @@ def _facts(task: Task, selections: SelectionCache) -> Json:
         "workflow": resolution.workflow.key,
         "source": resolution.source,
         "rule": resolution.rule,
+        "requirements": [requirement.name for requirement in read_requirements(task.required)],
         "version": task.version,
         "labels": str(task.labels).splitlines(),
         "column": column.key,
@@ -212,6 +218,8 @@ def in_words(wait: Wait, board: Board, task: Task | None = None) -> str:
     )
     if task and wait.reason is Reason.PULL_REQUEST and task.pr_state == "unrelated":
         return task.pr_error
+    if wait.reason is Reason.APPROVAL and wait.detail:
+        return f"{sentence}: {wait.detail}"
     if wait.detail == "reserved":
         return sentence + " reserved"
     if wait.detail == "rehome":

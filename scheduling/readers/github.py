@@ -31,6 +31,18 @@ class Answer:
     general: bool = False  # any other request would meet the same error
     wait: timedelta | None = None  # ask nothing more for this long
     limited: bool = False  # a rate limit refused this request
+    head: str = ""  # the branch that it comes from
+    base: str = ""  # the one that it goes into
+    default_branch: str = ""  # of its repository
+
+
+class _Repository(BaseModel):
+    default_branch: str = ""
+
+
+class _Side(BaseModel):
+    ref: str = ""
+    repo: _Repository | None = None
 
 
 class _Pull(BaseModel):
@@ -38,6 +50,8 @@ class _Pull(BaseModel):
     merged: bool = False
     merged_at: AwareDatetime | None = None
     html_url: str = ""
+    head: _Side = _Side()
+    base: _Side = _Side()
 
 
 def api_url() -> str:
@@ -139,7 +153,16 @@ def _read_pull(response: httpx.Response, redirected: bool) -> Answer:
     moved_to = ""
     if redirected and locate(pull.html_url):
         moved_to = pull.html_url
-    return Answer(pull.state, response.headers.get("etag", ""), pull.merged_at, moved_to, wait=wait)
+    return Answer(
+        pull.state,
+        response.headers.get("etag", ""),
+        pull.merged_at,
+        moved_to,
+        wait=wait,
+        head=pull.head.ref,
+        base=pull.base.ref,
+        default_branch=(pull.base.repo or _Repository()).default_branch,
+    )
 
 
 def _read_refusal(response: httpx.Response, strikes: int) -> Answer:

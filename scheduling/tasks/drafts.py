@@ -7,19 +7,21 @@ from typing import Any
 from django.utils import timezone
 
 from scheduling.planner import planning
-from scheduling.planner.state import arrival
+from scheduling.planner.state import NOT_AWAITING, arrival
 from scheduling.planner.takeover import RuleBook
+from scheduling.readers.obligations import obligations_of
 from scheduling.tasks.edits import TaskEdit, TrackerState
 from scheduling.tasks.flags import PERSON_ACTED, RESUMED
 from scheduling.tasks.rules import chooser_for
 from scheduling.tasks.values import as_text, shortened
 from scheduling.tick.rules import SelectionNames
-from workflows.columns import ColumnSpec
+from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, locate
 from workflows.exceptions import Invalid
 from workflows.lookup import find_workflow
 from workflows.models import Project, Task
 from workflows.records import Selection, steps_chosen
+from workflows.rules import required_steps
 from workflows.selection import SelectionCache
 
 UNCHECKED_PR: dict[str, Any] = {
@@ -64,6 +66,7 @@ class Draft:
     origin: ColumnSpec | None = None
     target: ColumnSpec | None = None  # set if the task is new or moves
     had_slot: bool = False
+    approves: bool = False  # the edit is a person's approval of the task's work
 
     def note_change(self, name: str, old: str, new: str) -> None:
         self.changes[name] = (shortened(old), shortened(new))
@@ -91,12 +94,15 @@ def fill_draft(draft: Draft, fields: dict[str, Any], setting: Setting) -> None:
             if getattr(task, name) != value:
                 draft.note_change(name, as_text(name, getattr(task, name)), as_text(name, value))
     vars(task).update(fields)
+    if draft.new:
+        task.required = setting.rules.required_of(task)
     if draft.new or edit.bears_on_workflow:
         _select(draft, setting)
         _place(draft, setting)
     vars(task).update(fields)  # the flags that the edit gives, over those of an arrival
     if "paused" in draft.changes and not task.paused:
         vars(task).update(RESUMED)
+    _approve(draft, setting.cache)
     if "pr_url" in draft.changes:
         vars(task).update(UNCHECKED_PR)
     if "planning" in draft.changes or (draft.new and edit.planning is not None):
@@ -105,10 +111,28 @@ def fill_draft(draft: Draft, fields: dict[str, Any], setting: Setting) -> None:
         vars(task).update(PERSON_ACTED, version=task.version + 1)
 
 
+def _approve(draft: Draft, cache: SelectionCache) -> None:
+    """To end a task's wait for approval is an Approve, by whatever form or route."""
+    task = draft.task
+    if task.awaiting_approval:
+        draft.approves = False
+    elif "awaiting_approval" in draft.changes and not draft.target:
+        draft.approves = obligations_of(task, cache).work_is_done
+        task.approval_asked = False
+    if draft.approves:
+        task.approved = True
+
+
 def has_planning_step(draft: Draft, cache: SelectionCache) -> bool:
     """Whether an agent could plan the task where it is to stand."""
     workflow, column = locate(cache.workflows(), draft.task.column_id)
-    return workflow.plans_in(column, steps_chosen(draft.selection, workflow.id))
+    return _plans(draft, workflow, column)
+
+
+def _plans(draft: Draft, workflow: WorkflowSpec, column: ColumnSpec) -> bool:
+    chosen = steps_chosen(draft.selection, workflow.id)
+    steps = workflow.steps_in(column, chosen, required_steps(draft.task.required))
+    return column.parking and bool(steps)
 
 
 def forget_merge(task: Task) -> dict[str, Any]:
@@ -177,6 +201,7 @@ def _place(draft: Draft, setting: Setting) -> None:
     if draft.new:
         workflow, target = _first_column(draft, cache)
         forward = not draft.edit.column
+        draft.approves = workflow.is_past_review(target) and not target.terminal
     else:
         standing, origin = locate(cache.workflows(), task.column_id)
         workflow, target = _next_column(draft, cache, standing, origin)
@@ -185,12 +210,27 @@ def _place(draft: Draft, setting: Setting) -> None:
         draft.origin, draft.had_slot = origin, standing.takes_slot(origin)
         draft.changes["column"] = (origin.name, target.name)
         forward = workflow is standing and target in standing.after(origin)
+        if origin.terminal or not (forward or target.terminal):
+            task.approved = False
+        draft.approves = _passes_review(task, origin, workflow, target, forward)
     draft.target = target
-    plans = forward and workflow.plans_in(target, steps_chosen(draft.selection, workflow.id))
+    plans = forward and _plans(draft, workflow, target)
     if not forward and not target.terminal:
         vars(task).update(forget_merge(task))
-    vars(task).update(arrival(target, setting.now), awaiting_approval=False, question="")
+    vars(task).update(arrival(target, setting.now), **NOT_AWAITING, question="")
     vars(task).update(planning.on_arrival(plans))
+
+
+def _passes_review(
+    task: Task, origin: ColumnSpec, workflow: WorkflowSpec, target: ColumnSpec, forward: bool
+) -> bool:
+    """Whether a move by hand takes the task past the review, or on from where it asks."""
+    if task.approved or origin.terminal or target.kind is Kind.WORKING:
+        return False
+    if forward and task.approval_asked:
+        return True
+    came_past = origin in workflow.columns and workflow.is_past_review(origin)
+    return workflow.is_past_review(target) and not came_past
 
 
 def _first_column(draft: Draft, cache: SelectionCache) -> tuple[WorkflowSpec, ColumnSpec]:

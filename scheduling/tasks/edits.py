@@ -1,7 +1,7 @@
 """What a task file's row, an API call or a form asks of one task."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -126,6 +126,15 @@ def clean_labels(labels: list[str]) -> str:
             spelling = " ".join(words)
             spellings.setdefault(spelling.casefold(), spelling)
     return "\n".join(spellings.values())
+
+
+def clean_needs(needs: Sequence[str]) -> str:
+    """One per line, in lower case and in order, so that the same needs are the same text."""
+    if len(needs) > limits.NEEDS:
+        raise Invalid(f"it has {len(needs):,} needs; the limit is {limits.NEEDS}")
+    texts = [check_text("a need", need, limits.KEY) for need in needs]
+    names = {" ".join(name.casefold().split()) for text in texts for name in split_list(text)}
+    return "\n".join(sorted(names))
 
 
 def clean_pr_url(url: str) -> str:

@@ -4,13 +4,18 @@ A function that takes `keys` returns how many tasks it changed, and leaves finis
 Given `versions`, it raises Stale if one of the tasks has changed since.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from scheduling import history
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
 from scheduling.planner import planning
+from scheduling.planner.obligations import Obligations
+from scheduling.planner.state import NOT_AWAITING
+from scheduling.readers.obligations import obligations_of
+from scheduling.tasks import approvals
 from scheduling.tasks.versions import Versions, check_versions
 from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
@@ -19,18 +24,23 @@ from workflows.exceptions import Conflict
 from workflows.locks import locked_project
 from workflows.lookup import find_tasks
 from workflows.models import Column, Project, Task
+from workflows.selection import SelectionCache
 from workflows.traits import Release
 
 # Resuming a task also gives it a fresh set of tries.
 RESUMED: dict[str, Any] = {"paused": False, "failures": 0, "retry_at": None}
 # Agents' send-backs are counted from the last time that a person acted.
 PERSON_ACTED: dict[str, Any] = {"send_backs": 0}
+APPROVED: dict[str, Any] = {**NOT_AWAITING, "approved": True}
+_CLEARED: dict[str, Any] = {**planning.CLEARED, "question": ""}
 
 
 class _Edit(NamedTuple):
     text: str  # for the history
     wake: Wake.Kind
     fields: dict[str, Any]
+    # Of a task for which the edit is a person's approval of its work, the fields to set instead.
+    approving: Callable[[Obligations], dict[str, Any] | None] | None = None
 
 
 def pause(project: Project, keys: Sequence[str], *, actor: str, versions: Versions = None) -> int:
@@ -44,8 +54,14 @@ def resume(project: Project, keys: Sequence[str], *, actor: str, versions: Versi
 
 
 def approve(project: Project, keys: Sequence[str], *, actor: str, versions: Versions = None) -> int:
-    edit = _Edit("approved", Wake.Kind.APPROVED, {"awaiting_approval": False})
+    edit = _Edit("approved", Wake.Kind.APPROVED, {**NOT_AWAITING}, _by_approving)
     return _apply(edit, project, keys, actor, versions)
+
+
+def _by_approving(obligations: Obligations) -> dict[str, Any] | None:
+    if obligations.task.awaiting_approval and obligations.work_is_done:
+        return APPROVED
+    return None
 
 
 def end_planning(
@@ -64,8 +80,17 @@ def clear(
     text: str = "cleared",
 ) -> int:
     """Make tasks ready to leave their columns. The tick moves them when there is room."""
-    edit = _Edit(text, Wake.Kind.CLEARED, {**planning.CLEARED, "question": ""})
+    edit = _Edit(text, Wake.Kind.CLEARED, _CLEARED, _by_clearing)
     return _apply(edit, project, keys, actor, versions)
+
+
+def _by_clearing(obligations: Obligations) -> dict[str, Any] | None:
+    in_review = "human-review" in obligations.column.trait_names and obligations.work_is_done
+    if obligations.task.approved or not (in_review or obligations.task.approval_asked):
+        return None
+    if obligations.merge_is_held:
+        return APPROVED | {"question": "", "merge_left": True}
+    return APPROVED | _CLEARED
 
 
 def receive_event(project: Project, key: str, name: str, *, actor: str) -> None:
@@ -102,8 +127,24 @@ def _apply(
     with locked_project(project.pk):
         tasks = find_tasks(project, keys)
         check_versions(tasks, versions)
-        tasks = _unfinished(tasks)
-        return _write(edit, project, tasks, actor, **PERSON_ACTED)
+        count = 0
+        for fields, alike in _by_fields(edit, _unfinished(tasks)):
+            count += _write(edit._replace(fields=fields), project, alike, actor, **PERSON_ACTED)
+            if fields.get("approved"):
+                approvals.record([task.pk for task in alike], actor=actor)
+        return count
+
+
+def _by_fields(edit: _Edit, tasks: list[Task]) -> list[tuple[dict[str, Any], list[Task]]]:
+    """The tasks, grouped by what the edit sets on each."""
+    if edit.approving is None:
+        return [(edit.fields, tasks)]
+    selections, groups = SelectionCache(), defaultdict(list)
+    selections.prime(tasks)
+    for task in tasks:
+        fields = edit.approving(obligations_of(task, selections)) or edit.fields
+        groups[tuple(fields.items())].append(task)
+    return [(dict(fields), alike) for fields, alike in groups.items()]
 
 
 def _write(edit: _Edit, project: Project, tasks: list[Task], actor: str, **also: Any) -> int:
@@ -130,5 +171,7 @@ def _would_change(task: Task, fields: dict[str, Any]) -> bool:
 
 
 def _stops_its_agent(task: Task, fields: dict[str, Any]) -> bool:
-    """An agent cannot go on with a paused task, nor with planning that is over."""
-    return bool(fields.get("paused")) or (task.planning and "planning" in fields)
+    """An agent cannot go on with a paused task, nor with planning or steps that are over."""
+    if fields.get("paused") or fields.get("merge_left"):
+        return True
+    return task.planning and "planning" in fields

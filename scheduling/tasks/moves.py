@@ -10,7 +10,8 @@ from scheduling import history
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
 from scheduling.planner import planning
-from scheduling.planner.state import arrival
+from scheduling.planner.state import NOT_AWAITING, arrival
+from scheduling.readers.obligations import obligations_of
 from scheduling.tasks.admission import check_arrivals
 from scheduling.tasks.drafts import forget_merge
 from scheduling.tasks.edits import TaskEdit
@@ -26,7 +27,6 @@ from workflows.exceptions import Conflict
 from workflows.locks import locked_project
 from workflows.lookup import find_tasks
 from workflows.models import Project, ProjectConfig, Task
-from workflows.records import steps_chosen
 from workflows.selection import SelectionCache
 
 
@@ -60,11 +60,13 @@ def send_back(
             check_versions([task], {key: version})
         selections = SelectionCache()
         workflow, here = locate(selections.workflows(), task.column_id)
-        plans = workflow.plans_in(here, steps_chosen(selections.selection(task.pk), workflow.id))
+        plans = here.parking and bool(obligations_of(task, selections).steps)
         there, onward = _way_back(task, workflow, here, plans)
         fields: dict[str, Any] = {
+            **NOT_AWAITING,
+            "approved": False,
             "cleared": False,
-            "awaiting_approval": False,
+            "merge_left": False,
             "planning": False,
             "question": "",
         }
@@ -103,7 +105,9 @@ def _way_back(
     working = first_of(Kind.WORKING, workflow.before(here))
     if plans and (task.awaiting_approval or not working):
         return here, {**planning.BEGUN}
-    if here.kind is Kind.WORKING and (task.cleared or task.awaiting_approval or not working):
+    if here.kind is Kind.WORKING and (
+        task.cleared or task.awaiting_approval or task.merge_left or not working
+    ):
         return here, {}
     if not working:
         raise Conflict(f'{task.key} is in "{here.name}", with no working column to go back to')

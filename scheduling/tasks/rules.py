@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from scheduling.models import Wake
-from scheduling.planner.state import Snapshot
-from scheduling.planner.takeover import Reselection, RuleBook, follow_rules
-from scheduling.tick.rules import note_facts, write_reselections
+from scheduling.planner.takeover import Followed, Reselection, RuleBook, follow_rules
+from scheduling.tick.rules import note_facts, note_values, write_reselections
 from scheduling.tick.snapshot import load_snapshot, open_column_ids
 from scheduling.tick.wakes import wake
 from workflows.exceptions import NotFound
 from workflows.locks import consistent_reads
 from workflows.lookup import batches
 from workflows.models import Change, Project, ProjectConfig, Rule, Task
+from workflows.rules import RuleSpec
 from workflows.selection import SelectionCache
 
 
@@ -21,23 +21,46 @@ def chooser_for(project: Project, selections: SelectionCache) -> RuleBook:
 
 
 def apply_rules(
-    project: Project,
-    task_ids: Sequence[int],
-    *,
-    actor: str,
-    changed: bool = True,
-    by_agent: bool = False,
+    project: Project, task_ids: Sequence[int], *, actor: str, changed: bool = True
 ) -> None:
     """Look again at tasks whose labels, priority or files have just been written.
 
     Tasks that have only been made or started are passed with `changed` false: the rules then note
     their facts, so as to know a later change by raw SQL.
     """
-    if not task_ids:
-        return
+    if task_ids and (rules := Rule.objects.tried_in(project.pk).specs()):
+        _apply(rules, project, task_ids, actor, changed=changed)
+
+
+def apply_report(project: Project, before: Task, *, actor: str) -> None:
+    """The same, after an agent's report of its files. `before` is the task's row without it.
+
+    The report can take no requirement and no review away.
+    """
     rules = Rule.objects.tried_in(project.pk).specs()
     if not rules:
         return
+    selections = SelectionCache()
+    book = RuleBook(rules, project.key, selections.workflows())
+    after = Task.objects.defer("description").get(pk=before.pk)
+    fields = {"required": book.required_of(after, before_report=before)}
+    default_id = selections.config(project.pk).default_workflow_id
+    at_stake = book.review_at_stake(before, after, selections.selection(after.pk), default_id)
+    if at_stake:
+        fields["owed_review"] = at_stake.name
+    Task.objects.filter(pk=after.pk).update(**fields)
+    _apply(rules, project, [after.pk], actor, by_agent=True)
+
+
+def _apply(
+    rules: Sequence[RuleSpec],
+    project: Project,
+    task_ids: Sequence[int],
+    actor: str,
+    *,
+    changed: bool = True,
+    by_agent: bool = False,
+) -> None:
     selections = SelectionCache()
     book = RuleBook(rules, project.key, selections.workflows())
     unfinished = Task.objects.filter(column__in=open_column_ids(book.workflows))
@@ -52,6 +75,7 @@ def apply_rules(
         changes = [change for change in changes if change.new != change.old]
         write_reselections(project.pk, changes, book.workflows, actor=actor)
         note_facts(book.facts_to_note(tasks, current | {c.task_id: c.new for c in changes}))
+        note_values("required", book.requirements_to_note(tasks))
         if changes:
             wake(project, Wake.Kind.EDITED, [change.task_id for change in changes])
 
@@ -59,12 +83,13 @@ def apply_rules(
 def apply_saved_rules(project: Project, change: Change) -> None:
     """Look again at all open tasks, after this change of a list of rules."""
     try:
-        snapshot, changes, facts = _follow_rules(project.pk)
+        (snapshot, changes, required), facts = _follow_rules(project.pk)
     except NotFound:
         return  # it has no config yet, and so no tasks that anything schedules
     write_reselections(project.pk, changes, snapshot.workflows, actor=change.actor, change=change)
     note_facts(facts)
-    if changes:
+    note_values("required", required)
+    if changes or required:
         wake(project, Wake.Kind.EDITED)
 
 
@@ -75,14 +100,14 @@ def projects_that_rules_would_change() -> Iterator[int]:
     for project_id in list(configs.values_list("project", flat=True)):
         try:
             with consistent_reads():
-                _, changes, facts = _follow_rules(project_id)
+                followed, facts = _follow_rules(project_id)
         except NotFound:
             continue
-        if changes or facts:
+        if followed.reselected or followed.required or facts:
             yield project_id
 
 
-def _follow_rules(project_id: int) -> tuple[Snapshot, list[Reselection], dict[int, str]]:
-    snapshot, changes = follow_rules(load_snapshot(project_id, SelectionCache()))
-    facts = RuleBook.of(snapshot).facts_to_note(snapshot.tasks, snapshot.selections)
-    return snapshot, changes, facts
+def _follow_rules(project_id: int) -> tuple[Followed, dict[int, str]]:
+    followed = follow_rules(load_snapshot(project_id, SelectionCache()))
+    snapshot = followed.snapshot
+    return followed, RuleBook.of(snapshot).facts_to_note(snapshot.tasks, snapshot.selections)

@@ -12,6 +12,7 @@ from scheduling import history
 from scheduling.bulk import insert_rows, rewrite_rows
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
+from scheduling.tasks import approvals
 from scheduling.tasks.admission import check_arrivals
 from scheduling.tasks.dependencies import compare_dependencies, write_dependencies
 from scheduling.tasks.drafts import Draft, Setting, fill_draft
@@ -182,6 +183,7 @@ def _write(project: Project, drafts: list[Draft], actor: str) -> None:
     write_first_selections([(draft.task, draft.selection) for draft in new if draft.selection])
     reselected = [(draft.task, draft.selection) for draft in changed if "workflow" in draft.changes]
     change_selections(project, reselected, actor=actor)
+    approvals.record([draft.task.pk for draft in drafts if draft.approves], actor=actor)
     moved = [draft.task for draft in changed if draft.target]
     for shelved in (True, False):
         shelve_selections([task.pk for task in moved if task.shelved is shelved], shelved)

@@ -62,6 +62,12 @@ def _history(plan: Plan, warnings: Sequence[Warned]) -> Iterator[Entry]:
         yield Entry(task_id, Event.Kind.FAILED, LEASE_RAN_OUT)
     for task, origin, target, why in plan.moves:
         yield Entry(task.id, Event.Kind.MOVED, why.value, origin, target)
+    board = plan.board
+    for task in plan.changed.values():
+        if task.approval_asked and not board.snapshot.tasks[board.rank[task.id]].approval_asked:
+            owed = board.obligations(task, board.places[task.column_id]).owed
+            values = {"awaiting_approval": ("no", "yes")}
+            yield Entry(task.id, Event.Kind.EDITED, f"needs approval: {owed}", values=values)
     for warning in warnings:
         yield Entry(warning.task_id, Event.Kind.WARNING, warning.text, topic=warning.kind)
 

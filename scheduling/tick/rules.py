@@ -1,5 +1,6 @@
 """Writes selections, and what the rules have seen, in bulk. The caller holds the project's lock."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from scheduling import history
@@ -62,6 +63,16 @@ def store_selections(
 def note_facts(digests: Mapping[int, str]) -> None:
     tasks = [Task(pk=task_id, facts_seen=digest) for task_id, digest in digests.items()]
     Task.objects.bulk_update(tasks, ["facts_seen"], batch_size=500)
+
+
+def note_values(field: str, by_task: Mapping[int, str]) -> None:
+    """Write what a tick has worked out, which changes no version. Many tasks have the same."""
+    alike = defaultdict(list)
+    for task_id, value in by_task.items():
+        alike[value].append(task_id)
+    for value, task_ids in alike.items():
+        for some in batches(task_ids):
+            Task.objects.filter(id__in=some).update(**{field: value})
 
 
 class SelectionNames:

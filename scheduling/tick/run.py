@@ -10,7 +10,7 @@ from scheduling.planner.plan import Plan, make_plan
 from scheduling.planner.warnings import survey
 from scheduling.tick.apply import ACTOR, apply_plan
 from scheduling.tick.meter import Meter, TickReport
-from scheduling.tick.rules import note_facts, write_reselections
+from scheduling.tick.rules import note_facts, note_values, write_reselections
 from scheduling.tick.snapshot import load_snapshot
 from scheduling.tick.wakes import (
     PendingWake,
@@ -80,6 +80,7 @@ def _carry_out(plan: Plan, pulse: Pulse, meter: Meter, now: datetime) -> None:
         new_warnings = findings.new_warnings
     write_reselections(snapshot.project_id, plan.reselected, snapshot.workflows, actor=ACTOR)
     note_facts(plan.facts)
+    note_values("required", plan.required)
     apply_plan(plan, new_warnings)
     set_alarm(pulse, plan.next_due, now)
     set_full_pass(pulse, plan, now)

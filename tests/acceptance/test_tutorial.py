@@ -66,7 +66,7 @@ def test_the_tutorial_ends_in_merged_code(site, page):
 
     run(site, tasks + rules, home)
     chosen = [task["rule"] for task in site.tasks("shop").values()]
-    assert chosen == ["schema", "bugs", "bugs", "trial", None]
+    assert chosen == [None, "bugs", "bugs", "trial", None]
 
     run(site, overrule + mistake, home)
     page.goto(f"{site.url}/admin/workflows/change/")
@@ -93,7 +93,7 @@ def test_the_tutorial_ends_in_merged_code(site, page):
 
     assert git(home / "shop", "ls-files").split() == [f"S-{n}.txt" for n in range(1, 6)]
     printed = run(site, results, home / "shop")
-    assert all(word in printed for word in ("S-2: Fix the empty search page", "schema", "trial"))
+    assert all(word in printed for word in ("S-2: Fix the empty search page", "bugs", "trial"))
     follow(page, "Board of shop")
     page.locator("#content").get_by_role("link", name="Flow", exact=True).click()
     expect(page.locator(".flow-trial")).to_contain_text("too few to tell")

@@ -22,8 +22,11 @@ from workflows.models import TaskWorkflowSelection, Workflow
 from workflows.rules import RuleSpec
 
 RULES = [
-    *(RuleSpec(f"files-{n}", "starter-simple", files=[f"**/area{n}/**"]) for n in range(15)),
-    *(RuleSpec(f"label-{n}", "starter-simple", labels=[f"team-{n}"]) for n in range(30)),
+    RuleSpec("code", files=["**"], except_files=["tests/**"], approval=True),
+    *(RuleSpec(f"area-{n}", files=[f"**/area{n}/**"], steps=["security"]) for n in range(4)),
+    *(RuleSpec(f"team-{n}", labels=[f"team-{n}"], needs=["careful"]) for n in range(10)),
+    *(RuleSpec(f"files-{n}", "starter-simple", files=[f"**/area{n}/**"]) for n in range(10)),
+    *(RuleSpec(f"label-{n}", "starter-simple", labels=[f"team-{n}"]) for n in range(20)),
     *(RuleSpec(f"low-{n}", "starter-simple", ["bug"], ["low"], share=50) for n in range(4)),
     RuleSpec("trial", "starter-simple", share=20),
 ]
@@ -52,7 +55,7 @@ def fifty_rules(site):
     _fill(boards, 5_000)
     save_rules(ruled, RULES, actor="bench")
     _settle(boards)
-    assert TaskWorkflowSelection.objects.exclude(rule="").count() > 1_000
+    assert TaskWorkflowSelection.objects.exclude(rule="").count() > 900
     turns = [(board.key, partial(run_tick, board.pk)) for board in boards]
     times = timed(turns * 30)
     return {

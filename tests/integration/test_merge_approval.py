@@ -66,6 +66,23 @@ def test_any_other_merge_is_for_a_person_to_judge(
     assert sweep(reported) == "done"
 
 
+@pytest.mark.parametrize(
+    ("head", "base", "objection"),
+    [
+        ("work/a", "feature", "into feature, not main"),
+        ("other", "main", "merged other, not work/a"),
+    ],
+)
+def test_only_the_tasks_branch_merged_into_the_base_approves(api, github, head, base, objection):
+    add(api.project, "A", workflow="starter-agent", column="building")
+    api.end(api.claim(), pr_url=URL, branch="work/a", commit="c1")
+    api.end(api.claim())
+    into = {"ref": base, "repo": {"default_branch": "main"}}
+    github.forced[PULL] = merged(head={"ref": head}, base=into)
+    assert sweep(api.project) == "review"
+    assert objection in said(api.project)
+
+
 def test_a_later_merge_in_the_projects_repository_approves(reported, github):
     ProjectConfig.objects.update(repository="Acme/Shop")
     github.forced[PULL] = merged()

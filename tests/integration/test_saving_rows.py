@@ -84,8 +84,8 @@ def test_a_trackers_word_counts_once_and_rewinds_nothing(project):
     tick(project)
     assert week(**first).values == {}
     saved = week(A="started", B="finished", C="new", D="finished", E="new")
-    assert saved.left_alone == {"A": ["status"], "E": ["status"]}
-    assert columns(project) == {"A": "doing", "B": "done", "C": "todo", "D": "todo", "E": "done"}
+    assert saved.left_alone == {"A": ["status"]}
+    assert columns(project) == {"A": "doing", "B": "done", "C": "todo", "D": "todo", "E": "todo"}
     assert paused(project) == set()
 
 

@@ -137,6 +137,7 @@ def test_every_task_finishes_if_people_keep_clearing_what_they_can(snapshot):
     ]
     snapshot = replace(snapshot, tasks=starts, config=replace(snapshot.config, paused=False))
     lifted = {"cleared": True, "paused": False, "planning": False, "awaiting_approval": False}
+    lifted["approved"] = True
     while snapshot.tasks:
         snapshot = replace(snapshot, tasks=[task._replace(**lifted) for task in snapshot.tasks])
         plan = make_plan(snapshot, NOW)

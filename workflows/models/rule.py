@@ -17,19 +17,20 @@ class RuleQuerySet(models.QuerySet["Rule"]):
     def specs(self) -> list[RuleSpec]:
         """As values, in the order in which they are tried. One query."""
         rows = self.order_by(F("project").asc(nulls_last=True), "position", "id").values_list(
-            "name", "workflow__key", "share", "step_ids", "project", "workflow", *LISTS
+            "name", "workflow__key", "share", "step_ids", "approval", "project", "workflow", *LISTS
         )
         return [
             RuleSpec(
                 name=name,
-                workflow=key,
+                workflow=key or "",
                 share=share,
                 steps=_steps(step_ids),
+                approval=approval,
                 site=project_id is None,
-                workflow_id=pk,
+                workflow_id=pk or 0,
                 **{field: _lines(text) for field, text in zip(LISTS, lists, strict=True)},
             )
-            for name, key, share, step_ids, project_id, pk, *lists in rows
+            for name, key, share, step_ids, approval, project_id, pk, *lists in rows
         ]
 
 
@@ -44,7 +45,10 @@ def _steps(step_ids: object) -> tuple[str, ...] | None:
 
 
 class Rule(models.Model):
-    """Chooses the workflow of the tasks that meet its conditions. With no project, the site's."""
+    """Chooses the workflow of the tasks that meet its conditions. With no project, the site's.
+
+    One with no workflow is a requirement.
+    """
 
     project = models.ForeignKey(
         Project, models.CASCADE, null=True, blank=True, related_name="rules"
@@ -54,8 +58,15 @@ class Rule(models.Model):
     labels = models.TextField(blank=True, help_text="One per line.")
     priorities = models.TextField(blank=True, help_text="Their names, one per line.")
     files = models.TextField(blank=True, help_text="Globs, one per line.")
+    not_labels = models.TextField(blank=True, default="", db_default="")
+    except_files = models.TextField(blank=True, default="", db_default="")
+    only_files = models.TextField(blank=True, default="", db_default="")
     share = models.PositiveSmallIntegerField(default=EVERY_TASK, help_text="In per cent.")
-    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="rules")
+    workflow = models.ForeignKey(
+        Workflow, models.PROTECT, null=True, blank=True, related_name="rules"
+    )
+    approval = models.BooleanField(default=False, db_default=False)
+    needs = models.TextField(blank=True, default="", db_default="")
     step_ids = models.JSONField(
         null=True, blank=True, help_text="The optional steps switched on. Null: the defaults."
     )

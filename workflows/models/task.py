@@ -16,6 +16,17 @@ class Priority(models.IntegerChoices):
     LOW = 3, "low"
 
 
+def _noted_text(meaning: str) -> "models.TextField[str, str]":
+    """A fact that Tickboard records, and nobody edits."""
+    return models.TextField(
+        blank=True, default="", db_default="", editable=False, help_text=meaning
+    )
+
+
+def _noted_flag(meaning: str) -> "models.BooleanField[bool, bool]":
+    return models.BooleanField(default=False, db_default=False, editable=False, help_text=meaning)
+
+
 class TaskQuerySet(models.QuerySet["Task"]):
     def delete(self) -> tuple[int, dict[str, int]]:
         """The projects' locks come before the rows', as in every edit, or two could deadlock."""
@@ -118,6 +129,13 @@ class Task(models.Model):
     facts_seen = models.CharField(
         max_length=16, blank=True, default="", db_default="", editable=False
     )
+    changed_files = _noted_text("The paths that git reported, one per line. None is a glob.")
+    required = _noted_text("The requirements that apply, as the rules last gave them.")
+    steps_done = _noted_text("The keys of the steps that its present work has been through.")
+    owed_review = _noted_text("The workflow whose review an agent's report would have shed.")
+    approved = _noted_flag("Its latest approval stands.")
+    approval_asked = _noted_flag("A tick made it await approval, because it owes one.")
+    merge_left = _noted_flag("Of its column's steps, only the merge is still to do.")
     # See TaskWorkflowSelection.shelved.
     shelved = models.BooleanField(default=False, db_default=False, editable=False)
     # Never unset: however such a task is reopened, its selection is looked for by its id.

@@ -1,7 +1,7 @@
 """A list of rules as a formset."""
 
 import csv
-import io
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +18,9 @@ from workflows.definition import StepSpec, WorkflowSpec
 from workflows.exceptions import Invalid
 from workflows.rules import EVERY_TASK, PRIORITIES, RuleSpec
 from workflows.titles import titles
+
+_QUOTED_OR_SEMICOLON = re.compile(r'("[^"]*")|;')
+_GLOBS = ("files", "except_files", "only_files")
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,12 @@ class Offer:
 
 
 class LabelsField(forms.CharField):
-    """Labels between commas. One that has a comma itself is in double quotes."""
+    """Labels between commas or semicolons. One that has either itself is in double quotes."""
+
+    def __init__(self, label: str, placeholder: str = "") -> None:
+        widget = forms.TextInput({"placeholder": placeholder or False})
+        longest = limits.LABELS * limits.LABEL
+        super().__init__(label=label, required=False, max_length=longest, widget=widget)
 
     def prepare_value(self, value: Any) -> Any:
         if isinstance(value, tuple | list):
@@ -57,14 +65,15 @@ class LabelsField(forms.CharField):
         return value
 
     def clean(self, value: Any) -> list[str]:
-        rows = csv.reader(super().clean(value).splitlines(), skipinitialspace=True)
+        text = _QUOTED_OR_SEMICOLON.sub(lambda match: match[1] or ",", super().clean(value))
+        rows = csv.reader(text.splitlines(), skipinitialspace=True)
         return [label for row in rows for label in row]
 
 
 def _quoted(label: str) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="").writerow([label])
-    return text.getvalue()
+    if re.search('[,;"]', label):
+        return '"{}"'.format(label.replace('"', '""'))
+    return label
 
 
 class StepsField(forms.MultipleChoiceField):
@@ -75,12 +84,8 @@ class StepsField(forms.MultipleChoiceField):
 
 class RuleForm(forms.Form):
     name = forms.CharField(max_length=limits.KEY)
-    labels = LabelsField(
-        label="With any of these labels",
-        required=False,
-        max_length=limits.LABELS * limits.LABEL,
-        widget=forms.TextInput({"placeholder": "bug, hotfix"}),
-    )
+    labels = LabelsField("With any of these labels", "bug, hotfix")
+    not_labels = LabelsField("With none of these labels")
     priorities = forms.MultipleChoiceField(
         label="With one of these priorities",
         choices={name: name for name in PRIORITIES},
@@ -93,10 +98,16 @@ class RuleForm(forms.Form):
         placeholder="**/migrations/**",
         required=False,
     )
+    except_files = TextField(label="Not counting files that match", rows=2, required=False)
+    only_files = TextField(label="With only files that match", rows=2, required=False)
     share = CountField(
         label="Share, in %", placeholder="100", min_value=0, max_value=EVERY_TASK, required=False
     )
-    workflow = forms.ChoiceField(label="Follow the workflow")
+    workflow = forms.ChoiceField(label="Follow the workflow", required=False)
+    # These three are a requirement's, and are hidden while a workflow is chosen.
+    approval = forms.BooleanField(label="Require a person's approval", required=False)
+    required_steps = LabelsField("Require these steps", "security, docs")
+    needs = LabelsField("Require an agent that has", "gpu, careful")
     steps = StepsField(label="Optional steps", required=False, widget=forms.CheckboxSelectMultiple)
     # The workflow whose steps the boxes are, and whether they were chosen or are its defaults.
     steps_of = forms.CharField(required=False, widget=forms.HiddenInput)
@@ -109,15 +120,15 @@ class RuleForm(forms.Form):
         self.stored = stored
         self.rule: RuleSpec | None = self.initial.get("rule")
         fields: Any = self.fields
-        fields["workflow"].choices = {"": "Choose…", **offer.titles}
+        fields["workflow"].choices = {"": "None: this is a requirement", **offer.titles}
         optional = offer.optional_steps(self["steps_of"].value())
         fields["steps"].choices = {step.key: step.name or step.key for step in optional}
 
-    def clean_files(self) -> list[str]:
+    def _globs(self, name: str) -> list[str]:
         """Commas part globs as new lines do, but not in a glob that is stored with one."""
-        stored = {glob for rule in self.stored for glob in rule.files}
+        stored = {glob for rule in self.stored for glob in getattr(rule, name)}
         globs = []
-        for line in self.cleaned_data["files"].splitlines():
+        for line in self.cleaned_data[name].splitlines():
             if line in stored:
                 globs.append(line)
             else:
@@ -138,7 +149,12 @@ class RuleForm(forms.Form):
         values = {name: self.cleaned_data[name] for name in RuleFields.model_fields}
         if values["share"] is None:
             values["share"] = EVERY_TASK
-        rule = RuleSpec(**values | {"steps": self._steps()})
+        values |= {name: self._globs(name) for name in _GLOBS}
+        if values["workflow"]:
+            values |= {"steps": self._steps(), "approval": False, "needs": ()}
+        else:
+            values["steps"] = [key for key in self.cleaned_data["required_steps"] if key.strip()]
+        rule = RuleSpec(**values)
         try:
             self.rule = check_rule(rule, self.offer.workflows.values())
         except Invalid as error:
@@ -204,7 +220,8 @@ def _initial(rule: RuleSpec, offer: Offer) -> dict[str, Any]:
     optional = offer.optional_steps(rule.workflow)
     return RuleFields.of(rule) | {
         "rule": rule,
-        "files": "\n".join(rule.files),
+        **{name: "\n".join(getattr(rule, name)) for name in _GLOBS},
+        "required_steps": () if rule.workflow else rule.steps,
         "share": None if rule.share == EVERY_TASK else rule.share,
         "steps": [step.key for step in optional if step.is_on(rule.steps)],
         "steps_of": rule.workflow,

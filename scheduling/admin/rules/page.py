@@ -1,5 +1,6 @@
 """Editing a list of rules: change, preview, confirm."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,9 @@ from django.utils import timezone
 from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.pages import may, require, url
 from scheduling.admin.rules.forms import Offer, rule_formset
-from scheduling.admin.rules.rows import Rows
+from scheduling.admin.rules.rows import Row, Rows
 from scheduling.edits import Edit, Preview
+from scheduling.edits.rule_fields import warnings_about
 from scheduling.edits.rules import SetRules, read_rules, rules_version
 from workflows.exceptions import Invalid, NotFound, Refused
 from workflows.lookup import find_project
@@ -96,6 +98,17 @@ class RulesView(EditView):
             return [rule for rule in self.stored if rule.name != name]
         return [replace(r, share=int(share)) if r.name == name else r for r in self.stored]
 
+    def _warnings(self, rows: list[Row]) -> Iterator[str]:
+        for row in rows:
+            if "rule" not in row or row["form"]["DELETE"].value():
+                continue
+            yield from warnings_about(row["rule"], self.workflows.values())
+            if row.get("shadow"):
+                yield (
+                    f"“{row['rule'].name}” would never choose: “{row['shadow'].name}”, above it, "
+                    "takes all of its tasks"
+                )
+
     def context(self) -> dict[str, Any]:
         rows = Rows(self.project, self.offer)
         own = rows.editable(self.formset.in_order(), self.stored)
@@ -107,12 +120,7 @@ class RulesView(EditView):
             "formset": self.formset,
             "version": self.version,
             "rows": own,
-            "warnings": [
-                f"“{row['rule'].name}” would never choose: “{row['shadow'].name}”, above it, "
-                "takes all of its tasks"
-                for row in own
-                if row.get("shadow") and not row["form"]["DELETE"].value()
-            ],
+            "warnings": list(self._warnings(own)),
             "left_behind": rows.left_behind(self.stored),
             "steps": self.offer.steps_by_workflow(),
             "editable": may(self.request, CHANGE),

@@ -47,6 +47,8 @@ class Rows:
         return [{"name": name, **self._tasks(name, site)} for name in sorted(gone)]
 
     def _row(self, rule: RuleSpec, earlier: Sequence[RuleSpec], *, site: bool) -> Row:
+        if not rule.workflow:
+            return {"rule": rule}
         return {
             "rule": rule,
             "workflow": self.offer.titles[rule.workflow],

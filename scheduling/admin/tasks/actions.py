@@ -96,7 +96,8 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
         # A note is worth sending again, now that its author has been told what happened.
         offered = tasks if action.takes == "note" else [t for t in tasks if t.pk not in stale]
         held = _held(request, action, offered)
-        if not changed and not held:
+        asking = _asking(request, name, offered)
+        if not changed and not held and not asking:
             try:
                 messages.success(request, _do(request, action, chosen, tasks))
                 return HttpResponseRedirect(back)
@@ -120,6 +121,7 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
         changed=len(changed),
         happened=happened,
         held=held,
+        asking=asking,
         held_keys=[key for key, _ in held],
         offered=_named(offered),
         ids=carry([task.pk for task in offered]),
@@ -132,6 +134,8 @@ def _do(request: HttpRequest, action: Action, chosen: Keys, tasks: list[Task]) -
     who, typed = actor(request), plain(request.POST.get(action.takes, ""))
     project, [key, *_] = next(iter(chosen.items()))
     if action.takes == "note":
+        if not typed and action.operation is moves.send_back:
+            raise Invalid(f"say what should change, or whoever takes {key} has nothing to go on")
         action.operation(project, key, typed, actor=who)
         return f"{action.done.format(key)}."
     if action.takes == "column":
@@ -162,6 +166,14 @@ def _held(request: HttpRequest, action: Action, tasks: list[Task]) -> list[tuple
     if (len(tasks) == 1 and agreed) or all(key in agreed for key, _ in held):
         return []
     return held
+
+
+def _asking(request: HttpRequest, name: str, tasks: list[Task]) -> list[str]:
+    """The tasks whose question a Clear would leave unanswered, unless the operator has agreed."""
+    if name != "clear" or "unanswered" in request.POST:
+        return []
+    asking = Task.objects.filter(pk__in=[task.pk for task in tasks]).exclude(question="")
+    return list(asking.order_by("id").values_list("key", flat=True))
 
 
 def _seen(request: HttpRequest, ids: list[int]) -> Seen:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Max, QuerySet, Sum
+from django.db.models import Exists, Max, OuterRef, QuerySet, Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
@@ -13,7 +13,9 @@ from scheduling.admin.selections.choice import who_chose
 from scheduling.admin.tasks import history
 from scheduling.admin.workflows.picture import parked_columns
 from scheduling.agents import work
+from scheduling.models import Branch
 from scheduling.readers.explain import Explanation
+from scheduling.readers.obligations import approval_in_words, requirements_in_words
 from workflows.exceptions import Refused
 from workflows.locks import consistent_reads
 from workflows.models import PromptOverride, Task
@@ -71,6 +73,8 @@ def _standing(task: Task, explanation: Explanation) -> dict[str, Any]:
         "card": card,
         "resolution": resolution,
         "choice": who_chose(task, explanation.selections),
+        "requirements": requirements_in_words(task),
+        "approval": approval_in_words(task, explanation.selections),
         "parked": parked_columns(resolution.workflow),
     }
     if task.pr_url.lower().startswith(("http://", "https://")):
@@ -94,6 +98,7 @@ def _prompts(task: Task, selections: SelectionCache) -> dict[str, Any]:
 def _links(task: Task) -> dict[str, Any]:
     def head(tasks: QuerySet[Task]) -> Head:
         shown = tasks.select_related("column").only("key", "title", "column")
+        shown = shown.annotate(unmerged=Exists(Branch.unmerged().filter(task=OuterRef("pk"))))
         return Head.of(shown.order_by("shelved", "id"), MAX_LINKED)
 
     return {

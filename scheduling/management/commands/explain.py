@@ -4,12 +4,13 @@ from django.core.management import CommandParser
 
 from scheduling.management import base
 from scheduling.readers.explain import Explanation
+from scheduling.readers.obligations import approval_in_words, requirements_in_words
 from workflows.locks import consistent_reads
 from workflows.lookup import find_project, find_tasks
 
 
 class Command(base.Command):
-    help = "Say why a task follows its workflow, and why it waits."
+    help = "Say why a task follows its workflow, what is required of it, and why it waits."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project", metavar="PROJECT")
@@ -19,12 +20,16 @@ class Command(base.Command):
     def handle(self, *, project: str, task: str, json: bool, **_: Any) -> None:
         found = find_project(project)
         with consistent_reads():
-            [facts] = Explanation(found.pk).describe(find_tasks(found, [task]))
+            explanation, [row] = Explanation(found.pk), find_tasks(found, [task])
+            [facts] = explanation.describe([row])
+            owed = requirements_in_words(row) + approval_in_words(row, explanation.selections)
         if json:
             self.print_json(facts)
             return
         self.say(f"{facts['key']} {facts['title']}")
         self.say(f"Workflow: {facts['workflow']}. {facts['why_workflow']}")
+        for sentence in owed:
+            self.say(sentence)
         self.say(f"Column: {facts['column']}")
         for wait in facts["waiting"]:
             self.say(f"Waiting: {wait['text']}")

@@ -77,7 +77,7 @@ def test_a_stale_note_is_kept_and_can_be_sent_again(operator, project, open_task
 def test_taking_a_task_from_its_agent_asks_first(operator, project, api, open_task, press, do):
     task = add(project, "A", column="doing")
     api.claim()
-    question = press(open_task(task), do, column="done")
+    question = press(open_task(task), do, column="done", note="Again.")
     assert "bot is working on A" in words(question)
     assert "discarded" in words(question)
     assert tick(project) == []

@@ -116,7 +116,24 @@ def _insert(apps, row, shift):
 
 def _add_to_the_second_release():
     leaves = [("workflows", "0009_tracker_lists"), ("scheduling", "0007_notifications")]
-    apps = MigrationExecutor(connection).migrate(leaves).apps
+    executor = MigrationExecutor(connection)
+    executor.migrate(leaves)
+    apps = executor.loader.project_state(leaves).apps
     task = apps.get_model("workflows.Task").objects.get(key="SWITCHED")
     text = "proposed by the agent that worked on DONE"
     apps.get_model("scheduling.Event").objects.create(task=task, kind="edited", text=text)
+    _add_reviewed_tasks(apps)
+
+
+def _add_reviewed_tasks(apps):
+    tasks = apps.get_model("workflows.Task").objects
+    review = tasks.get(key="REVIEWED").column
+    project = apps.get_model("workflows.Project").objects.create(key="reviewed", name="Reviewed")
+    configs = apps.get_model("workflows.ProjectConfig").objects
+    configs.create(project=project, default_workflow=review.workflow)
+    for key, awaiting in (("APPROVED", False), ("AWAITING", True)):
+        flags = {"started": True, "cleared": True, "awaiting_approval": awaiting}
+        task = tasks.create(project=project, key=key, title=key, column=review, **flags)
+        commits = [{"sha": "c2", "subject": "Mend"}, {"sha": "c1", "subject": "Build"}]
+        branches = apps.get_model("scheduling.Branch").objects
+        branches.create(task=task, name=key, commits=commits, reported_at=timezone.now())

@@ -6,8 +6,9 @@ from scheduling.agents import leases
 from scheduling.agents.tokens import authenticate
 from scheduling.edits.workflows import starters
 from scheduling.models import Hearing, Lease, Scope
+from tests.factories import describe, tick
 from tests.integration.upgrade.conftest import SECRET
-from workflows.models import Task, Workflow
+from workflows.models import Project, Task, Workflow
 
 
 def test_a_token_keeps_every_scope(upgraded):
@@ -38,3 +39,10 @@ def test_a_pull_request_that_no_agent_named_keeps_its_word(upgraded):
 def test_a_proposal_that_only_history_told_of_is_a_field(upgraded):
     proposed = Task.objects.exclude(proposed_by="").values_list("key", "proposed_by")
     assert list(proposed) == [("SWITCHED", "DONE")]
+
+
+def test_a_task_that_was_past_its_review_counts_as_approved(upgraded):
+    project = Project.objects.get(key="reviewed")
+    assert describe(project, "APPROVED")["approved"]["commit"] == "c2"
+    assert describe(project, "AWAITING")["approved"] is None
+    assert tick(project) == [("APPROVED", "done", "released")]

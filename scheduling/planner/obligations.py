@@ -1,0 +1,117 @@
+"""What a task owes before its code is merged or a tick finishes it, and which steps are due.
+
+The tick, a claim, the door to the base and a task's page all ask here.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from scheduling.planner.state import TaskState
+from workflows.columns import ColumnSpec, Kind
+from workflows.definition import StepSpec, WorkflowSpec, first_of
+from workflows.records import Selection, steps_chosen
+from workflows.rules import Requirement, read_requirements
+
+
+@dataclass(frozen=True)
+class Obligations:
+    task: TaskState
+    workflow: WorkflowSpec  # the one that it stands in
+    column: ColumnSpec
+    followed: WorkflowSpec
+    selection: Selection | None
+
+    @cached_property
+    def requirements(self) -> list[Requirement]:
+        return read_requirements(self.task.required)
+
+    @cached_property
+    def steps(self) -> list[StepSpec]:
+        """Those of its column that are switched on for it."""
+        required = [key for requirement in self.requirements for key in requirement.steps]
+        chosen = steps_chosen(self.selection, self.workflow.id)
+        return self.workflow.steps_in(self.column, chosen, required)
+
+    @cached_property
+    def merges(self) -> list[StepSpec]:
+        return [step for step in self.steps if step.merges]
+
+    @cached_property
+    def why_approval(self) -> str:
+        """Why it needs a person's approval, whether or not it has one. "" if it needs none."""
+        for workflow in (self.followed, self.workflow):
+            if workflow.final_review:
+                return f'"{workflow.name}" has a review by a person'
+        if self.merges and self.column.asks_a_person:
+            return "its merge stands in a review by a person"
+        for requirement in self.requirements:
+            if why := self._asked_by(requirement):
+                return f'the requirement "{requirement.name}" {why}'
+        chosen_by_a_person = self.selection and not self.selection.rule
+        if self.task.owed_review and not chosen_by_a_person:
+            return f'the files that an agent reported call for "{self.task.owed_review}"'
+        return ""
+
+    @property
+    def owed(self) -> str:
+        """The same, while it has no approval."""
+        return "" if self.task.approved else self.why_approval
+
+    @property
+    def merge_is_held(self) -> bool:
+        """Whether its column has a merge that must be done before it leaves, and is not yet."""
+        if not self.merges or self.task.cleared:
+            return False
+        return self.task.merge_left or bool(self.owed)
+
+    @property
+    def steps_due(self) -> list[StepSpec]:
+        """What a claim gets. A merge that needs approval comes last, and in a claim of its own."""
+        if not self.merges or not (self.why_approval or self.task.merge_left):
+            return self.steps
+        others = [step for step in self.steps if not step.merges]
+        if others and not self.task.merge_left:
+            return others
+        return [] if self.owed else self.merges
+
+    @property
+    def waits_to_merge(self) -> bool:
+        """Whether an approval is all that its column's merge waits for."""
+        return self.merge_is_held and not self.steps_due
+
+    @property
+    def work_is_done(self) -> bool:
+        """Whether a person who approves it here approves its work, not a proposal or a plan."""
+        task, workflow, column = self.task, self.workflow, self.column
+        if task.approval_asked or task.merge_left:
+            return True
+        if task.planning or task.bound_for_id or not (task.started or column.active):
+            return False
+        if workflow.final_review:
+            return column == workflow.final_review or workflow.is_past_review(column)
+        if column.kind is Kind.WORKING and not task.cleared:
+            return False
+        return first_of(Kind.WORKING, workflow.after(column)) is None
+
+    def _asked_by(self, requirement: Requirement) -> str:
+        if requirement.approval:
+            return "asks for one"
+        for key in requirement.steps:
+            if key in self.task.steps_done.splitlines():
+                continue
+            step = next((step for step in self.workflow.steps if step.key == key), None)
+            if step is None:
+                return f'asks for the step "{key}", which "{self.workflow.name}" lacks'
+            if step.column not in self._columns_ahead:
+                return f'asks for the step "{key}", which the task has passed without'
+        return ""
+
+    @cached_property
+    def _columns_ahead(self) -> list[str]:
+        way = self.workflow.way_from(self.column)
+        for column in self.workflow.columns:
+            if column.id == self.task.bound_for_id:
+                return [each.key for each in self.workflow.way_from(column)]
+        if self.task.cleared or self.task.merge_left:
+            way = way[1:]
+        return [each.key for each in way]

@@ -1,0 +1,68 @@
+"""What is required of tasks, and who has approved them, from their rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils import timezone
+
+from scheduling.models import Approval, Branch
+from scheduling.planner.choosing import Chooser
+from scheduling.planner.obligations import Obligations
+from scheduling.planner.state import TaskState
+from workflows.models import Rule, Task
+from workflows.rules import demands, read_requirements
+from workflows.selection import SelectionCache, resolve_workflow
+
+
+def obligations_of(task: Task, selections: SelectionCache) -> Obligations:
+    workflow, column = selections.locate(task.project_id, task.column_id)
+    followed = resolve_workflow(task, selections).workflow
+    return Obligations(
+        TaskState.of(task), workflow, column, followed, selections.selection(task.pk)
+    )
+
+
+def standing_approvals(tasks: Sequence[Task]) -> dict[int, dict[str, Any]]:
+    """By task, as its JSON has it. No query if none is approved."""
+    rows = Approval.objects.filter(task__in=[task.pk for task in tasks if task.approved])
+    return {
+        row.task_id: {"by": row.actor, "at": row.at, "commit": row.commit or None} for row in rows
+    }
+
+
+def requirements_in_words(task: Task) -> list[str]:
+    """One sentence for each: what is required, by which rule, and why that applies."""
+    requirements = read_requirements(task.required)
+    if not requirements:
+        return []
+    chooser = Chooser(Rule.objects.tried_in(task.project_id).specs(), "")
+    matching = {rule.requirement.mark: rule for rule in chooser.matches(task).requirements}
+    sentences = []
+    for each in requirements:
+        why = "it matched earlier"
+        if each.mark in matching:
+            why = ", and ".join(chooser.reasons(matching[each.mark], task))
+        what = demands(each.approval, each.steps, each.needs)
+        sentences.append(f'The rule "{each.name}" requires {what}: {why}.')
+    return sentences
+
+
+def approval_in_words(task: Task, selections: SelectionCache) -> list[str]:
+    """Who approved what, or else why an approval is owed, and why the last one ended."""
+    obligations = obligations_of(task, selections)
+    if not task.approved and (obligations.column.terminal or not obligations.owed):
+        return []
+    sentences = []
+    if obligations.owed:
+        sentences.append(f"A person must approve its work, because {obligations.owed}.")
+    latest = task.approvals.last()
+    if latest is None:
+        return sentences
+    what = f"commit {latest.commit[:8]}" if latest.commit else "it"
+    given = f"{latest.actor} approved {what} on {timezone.localtime(latest.at):%b %d, %H:%M}"
+    if task.approved:
+        return [f"{given}."]
+    tip = Branch.objects.filter(task=task).values_list("commit", flat=True).first() or ""
+    if tip != latest.commit:
+        return [*sentences, f"{given}, but its branch is now at {tip[:8] or 'no commit'}."]
+    return [*sentences, f"{given}, but it has since gone back to work or been reopened."]

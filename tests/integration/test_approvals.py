@@ -1,0 +1,186 @@
+"""Nothing that owes an approval is merged or finished without one, of that very commit."""
+
+import pytest
+
+from scheduling.tasks import flags, moves
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    REVIEW,
+    WIP,
+    add,
+    columns,
+    configure,
+    describe,
+    drain,
+    edit,
+    hold,
+    make_workflow,
+    save_rules,
+    tick,
+    waiting,
+)
+from workflows.definition import StepSpec
+from workflows.rules import RuleSpec
+from workflows.traits import trait
+
+RISKY = RuleSpec("risky", labels=["risky"], approval=True)
+
+
+def merge_step(column):
+    return StepSpec("merge", column, "Merge it.", action="merge")
+
+
+@pytest.fixture
+def quick(db):
+    """It builds and merges in one column, and has no review."""
+    make_workflow("quick", ["doing", merge_step("doing")], todo=QUEUE, doing=WIP, done=COMPLETE)
+
+
+@pytest.fixture
+def reviewed(api):
+    """A awaits approval of the commit c1."""
+    add(api.project, "A", workflow="starter-merge", column="building")
+    api.end(api.claim(), branch="a", commit="c1", changed_files=["a.py"])
+    api.end(api.claim())
+    return api.project
+
+
+def approve(project):
+    flags.approve(project, ["A"], actor="lead")
+    drain()
+
+
+def steps(claim):
+    return [step["key"] for step in claim["steps"]]
+
+
+def ask(api, claim, commit="c1", files=("a.py",)):
+    response = api.end(claim, "merge", commit=commit, changed_files=list(files))
+    if response.status_code == 200:
+        return "yes"
+    assert (response.status_code, response.json()["error"]["code"]) == (409, "unapproved")
+    return response.json()["error"]["message"]
+
+
+def test_only_the_approved_commit_passes_the_door(api, reviewed):
+    approve(reviewed)
+    assert describe(reviewed, "A")["approved"] | {"at": 0} == {
+        "by": "lead",
+        "at": 0,
+        "commit": "c1",
+    }
+    claim = api.claim()
+    assert (steps(claim), claim["task"]["commit"], ask(api, claim)) == (["merge"], "c1", "yes")
+    assert "what was approved is c1, not c2" in ask(api, claim, "c2")
+
+
+def test_another_tip_ends_the_approval_and_the_page_says_so(api, reviewed, admin_client):
+    approve(reviewed)
+    api.end(api.claim(), "fail", retry_after=1, commit="c2", changed_files=["a.py"])
+    tick(reviewed, later=5)
+    assert "approval" in waiting(reviewed, "A")
+    page = admin_client.get(f"/admin/workflows/task/{reviewed.tasks.get().pk}/", follow=True).text
+    assert "lead approved commit c1" in page
+    assert "but its branch is now at c2" in page
+
+
+def test_work_that_is_sent_back_needs_approval_again(api, reviewed):
+    approve(reviewed)
+    api.end(api.claim(), "send-back", note="It conflicts.")
+    assert describe(reviewed, "A")["approved"] is None
+
+
+def test_approving_a_proposal_approves_no_work(api):
+    save_rules(api.project, [RISKY])
+    add(api.project, "A", labels=["risky"], awaiting_approval=True)
+    approve(api.project)
+    api.end(api.claim())
+    assert (columns(api.project), list(waiting(api.project, "A"))) == ({"A": "doing"}, ["approval"])
+
+
+@pytest.mark.parametrize("act", ["clear", "move"])
+def test_a_clear_or_a_move_past_the_review_is_an_approval(api, reviewed, act):
+    if act == "clear":
+        flags.clear(reviewed, ["A"], actor="lead")
+    else:
+        moves.move(reviewed, ["A"], "merging", actor="lead")
+    drain()
+    assert ask(api, api.claim()) == "yes"
+
+
+def test_a_planners_stray_file_sheds_no_review(api, quick):
+    configure(api.project, default_workflow="starter-merge")
+    save_rules(api.project, [RuleSpec("docs", "quick", files=["*.md"])])
+    add(api.project, "A")
+    api.end(api.claim(), commit="c0", files=["PLAN.md"], changed_files=["PLAN.md"])
+    drain()
+    claim = api.claim()
+    assert steps(claim) == ["doing"]
+    api.end(claim, commit="c1", changed_files=["PLAN.md", "payments.py"])
+    assert (list(waiting(api.project, "A")), api.claim()) == (["approval"], None)
+    approve(api.project)
+    claim = api.claim()
+    assert (steps(claim), ask(api, claim, files=["PLAN.md", "payments.py"])) == (["merge"], "yes")
+    api.end(claim)
+    assert columns(api.project) == {"A": "done"}
+
+
+def test_a_docs_task_that_edits_code_is_stopped_at_the_door(api, quick):
+    configure(api.project, default_workflow="starter-merge")
+    save_rules(api.project, [RuleSpec("docs", "quick", only_files=["docs/**"])])
+    add(api.project, "A", files=["docs/a.md"], column="doing")
+    claim = api.claim()
+    assert steps(claim) == ["doing", "merge"]
+    assert "needs a person's approval" in ask(api, claim, files=["docs/a.md", "src/auth.py"])
+    api.end(claim)
+    assert (columns(api.project), list(waiting(api.project, "A"))) == ({"A": "doing"}, ["approval"])
+
+
+def test_a_merge_in_the_review_column_asks_first(api):
+    order = [merge_step("review"), "review"]
+    make_workflow("own", order, todo=QUEUE, doing=WIP, review=REVIEW, done=COMPLETE)
+    add(api.project, "A", workflow="own", column="review")
+    first = api.claim()
+    api.end(first, commit="c1")
+    assert (steps(first), api.claim()) == (["review"], None)
+    approve(api.project)
+    claim = api.claim()
+    assert (steps(claim), ask(api, claim)) == (["merge"], "yes")
+    api.end(claim)
+    assert columns(api.project) == {"A": "done"}
+
+
+def test_a_rule_that_hands_a_task_on_beyond_the_review_leaves_it_owing(api):
+    merging = [trait("merge")]
+    make_workflow("own", [merge_step("merging")], doing=WIP, merging=merging, done=COMPLETE)
+    configure(api.project, default_workflow="own")
+    save_rules(api.project, [RuleSpec("risky", "starter-merge", labels=["risky"])])
+    add(api.project, "A", column="merging")
+    edit(api.project, "A", labels=["risky"])
+    drain()
+    facts = describe(api.project, "A")
+    assert (facts["workflow"], facts["column"]) == ("starter-merge", "merging")
+    assert (list(waiting(api.project, "A")), api.claim()) == (["approval"], None)
+
+
+@pytest.mark.parametrize(("labels", "column"), [([], "done"), (["risky"], "soak")])
+def test_a_review_that_a_timer_ends_passes_but_meets_no_requirement(project, labels, column):
+    soak = [REVIEW, hold("timer", durationMs=1000)]
+    make_workflow("timed", doing=WIP, soak=soak, done=COMPLETE)
+    save_rules(project, [RISKY])
+    add(project, "A", workflow="timed", labels=labels, column="doing")
+    flags.clear(project, ["A"], actor="test")
+    tick(project)
+    tick(project, later=5)
+    assert columns(project) == {"A": column}
+
+
+def test_commits_that_nothing_merged_are_told_to_dependents(api, admin_client):
+    add(api.project, "A", column="doing")
+    add(api.project, "B", depends_on=["A"])
+    api.end(api.claim(), branch="work/a", commit="c1")
+    assert [each["unmerged"] for each in api.claim()["dependencies"]] == ["work/a"]
+    pages = [f"/admin/workflows/task/{task.pk}/" for task in api.project.tasks.order_by("key")]
+    first, second = (admin_client.get(page, follow=True).text for page in pages)
+    assert ('id="unmerged"' in first, "not merged" in second) == (True, True)
