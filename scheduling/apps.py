@@ -17,6 +17,7 @@ class SchedulingConfig(AppConfig):
     def ready(self) -> None:
         from scheduling import history
         from scheduling.edits.workflows import starters
+        from scheduling.flow import enrolling
         from scheduling.hosting import installing
         from scheduling.notifications import raising
         from scheduling.tick import hearing, wakes
@@ -26,6 +27,7 @@ class SchedulingConfig(AppConfig):
         checks.register(check_settings)
         request_started.connect(hearing.on_request)
         history.recorded.connect(raising.on_recorded)
+        history.recorded.connect(enrolling.on_recorded)
         signals.changed.connect(wakes.on_change)
         post_save.connect(wakes.on_project_saved, sender=Project)
         permissions = installing.NewPermissions()

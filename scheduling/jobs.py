@@ -8,8 +8,10 @@ from django.utils import timezone
 
 from scheduling.agents import pull_requests
 from scheduling.broker import enqueue
+from scheduling.edits.trials import update_stale_trials
 from scheduling.models import Sweep, Tick
 from scheduling.monitoring import housekeeping
+from scheduling.notifications.raising import announce_verdicts
 from scheduling.readers import feed
 from scheduling.tick import run_full_pass, run_tick
 from workflows.exceptions import NotFound
@@ -61,6 +63,8 @@ def sweep() -> None:
         enqueue("check_pull_requests")
     housekeeping.prune()
     feed.number_events()  # so that its first reader finds no backlog
+    update_stale_trials()
+    announce_verdicts()
 
 
 @transaction.atomic

@@ -88,6 +88,8 @@ def record_finish(lease: Lease, report: Report, extras: Extras, *, actor: str) -
     update_tasks([task.pk], **fields)
     entries = _said(task, column, output, fields.get("question", ""))
     entries[-1] = entries[-1]._replace(cost=extras.cost)
+    if "files" in fields and not task.started:  # a trial goes by the files that it had before
+        entries[-1] = entries[-1]._replace(values={"files": (task.files, fields["files"])})
     history.record(entries, actor=actor)
     reports.propose(lease.project, task, extras.tasks, actor=actor)
     _show_the_rules(lease, task, fields, actor)

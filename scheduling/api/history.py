@@ -1,15 +1,17 @@
-"""What the tasks' history tells: flow figures, and the feed of events."""
+"""What the tasks' history tells: flow figures, trials, and the feed of events."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from scheduling.api.auth import AgentRequest
 from scheduling.api.schemas import ERRORS, Key
+from scheduling.flow.comparison import Verdict
 from scheduling.flow.figures import By, describe, grouped
 from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, Period
+from scheduling.flow.trials import describe_trials
 from scheduling.readers import feed
 from workflows.locks import consistent_reads
 
@@ -31,15 +33,43 @@ class FlowGroup(BaseModel):
     revision: int | None = Field(None, description="With by=revision. Null: not recorded.")
     rule: str | None = Field(None, description="With by=rule. Null: no rule chose.")
     finished: int
-    timed: int = Field(description="Those whose start is known: the sample of the three times.")
+    timed: int = Field(description="Those whose start is known: the sample of the times.")
     cycle_seconds: Seconds
     work_seconds: Seconds
     wait_seconds: Seconds
+    planning_seconds: Seconds = Field(description="The part of the work that precedes the cycle.")
     send_backs: int
     failures: int
     cost: float
     costed: int = Field(description="Those for which an agent reported a cost.")
     before_upgrade: int = Field(description="Those begun before revision and cost were recorded.")
+
+
+class TrialArm(BaseModel):
+    tasks: int
+    finished: int
+    unfinished: int = Field(description="Deleted, abandoned, or not finished in seven days.")
+    counted: int = Field(description="Those that the measures rest on.")
+
+
+class TrialMeasure(BaseModel):
+    verdict: Verdict | None = Field(description="Of the share, against the rest.")
+    low: float | None = Field(description="A ratio; for trouble, a difference. Null: too few.")
+    high: float | None
+    withheld: bool = Field(description="The arm that looks better leaves more tasks unfinished.")
+
+
+class TrialResult(BaseModel):
+    rule: str
+    project: str | None = Field(description="Whose rule it is. Null: the site's.")
+    share: int
+    began: datetime
+    ended: datetime | None
+    restarted: bool = Field(description="It began afresh at an upgrade.")
+    arms: dict[Literal["in", "out"], TrialArm]
+    left_out: int = Field(description="Tasks whose draws changed sides with the share.")
+    measures: dict[Literal["time", "work", "trouble", "cost"], TrialMeasure]
+    summary: str
 
 
 class FeedQuery(BaseModel):
@@ -81,6 +111,14 @@ def get_flow(request: AgentRequest, project: str, query: Query[FlowQuery]) -> li
     with consistent_reads():
         groups = grouped(Period.last(query.days, found).finished(), query.by)
     return [describe(group, query.by) for group in groups]
+
+
+@router.get("/projects/{project}/trials", response={200: list[TrialResult], **ERRORS})
+def list_trials(request: AgentRequest, project: str) -> list[dict[str, Any]]:
+    """The project's trials and the site's, ended ones included, over this project's tasks."""
+    found = request.auth.project(project)
+    with consistent_reads():
+        return describe_trials([found.pk])
 
 
 @router.get("/events", response={200: FeedPage, **ERRORS})

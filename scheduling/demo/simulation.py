@@ -100,7 +100,8 @@ class Simulation:
             code = Code(**{name: said.get(name) for name in reports.ABOUT_CODE})
             report = Report(said.get("output", ""), said.get("question", ""), code=code)
             leases.finish(claim.lease, report, extras, actor=actor)  # which ticks
-            if "review" in steps and self._now < self._person_leaves:
+            asks = self._project.tasks.filter(key=task["key"], awaiting_approval=True).exists()
+            if asks and self._now < self._person_leaves:
                 self._schedule(self._in_about(45), partial(self._approve, task["key"]))
 
     def _approve(self, key: str) -> None:

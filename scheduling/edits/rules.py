@@ -12,6 +12,7 @@ from django.db import OperationalError
 from scheduling.edits.base import Differences, Edit, Inverse, Proposal, Scope, Subject
 from scheduling.edits.differences import Difference
 from scheduling.edits.rule_fields import check_rules, warnings_about
+from scheduling.edits.trials import update_trials
 from scheduling.planner.state import Snapshot
 from scheduling.tasks.rules import apply_saved_rules, projects_that_rules_would_change
 from workflows.definition import WorkflowSpec
@@ -73,6 +74,7 @@ class SetRules(Edit):
         new = [replace(rule, workflow_id=ids.get(rule.workflow, 0)) for rule in self._new]
         Rule.objects.filter(project=project).delete()
         Rule.objects.bulk_create(_row(project, n, rule) for n, rule in enumerate(new))
+        update_trials(project.pk if project else None)
         summary, differences = _compare(self._old, self._new, self._titles)
         self._change = Change.objects.create(
             subject=Change.Subject.RULES,

@@ -1,87 +1,78 @@
-"""Two arms of a trial, measure by measure."""
+"""Two arms of a trial, measure by measure. In each, less is better."""
 
-from collections.abc import Callable, Sequence
 from enum import StrEnum
-from statistics import fmean, median
+from math import exp, log
+from operator import truediv
 from typing import NamedTuple
 
-from scheduling.flow import intervals
-from scheduling.flow.intervals import Estimate
-from scheduling.flow.journey import Journey
+from scheduling.flow.intervals import Difference
+from workflows.rules import EVERY_TASK
 
-CONFIDENCE = 0.95  # of all the intervals together
-MIN_TASKS = 8  # in each arm; fewer leave a median without bounds
+# Times and costs are compared by their logarithms, so anything less counts as this much.
+_LEAST = {"time": 0.1, "work": 0.1, "cost": 0.0001}
+MEASURES = ("time", "work", "trouble", "cost")
+# Each measure is another chance of a false verdict, so they share the risk (Bonferroni).
+_RISK = 0.05 / len(MEASURES)
+_LARGEST_LOG = 50
 
 
-class Unit(StrEnum):
-    SECONDS = "seconds"
-    COST = "cost"
-    SHARE = "share"
+class Observation(NamedTuple):
+    inside: bool
+    finished: bool
+    time: float
+    work: float | None
+    trouble: bool
+    cost: float | None
 
 
 class Verdict(StrEnum):
     LOWER = "lower"
     HIGHER = "higher"
-    TOO_FEW = "too few to tell"
-
-
-class Measure(NamedTuple):
-    """Less is better, in each. A share is of the tasks whose value is 1; the rest are medians."""
-
-    name: str
-    unit: Unit
-    of: Callable[[Journey], float | None]
-
-
-class Sample(NamedTuple):
-    size: int
-    value: float | None
 
 
 class Comparison(NamedTuple):
-    measure: Measure
-    trial: Sample
-    control: Sample
-    difference: Estimate | None  # the trial less the control
+    """The share against the rest: a ratio or, for trouble, a difference. None: too few tasks."""
 
-    @property
-    def verdict(self) -> Verdict:
-        if self.difference and self.difference.high < 0:
-            return Verdict.LOWER
-        if self.difference and self.difference.low > 0:
-            return Verdict.HIGHER
-        return Verdict.TOO_FEW
+    low: float | None = None
+    high: float | None = None
+    verdict: Verdict | None = None
+    withheld: bool = False  # the arm that looks better leaves more of its tasks unfinished
 
 
-MEASURES = (
-    Measure("Cycle time, median", Unit.SECONDS, lambda journey: journey.cycle_seconds),
-    Measure("Time at work, median", Unit.SECONDS, lambda journey: journey.work_seconds),
-    Measure("Sent back or failed", Unit.SHARE, lambda j: float(j.send_backs + j.failures > 0)),
-    Measure("Cost, median", Unit.COST, lambda journey: journey.cost),
-)
-# Each measure is another chance of a false verdict, so they share the risk (Bonferroni).
-_RISK = (1 - CONFIDENCE) / len(MEASURES)
+class Tally:
+    """Takes observations in the order of enrolment, of the draws that it `keeps`."""
 
+    def __init__(self, lowest_share: int, highest_share: int) -> None:
+        self._changed_sides = range(lowest_share, highest_share)
+        odds = lowest_share / (EVERY_TASK - len(self._changed_sides))
+        self._differences = {measure: Difference(odds, _RISK) for measure in MEASURES}
+        self._tasks, self._unfinished = [0, 0], [0, 0]  # outside, and inside
 
-def compare(trial: Sequence[Journey], control: Sequence[Journey]) -> list[Comparison]:
-    comparisons = []
-    for measure in MEASURES:
-        ours, our_bounds = _measure(measure, trial)
-        theirs, their_bounds = _measure(measure, control)
-        difference = None
-        if our_bounds and their_bounds:
-            difference = intervals.difference(our_bounds, their_bounds)
-        comparisons.append(Comparison(measure, ours, theirs, difference))
-    return comparisons
+    def keeps(self, draw: int) -> bool:
+        """Whether it has been on one side all along. Such draws have the same odds at all times."""
+        return draw not in self._changed_sides
 
+    def add(self, observation: Observation) -> None:
+        inside = observation.inside
+        self._tasks[inside] += 1
+        self._unfinished[inside] += not observation.finished
+        self._differences["trouble"].add(inside, observation.trouble)
+        for measure, least in _LEAST.items():
+            value = getattr(observation, measure)
+            if value is not None:
+                self._differences[measure].add(inside, log(max(value, least)))
 
-def _measure(measure: Measure, arm: Sequence[Journey]) -> tuple[Sample, Estimate | None]:
-    values = [value for value in map(measure.of, arm) if value is not None]
-    if not values:
-        return Sample(0, None), None
-    if measure.unit is not Unit.SHARE:
-        return Sample(len(values), median(values)), intervals.of_median(values, _RISK)
-    sample = Sample(len(values), fmean(values))
-    if len(values) < MIN_TASKS:
-        return sample, None
-    return sample, intervals.of_share(round(sum(values)), len(values), _RISK)
+    def compare(self, measure: str) -> Comparison:
+        bounds = self._differences[measure].bounds()
+        if bounds is None:
+            return Comparison()
+        if measure in _LEAST:
+            low, high = (exp(min(bound, _LARGEST_LOG)) for bound in bounds)
+        else:
+            low, high = (max(-1.0, min(bound, 1.0)) for bound in bounds)
+        theirs, ours = map(truediv, self._unfinished, self._tasks)
+        if bounds[1] < 0 and ours <= theirs:
+            return Comparison(low, high, Verdict.LOWER)
+        if bounds[0] > 0 and theirs <= ours:
+            return Comparison(low, high, Verdict.HIGHER)
+        return Comparison(low, high, withheld=not bounds[0] <= 0 <= bounds[1])

@@ -74,6 +74,10 @@ class Group:
         return Spread.of(journey.wait_seconds for journey in self.timed)
 
     @cached_property
+    def planning(self) -> Spread:
+        return Spread.of(journey.planning_seconds for journey in self.timed)
+
+    @cached_property
     def costs(self) -> list[float]:
         return [journey.cost for journey in self.journeys if journey.cost is not None]
 
@@ -135,6 +139,7 @@ def describe(group: Group, by: By) -> dict[str, Any]:
         "cycle_seconds": group.cycle._asdict(),
         "work_seconds": group.work._asdict(),
         "wait_seconds": group.wait._asdict(),
+        "planning_seconds": group.planning._asdict(),
         "send_backs": group.send_backs,
         "failures": group.failures,
         "cost": group.cost,

@@ -1,54 +1,47 @@
-"""Intervals for the difference between two samples, which assume no shape of distribution.
+"""An interval for the difference between two arms' means, which holds at every look at once.
 
-Each sample gets an interval of its own, and `difference` combines the two by the method of
-variance estimates recovery (MOVER).
+See Waudby-Smith, Arbour, Sinha, Kennedy and Ramdas, "Time-uniform central limit theory and
+asymptotic confidence sequences".
 """
 
-from collections.abc import Sequence
-from math import exp, hypot, lgamma, log, sqrt
-from statistics import NormalDist, median
-from typing import NamedTuple
+from math import log, sqrt
+
+MIN_TASKS = 8  # in each arm; the method is asymptotic
+_TIGHTEST_AT = 100  # tasks
 
 
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
+class Difference:
+    """Inside less outside. `odds` is any task's chance of being inside."""
 
+    def __init__(self, odds: float, risk: float) -> None:
+        self._weights = (-1 / (1 - odds), 1 / odds)
+        self._risk = risk
+        self._tuning = (log(1 - 2 * log(risk)) - 2 * log(risk)) / _TIGHTEST_AT
+        self._count = self._insiders = 0
+        self._mean = self._total = self._squares = 0.0
+        # As if one task of the smaller arm had been off by 1, so that equal values prove little.
+        self._expected_squares = 1 / min(odds, 1 - odds) ** 2
 
-def of_median(values: Sequence[float], risk: float) -> Estimate | None:
-    """Two of the values, between which the true median lies but for `risk`. None if too few."""
-    ordered, count = sorted(values), len(values)
-    # How many values fall below the true median is binomial, with even odds.
-    tail, dropped = 0.0, -1
-    for below in range(count):
-        ways = lgamma(count + 1) - lgamma(below + 1) - lgamma(count - below + 1)
-        tail += exp(ways - count * log(2))
-        if tail > risk / 2:
-            break
-        dropped = below
-    if dropped < 0:
-        return None
-    return Estimate(median(ordered), ordered[dropped], ordered[-1 - dropped])
+    def add(self, inside: bool, value: float) -> None:
+        distance = value - self._mean
+        if self._count:
+            # Between equal arms, the draw says nothing of the distance, so this is 0 on average.
+            term = distance * self._weights[inside]
+            self._total += term
+            self._squares += term * term
+            self._expected_squares += distance * distance * (self._weights[1] - self._weights[0])
+        self._count += 1
+        self._insiders += inside
+        self._mean += distance / self._count
 
-
-def of_share(hits: int, count: int, risk: float) -> Estimate:
-    """Wilson's interval, with the correction for continuity."""
-    z = NormalDist().inv_cdf(1 - risk / 2)
-
-    def bound(share: float, sign: int) -> float:
-        share = min(1.0, max(0.0, share))
-        reach = z * sqrt(share * (1 - share) / count + (z / count / 2) ** 2)
-        return (share + z**2 / count / 2 + sign * reach) / (1 + z**2 / count)
-
-    return Estimate(hits / count, bound((hits - 0.5) / count, -1), bound((hits + 0.5) / count, 1))
-
-
-def difference(first: Estimate, second: Estimate) -> Estimate:
-    """The first less the second."""
-    value = first.value - second.value
-    return Estimate(
-        value,
-        value - hypot(first.value - first.low, second.high - second.value),
-        value + hypot(first.high - first.value, second.value - second.low),
-    )
+    def bounds(self) -> tuple[float, float] | None:
+        """None: there are too few."""
+        if min(self._insiders, self._count - self._insiders) < MIN_TASKS:
+            return None
+        terms = self._count - 1
+        centre = self._total / terms
+        # A small arm may not yet have met the rare values that the other has shown.
+        variance = max(self._squares, self._expected_squares) / terms
+        growth = terms * self._tuning + 1
+        reach = sqrt(2 * variance * growth / self._tuning * log(sqrt(growth) / self._risk)) / terms
+        return centre - reach, centre + reach

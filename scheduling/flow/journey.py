@@ -50,7 +50,7 @@ class Journey:
     send_backs: int = 0
     failures: int = 0
     cost: float | None = None
-    chosen_at: dict[str, float] = field(default_factory=dict)  # by rule, when it first chose
+    planning_seconds: float = 0.0  # the part of its work that came before its start
     # Seconds by place. Waiting counts from its start, and work includes the planning before it.
     work: dict[Place, float] = field(default_factory=lambda: defaultdict(float))
     wait: dict[Place, float] = field(default_factory=lambda: defaultdict(float))
@@ -75,19 +75,26 @@ def replay(task_id: int, moments: Iterable[Moment]) -> Journey:
     journey = Journey(task_id)
     place, at_work, claimed = Place("", "", ""), False, False
     since = None
+    closed: dict[Place, float] = defaultdict(float)  # waiting, but only if it is reopened
     for moment in moments:
         if since and moment.at > since:
-            _spend(journey, place, at_work, moment.at - since)
+            if place.kind == _TERMINAL:
+                closed[place] += moment.at - since
+            else:
+                _spend(journey, place, at_work, moment.at - since)
         since = moment.at
         _count(journey, moment)
         column = moment.target or moment.column
         if moment.target or column not in ("", place.column):
             _arrive(journey, place, moment)
             place = Place(moment.workflow, column, moment.column_kind)
+            while closed and place.kind != _TERMINAL:
+                where, seconds = closed.popitem()
+                if journey.start and journey.start is not moment:
+                    journey.wait[where] += seconds
         if moment.at_work is not None:
             at_work = moment.at_work
             claimed = claimed or at_work
-    _drop_time_since_finish(journey)
     if not claimed:
         _credit_people(journey)
     return journey
@@ -96,6 +103,8 @@ def replay(task_id: int, moments: Iterable[Moment]) -> Journey:
 def _spend(journey: Journey, place: Place, at_work: bool, seconds: float) -> None:
     if at_work:
         journey.work[place] += seconds
+        if not journey.start:
+            journey.planning_seconds += seconds
     elif journey.start:
         journey.wait[place] += seconds
 
@@ -107,8 +116,6 @@ def _count(journey: Journey, moment: Moment) -> None:
         journey.failures += 1
     if moment.cost is not None:
         journey.cost = (journey.cost or 0.0) + moment.cost
-    if moment.rule and moment.rule not in journey.chosen_at:
-        journey.chosen_at[moment.rule] = moment.at
     if moment.revision is None and not journey.finish:
         journey.before_upgrade = True
 
@@ -127,12 +134,6 @@ def _arrive(journey: Journey, origin: Place, moment: Moment) -> None:
         journey.start_known = journey.start_known and seen_arriving
     elif not moment.column_kind:
         journey.start_known = False
-
-
-def _drop_time_since_finish(journey: Journey) -> None:
-    """Events go on after a finish, such as an edit or a move to an archive."""
-    for place in [place for place in journey.wait if place.kind == _TERMINAL]:
-        del journey.wait[place]
 
 
 def _credit_people(journey: Journey) -> None:

@@ -40,6 +40,9 @@ class Epoch(Func):
         return self.as_sql(compiler, connection, template=template, **kwargs)
 
 
+MOMENT_FIELDS = [{"at": Epoch("at")}.get(name, name) for name in Moment._fields]
+
+
 class Finished(NamedTuple):
     """A journey that has ended, and how the task stood at that moment."""
 
@@ -117,6 +120,5 @@ class Period:
 
 @Prepared
 def _events(tasks: RawSQL) -> QuerySet[Any, Any]:
-    fields = [{"at": Epoch("at")}.get(name, name) for name in Moment._fields]
     events = Event.objects.filter(task__in=tasks).exclude(kind=Event.Kind.WARNING)
-    return events.order_by("task_id", "id").values_list(*fields)
+    return events.order_by("task_id", "id").values_list(*MOMENT_FIELDS)

@@ -1,131 +1,104 @@
-"""Each rule with a share, beside the tasks that met its conditions and fell outside the share."""
+"""Each trial's result, from its enrolments alone."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.utils import timezone
 
-from scheduling.flow.comparison import Comparison, compare
-from scheduling.flow.journey import Journey, Moment
-from scheduling.flow.reading import TASKS_AT_ONCE, Period
-from scheduling.planner.choosing import Chooser
-from workflows.lookup import batches
-from workflows.models import Project, Rule, Task
-from workflows.repository import among
-from workflows.rules import EVERY_TASK, RuleSpec
+from scheduling.flow.comparison import MEASURES, Comparison, Observation, Tally
+from scheduling.flow.verdicts import in_words
+from scheduling.models import Enrolment, Trial
+from scheduling.models.trial import DEADLINE
 
+_OPEN, _FINISHED = Enrolment.Outcome.OPEN.value, Enrolment.Outcome.FINISHED.value
 
-class Entrant(NamedTuple):
-    """A task that started, with what rules look at."""
-
-    key: str
-    labels: str
-    priority: int
-    files: str
-    start: Moment
-    journey: Journey
-
-    @property
-    def changed_files(self) -> str:
-        return ""
-
-
-class Arm(NamedTuple):
-    workflows: list[str]  # the keys of those that its tasks started in
-    finished: list[Journey]
-    in_progress: int
-
-    @classmethod
-    def of(cls, entrants: Sequence[Entrant]) -> "Arm":
-        finished = [entrant.journey for entrant in entrants if entrant.journey.finish]
-        workflows = sorted({entrant.start.workflow for entrant in entrants})
-        return cls(workflows, finished, len(entrants) - len(finished))
+ProjectIds = Collection[int] | None  # None: all, deleted ones included
 
 
 @dataclass
-class Trial:
-    rule: RuleSpec
-    project: Project | None  # whose rule it is; None: the site's
-    inside: list[Entrant] = field(default_factory=list)
-    outside: list[Entrant] = field(default_factory=list)
+class Arm:
+    tasks: int = 0
+    finished: int = 0
+    unfinished: int = 0  # deleted, abandoned or out of time
+    counted: int = 0
+
+
+@dataclass
+class Result:
+    trial: Trial
+    inside: Arm = field(default_factory=Arm)
+    outside: Arm = field(default_factory=Arm)
+    left_out: int = 0  # tasks whose draws have changed sides
+    waiting_for: int | None = None  # the id of the task at which the count stops
+    measures: dict[str, Comparison] = field(default_factory=dict)
 
     @property
-    def began(self) -> float | None:
-        """When the rule first chose one of these tasks."""
-        return min((e.journey.chosen_at[self.rule.name] for e in self.inside), default=None)
+    def summary(self) -> str:
+        return in_words(self.measures)
 
-    def arms(self) -> tuple[Arm, Arm]:
-        """Tasks that started before the trial began ran in other times, so they are in neither."""
-        began = self.began
-        control = [entrant for entrant in self.outside if began and entrant.start.at >= began]
-        return Arm.of(self.inside), Arm.of(control)
-
-    def comparisons(self) -> list[Comparison]:
-        trial, control = self.arms()
-        return compare(trial.finished, control.finished)
-
-
-def trials(period: Period, journeys: Mapping[int, Journey]) -> list[Trial]:
-    """`journeys` are those that finished in the period, and those in progress."""
-    found: dict[tuple[Project | None, str], Trial] = {}
-    projects = _projects_with_trials(period)
-    if not projects:
-        return []
-    entrants = _entrants(journeys)
-    for project, rules in _with_their_rules(projects):
-        for place, rule in enumerate(rules):
-            if rule.share == EVERY_TASK:
-                continue
-            owner: Project | None = project
-            if rule.site:
-                owner = None
-            trial = found.setdefault((owner, rule.name), Trial(rule, owner))
-            _enrol(trial, Chooser(rules[:place], project.key), entrants[project.pk])
-    return list(found.values())
+    def describe(self) -> dict[str, Any]:
+        """As the command and the API give it."""
+        trial = self.trial
+        return {
+            "rule": trial.rule,
+            "project": trial.project and trial.project.key,
+            "share": trial.share,
+            "began": trial.began_at,
+            "ended": trial.ended_at,
+            "restarted": trial.restarted,
+            "arms": {"in": vars(self.inside), "out": vars(self.outside)},
+            "left_out": self.left_out,
+            "measures": {name: each._asdict() for name, each in self.measures.items()},
+            "summary": self.summary,
+        }
 
 
-def _projects_with_trials(period: Period) -> list[Project]:
-    shared = Rule.objects.filter(share__lt=EVERY_TASK)
-    projects = Project.objects.all()
-    if period.project:
-        projects = projects.filter(pk=period.project.pk)
-    if not shared.filter(project=None).exists():
-        projects = projects.filter(rules__in=shared).distinct()
-    return list(projects)
+def trials_in(projects: ProjectIds) -> QuerySet[Trial]:
+    """The site's and these projects' own: those that run, and then the latest to end."""
+    trials = Trial.objects.select_related("project")
+    if projects is not None:
+        trials = trials.filter(Q(project__in=projects) | Q(project=None))
+    return trials.order_by(F("ended_at").desc(nulls_first=True), "id")
 
 
-def _with_their_rules(projects: Sequence[Project]) -> Iterator[tuple[Project, list[RuleSpec]]]:
-    site_rules = Rule.objects.filter(project=None).specs()
-    with_own = set(Rule.objects.values_list("project", flat=True))
-    for project in projects:
-        if project.pk in with_own:
-            yield project, Rule.objects.tried_in(project.pk).specs()
-        else:
-            yield project, site_rules
+def describe_trials(projects: ProjectIds) -> list[dict[str, Any]]:
+    return [result_of(trial, projects).describe() for trial in trials_in(projects)]
 
 
-def _enrol(trial: Trial, above: Chooser, entrants: Sequence[Entrant]) -> None:
-    """Both arms pass the same test. The arm is the one that a task started in."""
-    rule, alone = trial.rule, Chooser([trial.rule], "")
-    for entrant in entrants:
-        if above.rule_for(entrant) or not alone.meets_conditions(rule, entrant):
+def result_of(trial: Trial, projects: ProjectIds = None) -> Result:
+    """Over the tasks of these projects. The count stops at the first that is still open."""
+    result = Result(trial)
+    tally = Tally(trial.lowest_share, trial.highest_share)
+    stopped = False
+    for task_id, draw, inside, outcome, *measured in _enrolments(trial, projects):
+        arm = result.inside if inside else result.outside
+        arm.tasks += 1
+        arm.finished += outcome == _FINISHED
+        arm.unfinished += outcome not in (_FINISHED, _OPEN)
+        if not tally.keeps(draw):
+            result.left_out += 1
+        elif stopped:
             continue
-        if entrant.start.rule != rule.name:
-            trial.outside.append(entrant)
-        elif entrant.start.workflow == rule.workflow:
-            trial.inside.append(entrant)
+        elif outcome == _OPEN:
+            stopped, result.waiting_for = True, task_id
+        else:
+            arm.counted += 1
+            if outcome != _FINISHED:
+                measured = [DEADLINE.total_seconds(), None, True, None]
+            tally.add(Observation(inside, outcome == _FINISHED, *measured))
+    result.measures = {measure: tally.compare(measure) for measure in MEASURES}
+    return result
 
 
-def _entrants(journeys: Mapping[int, Journey]) -> dict[int, list[Entrant]]:
-    """By project. A task whose workflow a person chose is in no trial."""
-    left_to_rules = Task.objects.filter(Q(selection=None) | Q(selection__rule__gt=""))
-    rows = left_to_rules.values_list("id", "project", "key", "labels", "priority", "files")
-    entrants = defaultdict(list)
-    for some in batches(list(journeys), TASKS_AT_ONCE):
-        for task_id, project_id, *facts in rows.filter(id__in=among(some)):
-            journey = journeys[task_id]
-            if journey.start and journey.start_known:
-                entrants[project_id].append(Entrant._make([*facts, journey.start, journey]))
-    return entrants
+def _enrolments(trial: Trial, projects: ProjectIds) -> QuerySet[Any, Any]:
+    rows = trial.enrolments.order_by("id")
+    if projects is not None:
+        rows = rows.filter(project__in=projects)
+    outcome: Any = F("outcome")
+    if trial.ended_at is None:
+        given_up = When(Enrolment.given_up(timezone.now()), Value(Enrolment.Outcome.UNFINISHED))
+        outcome = Case(given_up, default=outcome)
+    measured = ("own_seconds", "work_seconds", "trouble", "cost")
+    return rows.values_list("task", "draw", "inside", outcome, *measured)

@@ -7,11 +7,13 @@ from scheduling.models.pulse import Pulse
 from scheduling.models.sweep import Sweep
 from scheduling.models.tick import Tick
 from scheduling.models.token import Scope, Token
+from scheduling.models.trial import Enrolment, Trial
 from scheduling.models.wake import Wake
 
 __all__ = [
     "Approval",
     "Branch",
+    "Enrolment",
     "Event",
     "Feed",
     "Hearing",
@@ -23,5 +25,6 @@ __all__ = [
     "Target",
     "Tick",
     "Token",
+    "Trial",
     "Wake",
 ]

@@ -51,6 +51,7 @@ class Notice(models.Model):
         PAUSED = "paused", "Paused"
         STALLED = "stalled", "Stalled"
         NO_AGENT = "no-agent", "No agent"
+        VERDICT = "verdict", "A trial has a verdict"
         TEST = "test", "Test"
 
     target = models.ForeignKey(Target, models.CASCADE, related_name="notices")

@@ -9,8 +9,9 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from scheduling.flow.trials import result_of, trials_in
 from scheduling.history import Entry
-from scheduling.models import Event, Notice, Target
+from scheduling.models import Event, Notice, Target, Trial
 from scheduling.monitoring.unattended import Unattended, unattended_projects
 from workflows import columns
 from workflows.lookup import batches
@@ -24,9 +25,9 @@ AGENT_EXPECTED_WITHIN = timedelta(minutes=1)
 
 
 class _News(NamedTuple):
-    project_id: int
+    project_id: int | None  # None: the site
     kind: Kind
-    about_id: int
+    about_id: int | None
     subject: str
     detail: str
 
@@ -140,11 +141,30 @@ def _tell_unattended(target_id: int, unattended: Unattended) -> None:
         _notice(_News(project.pk, Kind.NO_AGENT, project.pk, project.key, detail), target_id).save()
 
 
+def announce_verdicts() -> None:
+    """Tell of each running trial once, when it first has a verdict."""
+    for trial in trials_in(None).filter(ended_at=None, announced=False):
+        result = result_of(trial)
+        if any(each.verdict for each in result.measures.values()):
+            _tell_verdict(trial, result.summary)
+
+
+@transaction.atomic
+def _tell_verdict(trial: Trial, summary: str) -> None:
+    if not Trial.objects.filter(pk=trial.pk, announced=False).update(announced=True):
+        return  # another cluster was first
+    subject = trial.rule
+    if trial.project:
+        subject = f"{trial.project.key} {trial.rule}"
+    news = _News(trial.project_id, Kind.VERDICT, trial.project_id, subject, summary)
+    Notice.objects.bulk_create(_notice(news, to) for to in _Audience().of(trial.project_id))
+
+
 class _Audience:
     def __init__(self) -> None:
         self.targets = list(Target.objects.values_list("id", "project", "url"))
 
-    def of(self, project_id: int) -> list[int]:
+    def of(self, project_id: int | None) -> list[int]:
         """The targets that hear of the project. A URL that is there twice hears once."""
         by_url = {url: pk for pk, project, url in self.targets if project in (None, project_id)}
         return list(by_url.values())

@@ -20,6 +20,7 @@ _COUNTED: dict[str, str] = {
     Kind.PAUSED: "paused",
     Kind.STALLED: "stalled",
     Kind.NO_AGENT: "without an agent",
+    Kind.VERDICT: "with a verdict",
     Kind.TEST: "test",
 }
 # These begin a mention, a tag or a link's address. A zero-width space after them ends that.
@@ -68,6 +69,10 @@ def _path(notice: Notice) -> str:
     """The page where it is settled."""
     if notice.kind == Kind.TEST:
         return reverse("admin:scheduling_target_changelist")
+    if notice.kind == Kind.VERDICT:
+        if notice.about_id is None:
+            return reverse("admin:workflows_project_site_flow")
+        return reverse("admin:workflows_project_flow", args=[notice.about_id])
     if notice.kind == Kind.NO_AGENT:
         return reverse("admin:workflows_project_board", args=[notice.about_id])
     return reverse("admin:workflows_task_change", args=[notice.about_id])

@@ -75,10 +75,11 @@ class Chooser:
 
     def in_share(self, rule: RuleSpec, task: Facts) -> bool:
         """Each task draws one number for a rule's name, so raising the share only adds tasks."""
-        if rule.share == EVERY_TASK:
-            return True
+        return rule.share == EVERY_TASK or self.draw(rule, task) < rule.share
+
+    def draw(self, rule: RuleSpec, task: Facts) -> int:
         drawn = blake2b(f"{rule.name}/{self.project_key}/{task.key}".encode(), digest_size=8)
-        return int.from_bytes(drawn.digest()) % EVERY_TASK < rule.share
+        return int.from_bytes(drawn.digest()) % EVERY_TASK
 
     def reasons(self, rule: RuleSpec, task: Facts) -> list[str]:
         """How the task meets each condition of a rule that it matches."""

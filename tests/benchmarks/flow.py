@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
-from scheduling.models import Event
+from scheduling.edits.trials import update_trials
+from scheduling.models import Enrolment, Event, Trial
 from tests.benchmarks import seeding
 from tests.benchmarks.ticks import timed
 from tests.factories import sql
@@ -44,7 +45,7 @@ def thirty_days(site):
         assert sum(group["timed"] for group in groups) == RECENT
 
     def page(path):
-        assert "Trial: trial" in client.get(path).text
+        assert "No difference to speak of" in client.get(path).text
 
     path = url("workflows_project_flow", project.pk)
     return timed([("flow_s", figures), ("flow_page_s", partial(page, path))] * 5)
@@ -57,6 +58,7 @@ def _seed():
     project = boards[0]
     workflow = Workflow.objects.get(key="starter-agent")
     Rule.objects.create(project=project, name="trial", share=20, workflow=workflow)
+    update_trials(project.pk)
     last = project.tasks.order_by("id").values_list("id", flat=True)[RECENT - 1]
     yesterday = timezone.now() - timedelta(days=1)
     with transaction.atomic():
@@ -70,9 +72,27 @@ def _seed():
             _add_to_each(f"id <= {last} AND id %% 5 > 0", event)
             event.rule = "trial"
             _add_to_each(f"id <= {last} AND id %% 5 = 0", event)
+    _enrol(project.tasks.filter(id__lte=last).values_list("id", "project"))
     if connection.vendor == "postgresql":
         sql("VACUUM ANALYZE scheduling_event")
     return project
+
+
+def _enrol(tasks):
+    trial = Trial.objects.get()
+    seen = {"own_seconds": 21_600, "work_seconds": 10_800, "trouble": False, "cost": 1}
+    Enrolment.objects.bulk_create(
+        Enrolment(
+            trial=trial,
+            project_id=project_id,
+            task_id=pk,
+            draw=pk % 5 * 20,
+            inside=pk % 5 == 0,
+            outcome=Enrolment.Outcome.FINISHED,
+            **seen,
+        )
+        for pk, project_id in tasks
+    )
 
 
 def _add_to_each(tasks, event):

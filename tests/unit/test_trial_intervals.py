@@ -1,68 +1,112 @@
-"""Seeded trials between made-up arms, to see how often the comparison is wrong."""
+"""Seeded trials, with a look after every task."""
 
-import random
-from types import SimpleNamespace
+from random import Random
 
 import pytest
 
-from scheduling.flow import intervals
-from scheduling.flow.comparison import CONFIDENCE, MIN_TASKS, Verdict, compare
+from scheduling.flow.comparison import MEASURES, Observation, Tally, Verdict
+from scheduling.flow.verdicts import in_words
 
-TIMES = {
-    "long-tailed": lambda dice: dice.lognormvariate(8, 1.2),
-    "two-humped": lambda dice: dice.gauss(dice.choice([600, 50_000]), 100),
-    "tied": lambda dice: dice.choice([60, 60, 120, 180, 600]),
+RUNS, TASKS = 100, 240
+WEEK = 7 * 86_400
+SHAPES = {
+    "long-tailed": lambda dice: 600 * dice.lognormvariate(0, 0.8),
+    "heavy-tailed": lambda dice: 600 * dice.paretovariate(1),
+    "two-humped": lambda dice: dice.choice([60, 60, 60, 9_000]) * dice.uniform(0.9, 1.1),
+    "tied": lambda dice: dice.choice([60, 60, 60, 60, 120, 600]),
 }
 
 
-def arm(dice, size, time, reworked):
-    return [
-        SimpleNamespace(
-            cycle_seconds=time(dice),
-            work_seconds=time(dice),
-            cost=time(dice),
-            send_backs=int(dice.random() < reworked),
-            failures=0,
-        )
-        for _ in range(size)
-    ]
+def task(dice, inside, shape="long-tailed", times=1):
+    time, work, cost = (SHAPES[shape](dice) * times for _ in range(3))
+    return Observation(inside, True, time, work, dice.random() < 0.15, cost)
 
 
-def verdicts(trial, control):
-    return [comparison.verdict for comparison in compare(trial, control)]
+def verdicts(tally):
+    return {tally.compare(measure).verdict for measure in MEASURES} - {None}
 
 
-@pytest.mark.parametrize("sizes", [(8, 8), (8, 100), (20, 80), (100, 100)])
-@pytest.mark.parametrize(
-    ("shape", "reworked"), [("long-tailed", 0.02), ("two-humped", 0.2), ("tied", 0.5)]
-)
-def test_equal_arms_are_called_different_no_more_often_than_the_confidence_allows(
-    sizes, shape, reworked
-):
-    dice, rounds, wrong = random.Random(f"{shape}{sizes}"), 400, 0
-    for _ in range(rounds):
-        arms = [arm(dice, size, TIMES[shape], reworked) for size in sizes]
-        wrong += set(verdicts(*arms)) != {Verdict.TOO_FEW}
-    assert wrong / rounds <= 1 - CONFIDENCE
+def looks(share, observe, tasks=TASKS):
+    """For each run, the verdicts that any look gave."""
+    for seed in range(RUNS):
+        dice, tally, seen = Random(seed), Tally(share, share), set()
+        for _ in range(tasks):
+            tally.add(observe(dice, dice.randrange(100) < share))
+            seen |= verdicts(tally)
+        yield seen
 
 
-def test_a_real_difference_is_found_and_points_the_right_way():
-    dice, found = random.Random(1), 0
-    for _ in range(100):
-        quick_but_sloppy = arm(dice, 60, lambda dice: dice.lognormvariate(7.3, 0.6), 0.5)
-        usual = arm(dice, 240, lambda dice: dice.lognormvariate(8, 0.6), 0.1)
-        cycle, _, reworked, _ = verdicts(quick_but_sloppy, usual)
-        found += (cycle, reworked) == (Verdict.LOWER, Verdict.HIGHER)
-    assert found >= 95
+def rate(runs):
+    return sum(map(bool, runs)) / RUNS
 
 
-def test_a_small_arm_tells_nothing_however_far_apart():
-    dice = random.Random(1)
-    slow, quick = arm(dice, 50, lambda _: 900, 1), arm(dice, MIN_TASKS, lambda _: 1, 0)
-    assert set(verdicts(quick, slow)) == {Verdict.LOWER}
-    assert set(verdicts(quick[1:], slow)) == set(verdicts([], slow)) == {Verdict.TOO_FEW}
+@pytest.mark.parametrize("share", [10, 50])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_equal_arms_seldom_get_a_verdict(share, shape):
+    assert rate(looks(share, lambda dice, inside: task(dice, inside, shape))) <= 0.05
 
 
-def test_the_intervals_are_the_textbook_ones():
-    assert intervals.of_median(range(1, 101), 0.05) == (50.5, 40, 61)
-    assert intervals.of_share(15, 148, 0.05)[1:] == pytest.approx((0.0598, 0.1644), abs=1e-4)
+@pytest.mark.parametrize("raised", [50, 75])
+def test_raising_the_share_as_all_work_speeds_up_gives_no_verdict(raised):
+    def run(dice):
+        before, after, seen = Tally(20, 20), Tally(20, raised), set()
+        for number in range(TASKS):
+            draw, early = dice.randrange(100), number < TASKS // 2
+            observation = task(dice, draw < (20 if early else raised), times=1 if early else 0.5)
+            before.add(observation)
+            if after.keeps(draw):
+                after.add(observation)
+            seen |= verdicts(before if early else after)
+        return seen
+
+    assert rate(run(Random(seed)) for seed in range(RUNS)) <= 0.05
+
+
+def test_an_arm_whose_hardest_tasks_never_finish_is_not_called_better():
+    def observe(dice, inside):
+        time = SHAPES["long-tailed"](dice)
+        if inside and time > 1_030:  # the hardest quarter
+            return Observation(inside, False, WEEK, None, True, None)
+        return Observation(inside, True, time, time, False, time)
+
+    runs = list(looks(50, observe))
+    assert rate(Verdict.LOWER in seen for seen in runs) <= 0.05
+    assert rate(Verdict.HIGHER in seen for seen in runs) >= 0.8
+
+
+def test_twice_as_slow_is_found_within_150_tasks():
+    def observe(dice, inside):
+        return task(dice, inside, times=1 + inside)._replace(work=None, trouble=False, cost=None)
+
+    assert rate(Verdict.HIGHER in seen for seen in looks(50, observe, tasks=150)) >= 0.8
+
+
+def said(tasks, change=lambda observation: observation):
+    dice, tally = Random(1), Tally(50, 50)
+    for _ in range(tasks):
+        tally.add(change(task(dice, dice.random() < 0.5)))
+    return in_words({measure: tally.compare(measure) for measure in MEASURES})
+
+
+def test_without_a_verdict_it_says_what_is_ruled_out():
+    assert "too few to tell" in said(10)
+    assert said(100).startswith("No verdict. The share takes 0.")
+    assert said(100).endswith("Anything else is ruled out.")
+    assert said(10_000).startswith("No difference to speak of. The share takes about as long,")
+
+
+def test_a_verdict_is_a_sentence():
+    assert said(3_000, lambda each: each._replace(time=each.time * (1 + each.inside))) == (
+        "The share takes 1.8 to 2.2 times as long, needs about as much work, "
+        "has about as much trouble, and costs about the same."
+    )
+
+
+def test_a_verdict_is_withheld_from_the_arm_that_finishes_less():
+    def cheap_but_unreliable(each):
+        cost = each.cost / (1 + 3 * each.inside)
+        return each._replace(cost=cost, finished=not (each.inside and each.trouble))
+
+    words = said(300, cheap_but_unreliable)
+    assert words.startswith("No verdict.")
+    assert words.endswith("The arm that leaves more tasks unfinished is not called better.")

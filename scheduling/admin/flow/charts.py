@@ -58,7 +58,8 @@ def cycle_time(groups: Sequence[Group], names: Names) -> Chart:
         rows.append([names.group(group.key), len(group.timed), *map(duration, times)])
     return Chart(
         title="Cycle time",
-        note="From first start to finish. At work and waiting are medians too.",
+        note="From first start to finish. At work and waiting are medians too; at work also has "
+        "the planning before that start.",
         labels=[names.group(group.key) for group in timed],
         series={
             "Median": [group.cycle.median or 0 for group in timed],

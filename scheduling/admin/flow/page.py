@@ -51,7 +51,6 @@ def _context(request: HttpRequest, project: Project | None) -> dict[str, Any]:
 def _figures(period: Period, by: By) -> dict[str, Any]:
     finished = period.finished()
     started = {journey.task_id: journey for journey in period.journeys(period.started_tasks())}
-    journeys = started | {each.journey.task_id: each.journey for each in finished}
     aged, in_progress = oldest(period, started, MAX_OLDEST)
     names = Names(period.workflows.values(), by)
     groups = sorted(grouped(finished, by), key=lambda group: -len(group.finished))
@@ -60,7 +59,7 @@ def _figures(period: Period, by: By) -> dict[str, Any]:
         "left_out": period.closed_tasks().count() - len(finished),
         "total": _total(finished),
         "in_progress": in_progress,
-        "trials": trial_panels(period, journeys, names),
+        "trials": trial_panels(period, [period.project.pk] if period.project else None),
         "timeline": timeline(groups, period, names),
         "cycle": charts.cycle_time(groups, names),
         "columns": charts.time_by_column(groups, names),

@@ -1,82 +1,76 @@
-"""A trial's two arms, in words."""
+"""Each trial's verdict, with its intervals as bars."""
 
-from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from math import log2
 from typing import Any
 
+from django.db.models import Q
+
 from scheduling.admin.common.pages import url
-from scheduling.admin.flow.names import Names
-from scheduling.flow.comparison import MIN_TASKS, Comparison, Unit, Verdict
-from scheduling.flow.journey import Journey
+from scheduling.flow.comparison import Comparison, Verdict
 from scheduling.flow.reading import Period
-from scheduling.flow.trials import Trial, trials
-from scheduling.flow.units import NONE, amount, duration
+from scheduling.flow.trials import ProjectIds, Result, result_of, trials_in
+from scheduling.flow.verdicts import interval
+from scheduling.models import Trial
+from scheduling.tick.rules import SelectionNames
+from workflows.models import Task
 from workflows.rules import EVERY_TASK
 
-_WORDS: dict[Unit, Callable[[float], str]] = {
-    Unit.SECONDS: duration,
-    Unit.COST: amount,
-    Unit.SHARE: "{:.0%}".format,
-}
-_TONES = {Verdict.LOWER: "good", Verdict.HIGHER: "bad", Verdict.TOO_FEW: ""}
+_TITLES = {"time": "Own time", "work": "Time at work", "trouble": "Trouble", "cost": "Cost"}
+_TONES = {Verdict.LOWER: "good", Verdict.HIGHER: "bad", None: ""}
+_RATIOS = ("¼", "½", "same", "2\N{MULTIPLICATION SIGN}", "4\N{MULTIPLICATION SIGN}")
+_POINTS = ("\N{MINUS SIGN}40", "\N{MINUS SIGN}20", "same", "+20", "+40")
 
 
-def trial_panels(
-    period: Period, journeys: Mapping[int, Journey], names: Names
-) -> list[dict[str, Any]]:
-    return [_panel(trial, names) for trial in trials(period, journeys)]
+def trial_panels(period: Period, projects: ProjectIds) -> list[dict[str, Any]]:
+    """Of the trials that ran in the period, over all the tasks that they had in these projects."""
+    trials = trials_in(projects).filter(Q(ended_at=None) | Q(ended_at__gte=period.since))
+    names = SelectionNames(period.workflows)
+    return [_panel(result_of(trial, projects), names) for trial in trials]
 
 
-def _panel(trial: Trial, names: Names) -> dict[str, Any]:
-    inside, outside = trial.arms()
+def _panel(result: Result, names: SelectionNames) -> dict[str, Any]:
+    trial = result.trial
+    waiting_for = None
+    if result.waiting_for and not trial.ended_at:
+        waiting_for = Task.objects.get(pk=result.waiting_for)
     return {
-        "rule": trial.rule,
-        "project": trial.project,
-        "began": trial.began and datetime.fromtimestamp(trial.began, UTC),
-        "workflow": names.workflow(trial.rule.workflow),
-        "others": [names.workflow(key) for key in outside.workflows],
-        "inside": inside,
-        "outside": outside,
-        "rows": [_row(comparison) for comparison in trial.comparisons()],
-        "next_share": _next_share(trial.rule.share),
+        "result": result,
+        "arms": {"In the share": result.inside, "Outside it": result.outside},
+        "workflow": names.workflow(trial.workflow_id),
+        "waiting_for": waiting_for,
+        "bars": [_bar(*each) for each in result.measures.items()],
+        "next_share": _next_share(trial.share),
         "give_all": _preview(trial, share=EVERY_TASK),
         "end": _preview(trial, share=0),
-        "min_tasks": MIN_TASKS,
     }
 
 
 def _preview(trial: Trial, share: int) -> str:
-    query: dict[str, object] = {"rule": trial.rule.name, "share": share}
+    query: dict[str, object] = {"rule": trial.rule, "share": share}
     if trial.project:
         query["project"] = trial.project.key
     return url("workflows_rule_changelist", **query)
 
 
-def _row(comparison: Comparison) -> dict[str, Any]:
-    words = _WORDS[comparison.measure.unit]
-    samples = []
-    for size, value in (comparison.trial, comparison.control):
-        if value is None:
-            samples.append((NONE, size))
-        else:
-            samples.append((words(value), size))
-    difference = None
-    if comparison.difference:
-        bounds = comparison.difference._asdict().items()
-        difference = {name: _signed(value, words) for name, value in bounds}
+def _bar(measure: str, comparison: Comparison) -> dict[str, Any] | None:
+    low, high, verdict, _ = comparison
+    if low is None or high is None:
+        return None
+    if measure == "trouble":
+        unit, marks, ends = "tasks in 100", _POINTS, [low / 0.2, high / 0.2]
+    else:
+        unit, marks, ends = "times", _RATIOS, [log2(max(bound, 0.01)) for bound in (low, high)]
+    # In per cent of the width. The five marks are 20 apart, around the middle.
+    left, right = (round(max(0, min(50 + 20 * end, 100)), 1) for end in ends)
     return {
-        "name": comparison.measure.name,
-        "samples": samples,
-        "difference": difference,
-        "verdict": comparison.verdict,
-        "tone": _TONES[comparison.verdict],
+        "title": _TITLES[measure],
+        "interval": f"{interval(measure, low, high)} {unit}",
+        "verdict": verdict,
+        "tone": _TONES[verdict],
+        "left": f"{left}%",
+        "right": f"{right}%",
+        "marks": [(f"{10 + 20 * place}%", mark) for place, mark in enumerate(marks)],
     }
-
-
-def _signed(value: float, words: Callable[[float], str]) -> str:
-    if value < 0:
-        return f"\N{MINUS SIGN}{words(-value)}"
-    return f"+{words(value)}"
 
 
 def _next_share(share: int) -> int:

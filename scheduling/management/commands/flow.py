@@ -10,8 +10,8 @@ from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
 HEADINGS = [
-    "Finished", "Timed", "Cycle, median", "Cycle, 85%", "At work, median", "Waiting, median",
-    "Send-backs", "Failures", "Cost",
+    "Finished", "Timed", "Cycle, median", "Cycle, 85%", "Work with planning, median",
+    "Waiting, median", "Send-backs", "Failures", "Cost",
 ]  # fmt: skip
 
 

@@ -23,11 +23,11 @@ def test_the_demo_fills_the_pages_once_and_leaves_real_projects_alone(db, admin_
     flow = admin_client.get(url("workflows_project_flow", showcase.pk), {"by": "rule"})
     assert "Simulated." in words(flow)
     assert len(flow.context["timeline"].rows) >= 20
-    assert len(flow.context["cycle"].rows) == 4  # three rules, and the default
+    assert len(flow.context["cycle"].rows) == 3  # two rules, and the default
     assert all(flow.context[chart].rows for chart in ("columns", "oldest", "rework", "cost"))
     [trial] = flow.context["trials"]
-    assert trial["rule"].share == 20
-    assert all(row["difference"] for row in trial["rows"])
+    assert trial["result"].trial.share == 20
+    assert all(trial["bars"])
 
     waiting = {task.need: task for task in tasks_needing_a_person().filter(project=showcase)}
     assert set(waiting) == {"approval", "question", "paused"}

@@ -19,12 +19,14 @@ from tests.factories import (
     edit,
     make_project,
     make_workflow,
+    save_rules,
     save_workflow,
     tick,
 )
 from tests.integration.admin.browsing import words
 from tests.integration.flow.conftest import HOUR, flow
 from workflows.models import Column, Workflow
+from workflows.rules import RuleSpec
 from workflows.traits import trait
 
 
@@ -61,6 +63,7 @@ def test_cycle_time_runs_from_the_first_start_with_work_apart_from_waiting(
 
     [group] = flow("shop")
     assert hours(group) == [19, 12, 8]
+    assert group["planning_seconds"]["median"] == HOUR  # the work that is outside the cycle
     counts = {name: group[name] for name in ("workflow", "finished", "send_backs", "failures")}
     assert counts == {"workflow": "starter-agent", "finished": 1, "send_backs": 1, "failures": 1}
     assert api("GET", "/flow").json() == [group]
@@ -105,7 +108,7 @@ def test_a_reopened_task_counts_once_and_only_while_finished(project, wait):
     wait(3)
     moves.move(project, ["A"], "done", actor="test")
     [group] = flow()
-    assert (group["finished"], hours(group)) == (1, [6, 4, 0])
+    assert (group["finished"], hours(group)) == (1, [6, 4, 2])
 
 
 def test_archiving_is_no_second_finish(project, wait):
@@ -214,3 +217,10 @@ def test_a_start_made_by_sql_is_not_timed(project, work):
     work(1)
     [group] = flow()
     assert (group["finished"], group["cycle_seconds"]["median"]) == (1, None)
+
+
+def test_figures_can_be_grouped_by_the_rule_that_chose(project, wait):
+    save_rules(project, [RuleSpec("bugs", "starter-simple", labels=("bug",))])
+    by_hand(project, "A", wait, 1, labels=["bug"])
+    by_hand(project, "B", wait, 2)
+    assert {g["rule"]: hours(g)[0] for g in flow("--by", "rule")} == {"bugs": 1, None: 2}

@@ -123,6 +123,13 @@ def _add_to_the_second_release():
     text = "proposed by the agent that worked on DONE"
     apps.get_model("scheduling.Event").objects.create(task=task, kind="edited", text=text)
     _add_reviewed_tasks(apps)
+    apps.get_model("workflows.Rule").objects.create(
+        project=apps.get_model("workflows.Project").objects.get(key="docs"),
+        name="trial",
+        labels="trial",
+        share=50,
+        workflow=apps.get_model("workflows.Workflow").objects.get(key="starter-agent"),
+    )
 
 
 def _add_reviewed_tasks(apps):

@@ -2,8 +2,9 @@ import pytest
 from django.contrib.auth.models import User
 
 from scheduling.admin.common.pages import url
-from scheduling.models import Event
+from scheduling.models import Enrolment, Event
 from scheduling.tasks import moves
+from tests.factories import add
 from tests.integration.admin.browsing import words
 from tests.integration.flow.conftest import flow
 from tests.integration.upgrade.conftest import SECRET
@@ -45,3 +46,14 @@ def test_the_feed_begins_with_the_old_events(upgraded, client):
     page = client.get("/api/v1/events?project=shop", headers={"Authorization": f"Bearer {SECRET}"})
     stored = Event.objects.filter(task__project__key="shop").values_list("id", "kind")
     assert [(item["id"], item["kind"]) for item in page.json()["items"]] == list(stored)
+
+
+def test_a_running_trial_begins_afresh_and_says_so(upgraded, client):
+    docs = Project.objects.get(key="docs")
+    client.force_login(User.objects.get(username="viewer"))
+    page = words(client.get(url("workflows_project_flow", docs.pk)))
+    assert "In the share: 0 tasks" in page
+    assert "This trial began afresh at the upgrade" in page
+    task = add(docs, "NEW", labels=["trial"])
+    moves.move(docs, ["NEW"], task.column.workflow.spec().columns[1].key, actor="test")
+    assert Enrolment.objects.get().task == task

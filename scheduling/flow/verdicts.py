@@ -1,0 +1,66 @@
+"""A trial's comparisons in words."""
+
+from collections.abc import Mapping
+
+from scheduling.flow.comparison import Comparison
+from scheduling.flow.intervals import MIN_TASKS
+
+# How to say a measure's interval, and that it is narrow enough to be no difference.
+_WORDS = {
+    "time": ("takes {} times as long", "takes about as long"),
+    "work": ("needs {} times the work", "needs about as much work"),
+    "trouble": ("differs in trouble by {} tasks in 100", "has about as much trouble"),
+    "cost": ("costs {} times as much", "costs about the same"),
+}
+_SAME_RATIO = 1.25
+_SAME_TROUBLE = 0.1
+
+
+def in_words(comparisons: Mapping[str, Comparison]) -> str:
+    found, alike, undecided = [], [], []
+    for measure, each in comparisons.items():
+        if each.low is None or each.high is None:
+            continue
+        ranging, same = _WORDS[measure]
+        if each.verdict:
+            found.append(ranging.format(interval(measure, each.low, each.high)))
+        elif _is_narrow(measure, each.low, each.high):
+            alike.append(same)
+        else:
+            undecided.append(ranging.format(interval(measure, each.low, each.high)))
+    if found:
+        text = f"The share {_listed(found + alike)}."
+    elif undecided:
+        text = f"No verdict. The share {_listed(undecided + alike)}. Anything else is ruled out."
+    elif alike:
+        text = f"No difference to speak of. The share {_listed(alike)}."
+    else:
+        text = f"No verdict: too few to tell. Each arm needs at least {MIN_TASKS} counted tasks."
+    if any(each.withheld for each in comparisons.values()):
+        text += " The arm that leaves more tasks unfinished is not called better."
+    return text
+
+
+def interval(measure: str, low: float, high: float) -> str:
+    if measure == "trouble":
+        return f"{low * 100:+.0f} to {high * 100:+.0f}".replace("-", "\N{MINUS SIGN}")
+    return f"{_ratio(low)} to {_ratio(high)}"
+
+
+def _ratio(value: float) -> str:
+    if value < 1.1:
+        return f"{value:.2f}"
+    return f"{value:,.1f}"
+
+
+def _is_narrow(measure: str, low: float, high: float) -> bool:
+    if measure == "trouble":
+        return max(-low, high) <= _SAME_TROUBLE
+    return low >= 1 / _SAME_RATIO and high <= _SAME_RATIO
+
+
+def _listed(clauses: list[str]) -> str:
+    *first, last = clauses
+    if not first:
+        return last
+    return f"{', '.join(first)}, and {last}"
