@@ -11,7 +11,7 @@ from scheduling.broker import enqueue
 from scheduling.edits.trials import update_stale_trials
 from scheduling.models import Sweep, Tick
 from scheduling.monitoring import housekeeping
-from scheduling.notifications.raising import announce_verdicts
+from scheduling.notifications.raising import announce_budgets, announce_verdicts
 from scheduling.readers import feed
 from scheduling.tick import run_full_pass, run_tick
 from workflows.exceptions import NotFound
@@ -65,6 +65,7 @@ def sweep() -> None:
     feed.number_events()  # so that its first reader finds no backlog
     update_stale_trials()
     announce_verdicts()
+    announce_budgets()
 
 
 @transaction.atomic
@@ -81,3 +82,7 @@ def sweep_part(after: int) -> None:
 
 def check_pull_requests() -> None:
     pull_requests.check_all()
+
+
+def check_budgets() -> None:
+    announce_budgets()

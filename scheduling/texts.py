@@ -8,7 +8,7 @@ from workflows import limits
 
 MAX_LOG = 100_000
 MAX_COMMITS = 100
-MAX_COST = 1e12
+MAX_COST = limits.COST
 
 _CUT = "\n[... cut to fit ...]\n"
 _SURROGATE = re.compile("[\ud800-\udfff]")

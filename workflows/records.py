@@ -20,6 +20,9 @@ class Config:
     column_limits: Mapping[int, int] = field(default_factory=dict)
     project_key: str = ""
     has_rules: bool = False  # its own or the site's
+    budget: float | None = None
+    site_budget: float | None = None
+    max_task_cost: float | None = None
 
 
 def steps_chosen(selection: Selection | None, workflow_id: int) -> list[str] | None:

@@ -1,16 +1,17 @@
 """Every database read that resolution needs. Each method is one query, and counts itself."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from threading import Lock
 from typing import Any
 
-from django.db.models import BooleanField, FilteredRelation, Q, QuerySet
+from django.db.models import BooleanField, FilteredRelation, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
 from workflows.exceptions import NotFound
-from workflows.models import ProjectConfig, Step, TaskWorkflowSelection, Workflow
+from workflows.models import ProjectConfig, SiteConfig, Step, TaskWorkflowSelection, Workflow
 from workflows.prepared import Prepared, as_sql
 from workflows.records import Config, Selection
 
@@ -70,7 +71,9 @@ class WorkflowRepository:
             raise NotFound(f"project {project_id} has no config; save it once in the admin")
         limits = {column: limit for *_, column, limit in rows if column is not None}
         default_workflow_id, max_concurrent, paused, key, has_rules = rows[0][:5]
-        return Config(default_workflow_id, max_concurrent, paused, limits, key, has_rules)
+        config = Config(default_workflow_id, max_concurrent, paused, limits, key, has_rules)
+        budget, site_budget, max_task_cost = rows[0][-5:-2]
+        return replace(config, budget=budget, site_budget=site_budget, max_task_cost=max_task_cost)
 
     def prompts(self, project_id: int, workflow_id: int) -> dict[str, str]:
         """The prompt of each of a workflow's steps, with the project's overrides applied."""
@@ -116,7 +119,9 @@ def _open_selections(project: Any, skip: RawSQL) -> QuerySet[Any, Any]:
 def _config(project: Any) -> QuerySet[Any, Any]:
     return ProjectConfig.objects.filter(project=project).values_list(
         "default_workflow", "max_concurrent", "paused", "project__key",
-        RawSQL(_HAS_RULES, (), BooleanField()), "column_limits__column", "column_limits__limit",
+        RawSQL(_HAS_RULES, (), BooleanField()),
+        "budget", Subquery(SiteConfig.objects.values("budget")), "max_task_cost",
+        "column_limits__column", "column_limits__limit",
     )  # fmt: skip
 
 

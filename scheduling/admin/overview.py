@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from scheduling.admin import needs
 from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.pages import Head, may
+from scheduling.admin.flow.spend import spend_panel
 from scheduling.admin.tasks.actions import latest_event_id
 from scheduling.models import Lease, Pulse, Target, Token
 from scheduling.monitoring.unattended import unattended_projects
@@ -44,6 +45,7 @@ def overview(request: HttpRequest) -> dict[str, Any] | None:
     if may(request, "workflows.view_task"):
         with consistent_reads():
             parts["needs"] = _needs(cache)
+            parts["spend"] = spend_panel(None)
         unattended = unattended_projects(cache)
         parts["unattended"] = Head(unattended[:MAX_UNATTENDED], len(unattended))
         parts["failing_targets"] = Head.of(Target.objects.exclude(failing_since=None), MAX_SHOWN)

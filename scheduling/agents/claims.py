@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -14,6 +15,7 @@ from scheduling import history
 from scheduling.agents.candidates import Candidates, ahead_of
 from scheduling.agents.tokens import Agent
 from scheduling.agents.work import describe_dependencies, describe_work
+from scheduling.budgets import whose_budget_is_spent
 from scheduling.history import Entry, Stamp
 from scheduling.models import Event, Lease, Pulse
 from scheduling.planner.board import damage
@@ -156,12 +158,16 @@ class _Search:
         work = found.first_at_work(self.project_id)
         if work and not self._takes(work):
             work = self._first_of(found.at_work())
-        if not found.planning_columns:
+        if not found.planning_columns or self._budget_is_spent:
             return work
         plans = found.to_plan()
         if work:
             plans = plans.filter(ahead_of(work))
         return self._first_of(plans) or work
+
+    @cached_property
+    def _budget_is_spent(self) -> bool:
+        return bool(whose_budget_is_spent(self.selections.config(self.project_id)))
 
     def _first_of(self, tasks: QuerySet[Task]) -> Task | None:
         ours = self._in_order(tasks.filter(project=self.project_id))
@@ -187,5 +193,7 @@ class _Search:
         if workflow.id != followed.id and self.pulse.queued_at:
             return False  # the tick that is on its way may re-home it
         if obligations.waits_to_merge:
+            return False
+        if self._budget_is_spent and not obligations.needs_no_agent:
             return False
         return claimable(state, obligations.column, bool(obligations.steps), self.now)

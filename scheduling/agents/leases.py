@@ -1,6 +1,7 @@
-"""What an agent does with its lease. Repeating a call is harmless; a lost lease changes nothing."""
+"""What an agent does with its lease. Repeating a call is harmless; a lost lease changes no task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -10,7 +11,7 @@ from django.db.models.functions import Concat, Right
 from django.utils import timezone
 
 from scheduling import history, texts
-from scheduling.agents import reports
+from scheduling.agents import reports, spending
 from scheduling.agents.reports import Code, Report
 from scheduling.agents.work import handed_out
 from scheduling.history import Entry
@@ -59,11 +60,24 @@ def require_held(lease: Lease) -> None:
         raise _lost(Lease.objects.filter(pk=lease.pk).first() or lease)
 
 
+@contextmanager
+def reporting(lease: Lease, extras: Extras, actor: str) -> Iterator[None]:
+    """Hold the project's lock for a report. If the lease is lost, its cost alone is kept."""
+    try:
+        with locked_project(lease.project_id) as lease.project:
+            yield
+    except LeaseLost:
+        if extras.cost:
+            with locked_project(lease.project_id) as lease.project:
+                spending.charge_lost(lease, extras.cost, actor=actor)
+        raise
+
+
 def finish(
     lease: Lease, report: Report = _NO_REPORT, extras: Extras = _NO_EXTRAS, *, actor: str
 ) -> bool:
     """End the column's work, or ask about it, and tick at once. False if this is a repeat."""
-    with locked_project(lease.project_id) as lease.project:
+    with reporting(lease, extras, actor):
         kind = record_finish(lease, report, extras, actor=actor)
         if kind is None:
             return False
@@ -93,6 +107,7 @@ def record_finish(lease: Lease, report: Report, extras: Extras, *, actor: str) -
     history.record(entries, actor=actor)
     reports.propose(lease.project, task, extras.tasks, actor=actor)
     _show_the_rules(lease, task, fields, actor)
+    spending.charge(lease, extras.cost, actor=actor)
     return _wake_kind(column, fields)
 
 
@@ -112,7 +127,7 @@ def fail(
 ) -> None:
     """Give the task up. With `retry_after` seconds it is put off, and that counts as no failure."""
     error = texts.fit(error).strip()
-    with locked_project(lease.project_id) as lease.project:
+    with reporting(lease, extras, actor):
         task = _end(lease, Outcome.FAILED, extras.log, error)
         if task is None:
             return
@@ -129,6 +144,7 @@ def fail(
         entry = Entry(task.pk, kind, error, task.column.spec(), cost=extras.cost)
         history.record([entry], actor=actor)
         _show_the_rules(lease, task, fields, actor)
+        spending.charge(lease, extras.cost, actor=actor)
         wake(lease.project, Wake.Kind.AGENT_LOST, [task.pk])
 
 
@@ -136,7 +152,7 @@ def send_back(
     lease: Lease, *, actor: str, note: str = "", extras: Extras = _NO_EXTRAS, code: Code = _NO_CODE
 ) -> None:
     note = texts.fit(note)
-    with locked_project(lease.project_id) as lease.project:
+    with reporting(lease, extras, actor):
         task = _end(lease, Outcome.SENT_BACK, extras.log, note)
         if task is None:
             return
@@ -147,6 +163,7 @@ def send_back(
         moves.send_back(lease.project, task.key, note, actor=actor, by_agent=True, cost=extras.cost)
         reports.propose(lease.project, task, extras.tasks, actor=actor)
         _show_the_rules(lease, task, fields, actor)
+        spending.charge(lease, extras.cost, actor=actor)
 
 
 def _end(lease: Lease, outcome: Outcome, log: str, last_words: str) -> Task | None:

@@ -10,7 +10,7 @@ from scheduling.agents.tokens import Agent
 from scheduling.models import Lease
 from scheduling.tick import tick_now
 from scheduling.tick.wakes import wake
-from workflows.locks import is_busy, locked_project
+from workflows.locks import is_busy
 from workflows.selection import SelectionCache
 
 
@@ -36,7 +36,7 @@ def _in_one_turn(
     Only an agent that would otherwise go without work ticks at once.
     """
     selections = SelectionCache()
-    with locked_project(lease.project_id) as lease.project:
+    with leases.reporting(lease, extras, agent.name):
         kind = leases.record_finish(lease, report, extras, actor=agent.name)
         if kind is None:
             return claims.claim_that_followed(lease)

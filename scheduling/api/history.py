@@ -1,4 +1,4 @@
-"""What the tasks' history tells: flow figures, trials, and the feed of events."""
+"""What the tasks' history tells: flow figures, trials, spend, and the feed of events."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -11,6 +11,7 @@ from scheduling.api.schemas import ERRORS, Key
 from scheduling.flow.comparison import Verdict
 from scheduling.flow.figures import By, describe, grouped
 from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, Period
+from scheduling.flow.spend import SpentBy, describe_spend, parse_month
 from scheduling.flow.trials import describe_trials
 from scheduling.readers import feed
 from workflows.locks import consistent_reads
@@ -72,6 +73,17 @@ class TrialResult(BaseModel):
     summary: str
 
 
+class SpendQuery(BaseModel):
+    month: str | None = Field(None, description="As YYYY-MM. Default: this one.")
+    by: SpentBy = SpentBy.PROJECT
+
+
+class SpendRow(BaseModel):
+    name: str
+    spent: float
+    budget: float | None = Field(description="The project's, as it is today.")
+
+
 class FeedQuery(BaseModel):
     after: int = Field(0, ge=0, le=10**18, description="The last id seen, or a page's `next`.")
     limit: int = Field(100, ge=1, le=1_000)
@@ -119,6 +131,15 @@ def list_trials(request: AgentRequest, project: str) -> list[dict[str, Any]]:
     found = request.auth.project(project)
     with consistent_reads():
         return describe_trials([found.pk])
+
+
+@router.get("/projects/{project}/spend", response={200: list[SpendRow], **ERRORS})
+def get_spend(
+    request: AgentRequest, project: str, query: Query[SpendQuery]
+) -> list[dict[str, Any]]:
+    """Every cost that was reported in a month, of failed and unfinished work too."""
+    found = request.auth.project(project)
+    return describe_spend(parse_month(query.month), [found.key], query.by)
 
 
 @router.get("/events", response={200: FeedPage, **ERRORS})

@@ -158,6 +158,7 @@ class TaskOut(BaseModel):
     awaiting_approval: bool
     cleared: bool
     failures: int
+    cost: float = Field(description="All that agents have reported so far.")
     last_error: str
     pr_url: str
     created_at: datetime

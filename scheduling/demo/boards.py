@@ -9,6 +9,7 @@ from random import Random
 from django.db import transaction
 from django.utils import timezone
 
+from scheduling import budgets
 from scheduling.agents.tokens import issue_token
 from scheduling.demo import catalogue
 from scheduling.demo.clock import simulated_clock
@@ -27,16 +28,19 @@ from workflows.models import Project, Workflow
 from workflows.rules import RuleSpec
 
 SHOWCASE = "storefront"  # the project with rules and a month of history
+NEAR_ITS_BUDGET = "accounts"
 HISTORY_DAYS = 28
 
 _WORKFLOWS = (starters.SIMPLE, starters.AGENT, starters.KANBAN, starters.RELEASE)
 _RULES = (
     RuleSpec("schema", files=["**/migrations/**"], steps=["security"], approval=True),
+    RuleSpec("database", starters.AGENT.key, labels=["database"]),
     RuleSpec("features", starters.AGENT.key, labels=["feature"], steps=["docs"]),
     RuleSpec("try-planning", starters.AGENT.key, share=20),
 )
 _OPEN_TASKS = 14
 _FINISHED_TASKS = 54
+_BUDGETED_TASKS = 12
 _LAST_NIGHT = timedelta(hours=12)  # longer than the last tasks can take
 
 
@@ -91,9 +95,21 @@ def _fill(project: Project, token: Token) -> None:
         for days_ago, some in _by_day(older[:_FINISHED_TASKS], dice):
             past.add_tasks(last_night - timedelta(days=days_ago), with_keys(some))
         past.add_tasks(last_night, with_keys(_for_a_person(dice)))
+    elif project.key == NEAR_ITS_BUDGET:
+        month_began = timezone.localtime().replace(day=1, hour=0, minute=0)
+        first = max(month_began, last_night - timedelta(days=HISTORY_DAYS))
+        for n, task in enumerate(with_keys(older[:_BUDGETED_TASKS])):
+            past.add_tasks(
+                min(last_night, first + (last_night - first) * n / _BUDGETED_TASKS), [task]
+            )
     elif workflow == starters.AGENT.key:
         past.add_tasks(last_night, with_keys(older[:1]))
     past.run()
+    if project.key == NEAR_ITS_BUDGET:
+        [account] = budgets.project_accounts(budgets.this_month(), [project.key])
+        commit(
+            Configure(project.key, {"budget": round(account.spent / 0.85, 1) or 1}), actor=PERSON
+        )
     backlog = _entangled(with_keys(backlog), dice)
     save_tasks(project, backlog, actor=PERSON)
     if workflow == starters.KANBAN.key:

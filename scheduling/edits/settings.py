@@ -56,6 +56,19 @@ def _check_repository(text: str) -> str:
     return match[1]
 
 
+def _check_amount(what: str, number: Any) -> Any:
+    if number is not None and not (type(number) in (int, float) and 0 <= number <= limits.COST):
+        raise Invalid(f"{what} must be from 0 to {limits.COST:,}, or none, not {number!r}")
+    return as_written(number)
+
+
+def as_written(value: Any) -> Any:
+    """300 for 300.0."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
+
+
 # Besides these there are the project's "name", and "default_workflow", which is given by key.
 SETTINGS = {
     "max_concurrent": Setting(
@@ -64,13 +77,15 @@ SETTINGS = {
     "paused": Setting("state", bool, True),
     "max_send_backs": Setting("max send-backs", _check_send_backs),
     "repository": Setting("repository", _check_repository),
+    "budget": Setting("budget", partial(_check_amount, "the budget")),
+    "max_task_cost": Setting("max task cost", partial(_check_amount, "max task cost")),
 }
 
 
 def stored_values(config: ProjectConfig) -> Values:
     """For a config that was read with its project and its default workflow."""
     values: Values = {"name": config.project.name, "default_workflow": None}
-    values |= {name: getattr(config, name) for name in SETTINGS}
+    values |= {name: as_written(getattr(config, name)) for name in SETTINGS}
     if config._state.adding:
         return values
     values["default_workflow"] = config.default_workflow.key
@@ -139,4 +154,5 @@ def describe(name: Name, old: Any, new: Any, words: dict[Name, str]) -> tuple[st
     if name == "paused":
         states = {True: "paused", False: "running"}
         return "paused" if new else "resumed", Difference(label, states[old], states[new])
-    return f"{label} from {old or 'any'} to {new or 'any'}", Difference(label, str(old), str(new))
+    old, new = ("none" if value is None else str(value) for value in (old, new))
+    return f"{label} from {old or 'any'} to {new or 'any'}", Difference(label, old, new)

@@ -4,6 +4,7 @@ from scheduling.models.event import Event, Feed
 from scheduling.models.lease import Hearing, Lease
 from scheduling.models.notice import Notice, Target
 from scheduling.models.pulse import Pulse
+from scheduling.models.spend import BudgetAlert, MonthlySpend, Spend
 from scheduling.models.sweep import Sweep
 from scheduling.models.tick import Tick
 from scheduling.models.token import Scope, Token
@@ -13,14 +14,17 @@ from scheduling.models.wake import Wake
 __all__ = [
     "Approval",
     "Branch",
+    "BudgetAlert",
     "Enrolment",
     "Event",
     "Feed",
     "Hearing",
     "Lease",
+    "MonthlySpend",
     "Notice",
     "Pulse",
     "Scope",
+    "Spend",
     "Sweep",
     "Target",
     "Tick",

@@ -52,6 +52,7 @@ class Notice(models.Model):
         STALLED = "stalled", "Stalled"
         NO_AGENT = "no-agent", "No agent"
         VERDICT = "verdict", "A trial has a verdict"
+        BUDGET = "budget", "Budget"
         TEST = "test", "Test"
 
     target = models.ForeignKey(Target, models.CASCADE, related_name="notices")

@@ -22,6 +22,7 @@ from prometheus_client.utils import floatToGoString
 from scheduling.models import Pulse, Sweep, Target
 from scheduling.monitoring.flow import FlowFigures
 from scheduling.monitoring.health import queue_depth
+from scheduling.monitoring.spend import SpendFigures
 from scheduling.tick.meter import BOUNDS, COUNTERS, HISTOGRAMS
 from workflows.models import Project
 
@@ -36,6 +37,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
     registry = CollectorRegistry()
     registry.register(Totals())
     registry.register(FlowFigures())
+    registry.register(SpendFigures())
     response: HttpResponse = ExportToDjangoView(request)
     try:
         response.write(generate_latest(registry))

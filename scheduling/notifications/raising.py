@@ -2,20 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from scheduling import budgets
 from scheduling.flow.trials import result_of, trials_in
+from scheduling.flow.units import amount
 from scheduling.history import Entry
-from scheduling.models import Event, Notice, Target, Trial
+from scheduling.models import BudgetAlert, Event, Notice, Target, Trial
 from scheduling.monitoring.unattended import Unattended, unattended_projects
 from workflows import columns
 from workflows.lookup import batches
-from workflows.models import Task
+from workflows.models import Project, Task
 from workflows.selection import SelectionCache, resolve_steps
 
 Kind = Notice.Kind
@@ -158,6 +160,35 @@ def _tell_verdict(trial: Trial, summary: str) -> None:
         subject = f"{trial.project.key} {trial.rule}"
     news = _News(trial.project_id, Kind.VERDICT, trial.project_id, subject, summary)
     Notice.objects.bulk_create(_notice(news, to) for to in _Audience().of(trial.project_id))
+
+
+def announce_budgets() -> None:
+    """Tell once a month of each budget that is nearly spent, and once more when it is."""
+    audience, month = _Audience(), budgets.this_month()
+    if not audience.targets:
+        return
+    for account in [budgets.site_account(month), *budgets.project_accounts(month, None)]:
+        if account.reached:
+            _tell_budget(account, month, audience)
+
+
+@transaction.atomic
+def _tell_budget(account: budgets.Account, month: date, audience: "_Audience") -> None:
+    project_id = Project.objects.filter(key=account.project).values_list("id", flat=True).first()
+    targets = audience.of(project_id)
+    if not targets:
+        return
+    assert account.budget is not None
+    _, is_news = BudgetAlert.objects.get_or_create(
+        month=month, project=account.project, budget=account.budget, percent=account.reached
+    )
+    if not is_news:
+        return
+    detail = f"{account.reached}% reached: {amount(account.spent)} of {amount(account.budget)}"
+    if account.reached == budgets.FULLY:
+        detail += "; agents get no more work until it is raised or the month turns"
+    news = _News(project_id, Kind.BUDGET, project_id, account.project or "the site", detail)
+    Notice.objects.bulk_create(_notice(news, to) for to in targets)
 
 
 class _Audience:

@@ -21,6 +21,7 @@ _COUNTED: dict[str, str] = {
     Kind.STALLED: "stalled",
     Kind.NO_AGENT: "without an agent",
     Kind.VERDICT: "with a verdict",
+    Kind.BUDGET: "near or at a budget",
     Kind.TEST: "test",
 }
 # These begin a mention, a tag or a link's address. A zero-width space after them ends that.
@@ -69,7 +70,7 @@ def _path(notice: Notice) -> str:
     """The page where it is settled."""
     if notice.kind == Kind.TEST:
         return reverse("admin:scheduling_target_changelist")
-    if notice.kind == Kind.VERDICT:
+    if notice.kind in (Kind.VERDICT, Kind.BUDGET):
         if notice.about_id is None:
             return reverse("admin:workflows_project_site_flow")
         return reverse("admin:workflows_project_flow", args=[notice.about_id])

@@ -33,6 +33,7 @@ class Reason(StrEnum):
     MANUAL = "manual"
     EVENT = "event"
     AGENT = "agent"
+    BUDGET = "budget"
     BROKEN = "broken-workflow"
     NEXT_TICK = "next-tick"
 

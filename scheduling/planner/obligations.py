@@ -8,7 +8,7 @@ from functools import cached_property
 
 from scheduling.planner.state import TaskState
 from workflows.columns import ColumnSpec, Kind
-from workflows.definition import StepSpec, WorkflowSpec, first_of
+from workflows.definition import Action, StepSpec, WorkflowSpec, first_of
 from workflows.records import Selection, steps_chosen
 from workflows.rules import Requirement, read_requirements
 
@@ -73,6 +73,11 @@ class Obligations:
         if others and not self.task.merge_left:
             return others
         return [] if self.owed else self.merges
+
+    @property
+    def needs_no_agent(self) -> bool:
+        """Whether the runner does all that is due by itself, at no cost."""
+        return bool(self.steps_due) and all(s.action != Action.PROMPT for s in self.steps_due)
 
     @property
     def waits_to_merge(self) -> bool:

@@ -92,6 +92,7 @@ class Snapshot:
     rules: Sequence[RuleSpec] = ()
     stand_ins: Collection[int] = ()  # in a window, the tasks that stand for the rest of a queue
     backlog: Backlog = Backlog.UNKNOWN
+    spent_budget: str = ""  # "project" or "site", if its budget for the month is spent
 
     @property
     def whole(self) -> bool:

@@ -60,6 +60,9 @@ def _before_an_agent(board: Board, task: TaskState, here: Place) -> list[Wait]:
         project_paused=board.config.paused,
         blocked=bool(blockers),
     ):
+        whose = board.snapshot.spent_budget
+        if whose and not board.obligations(task, here).needs_no_agent:
+            return [Wait(Reason.BUDGET, detail=whose)]
         return [Wait(Reason.AGENT)]
     if blockers and task.planning and board.plans(task, here):
         return [Wait(Reason.DEPENDENCY, blockers)]

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
+from scheduling.budgets import tidy
 from scheduling.planner.board import Board
 from scheduling.planner.gates import MAX_NAMED_TASKS, Reason, Wait
 from scheduling.planner.plan import Plan
@@ -44,6 +45,7 @@ _SENTENCES = {
     Reason.MANUAL: "A person must pass it on or move it",
     Reason.EVENT: "Waits for an external event",
     Reason.AGENT: "No agent has claimed it yet",
+    Reason.BUDGET: "The {detail}'s budget for this month is spent",
     Reason.BROKEN: "Cannot move: {detail}",
     Reason.NEXT_TICK: "Moves on the next tick",
 }
@@ -191,6 +193,7 @@ def _facts(task: Task, selections: SelectionCache) -> Json:
         "question": task.question,
         "cleared": task.cleared,
         "failures": task.failures,
+        "cost": tidy(task.cost),
         "last_error": task.last_error,
         "pr_url": task.pr_url,
         "created_at": task.created_at,
@@ -236,6 +239,8 @@ def _particulars(reason: Reason, task: Task) -> str:
             task.pr_error if github.api_url() else github.NOT_CONFIGURED,
         ]
         return f" ({'; '.join(filter(None, facts))})"
+    if reason is Reason.PAUSED and task.is_paused_for_cost:
+        return f" at a cost of {task.cost:,.2f}, past its project's limit"
     stopped_by_agents = reason is Reason.PAUSED and (task.failures or task.send_backs)
     if task.last_error and (reason is Reason.BACKOFF or stopped_by_agents):
         count = f"{task.failures} failure{'s' * (task.failures != 1)}"

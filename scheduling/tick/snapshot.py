@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Case, DateTimeField, FilteredRelation, Q, QuerySet, When
 from django.db.models.expressions import RawSQL
 
+from scheduling.budgets import whose_budget_is_spent
 from scheduling.models import Lease
 from scheduling.planner.state import Outsider, Snapshot, TaskState
 from scheduling.tick import hearing
@@ -56,6 +57,7 @@ def build_snapshot(
         project_id=project_id,
         project_key=config.project_key,
         rules=rules,
+        spent_budget=whose_budget_is_spent(config),
     )
 
 

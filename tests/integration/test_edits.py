@@ -16,6 +16,7 @@ from scheduling.edits.fingerprints import Outdated
 from scheduling.edits.rules import SetRules
 from scheduling.edits.selections import Switch
 from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey
+from scheduling.edits.site_budget import SetSiteBudget
 from scheduling.edits.undo import inverse
 from scheduling.edits.workflows import revisions
 from scheduling.edits.workflows.deleting import DeleteWorkflows
@@ -84,10 +85,15 @@ def draw_config(data, project):
         "max_concurrent": st.integers(1, 4),
         "paused": st.booleans(),
         "name": st.just("Shop"),
+        "budget": st.sampled_from([None, 0, 2.5]),
         OverrideKey(LIMITS, "flow", active.key): st.sampled_from([None, 1, 3]),
         **{OverrideKey(PROMPTS, "flow", step.key): st.just("Ours.") for step in flow.steps},
     }
     return Configure(project.key, data.draw(st.fixed_dictionaries({}, optional=choices)))
+
+
+def draw_site_budget(data, project):
+    return SetSiteBudget(data.draw(st.sampled_from([None, 0, 2.5])))
 
 
 def draw_save(data, project):
@@ -127,7 +133,16 @@ def chosen_by_people():
 
 @pytest.mark.parametrize(
     "draw_edit",
-    [draw_switch, draw_rules, draw_config, draw_save, draw_creation, draw_deletion, draw_batch],
+    [
+        draw_switch,
+        draw_rules,
+        draw_config,
+        draw_save,
+        draw_creation,
+        draw_deletion,
+        draw_batch,
+        draw_site_budget,
+    ],
 )
 @settings(max_examples=12)
 @given(flow=strategies.workflows("flow"), other=strategies.workflows("other"), data=st.data())

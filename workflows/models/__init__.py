@@ -1,5 +1,5 @@
 from workflows.models.change import Change
-from workflows.models.project import ColumnLimit, Project, ProjectConfig, PromptOverride
+from workflows.models.project import ColumnLimit, Project, ProjectConfig, PromptOverride, SiteConfig
 from workflows.models.revision import KeptOverride, Revision
 from workflows.models.rule import Rule
 from workflows.models.selection import TaskWorkflowSelection
@@ -21,6 +21,7 @@ __all__ = [
     "PromptOverride",
     "Revision",
     "Rule",
+    "SiteConfig",
     "Step",
     "Submission",
     "Task",

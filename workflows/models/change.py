@@ -16,6 +16,7 @@ class Change(models.Model):
         SELECTION = "selection"
         CONFIG = "config"
         RULES = "rules"
+        BUDGET = "budget"  # the site's
         TOKEN = "token"
 
     at = models.DateTimeField(default=timezone.now)

@@ -54,6 +54,8 @@ class ProjectConfig(models.Model):
         db_default="",
         help_text="As owner/name. Only a merge there stands for approval. Empty: any repository.",
     )
+    budget = models.FloatField(null=True, blank=True, help_text="A month, in the agents' unit.")
+    max_task_cost = models.FloatField(null=True, blank=True, help_text="Past it, a task is paused.")
     version = models.PositiveIntegerField(default=1, editable=False)
 
     class Meta:
@@ -67,6 +69,23 @@ class ProjectConfig(models.Model):
     @property
     def state(self) -> str:
         return "paused" if self.paused else "running"
+
+
+class SiteConfig(models.Model):
+    """The one row of what holds for all projects together."""
+
+    budget = models.FloatField(null=True, blank=True, help_text="A month, in the agents' unit.")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.CheckConstraint(condition=Q(id=1), name="one_site_config_row")]
+
+    def __str__(self) -> str:
+        return "Config of the site"
+
+    @classmethod
+    def get(cls) -> "SiteConfig":
+        return cls.objects.filter(pk=1).first() or cls(pk=1)
 
 
 class ColumnLimit(models.Model):

@@ -145,6 +145,10 @@ class Task(models.Model):
     failures = models.PositiveSmallIntegerField(default=0)
     retry_at = models.DateTimeField(null=True, blank=True)
     last_error = models.TextField(blank=True)
+    cost = models.FloatField(default=0, db_default=0, editable=False, help_text="So far.")
+    paused_at_cost = models.FloatField(
+        default=0, db_default=0, editable=False, help_text="When its cost last paused it."
+    )
 
     pr_url = models.URLField("pull request", max_length=limits.URL, blank=True)
     # "unrelated" is merged, but too early or in the wrong repository to stand for approval.
@@ -217,6 +221,10 @@ class Task(models.Model):
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
         Project.lock([self.project_id])
         return super().delete(*args, **kwargs)
+
+    @property
+    def is_paused_for_cost(self) -> bool:
+        return self.paused and 0 < self.paused_at_cost == self.cost
 
     @property
     def github_issue(self) -> int | None:

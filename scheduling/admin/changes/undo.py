@@ -89,7 +89,7 @@ def _afterwards(changes: list[Change]) -> str:
     projects = {change.project for change in changes}
     if changes[0].subject == Change.Subject.WORKFLOW:
         return url("workflows_workflow_changelist")
-    if len(projects) > 1:
+    if len(projects) > 1 or changes[0].subject == Change.Subject.BUDGET:
         return url("workflows_change_changelist")
     [project] = projects
     if project is None:

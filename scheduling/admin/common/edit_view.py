@@ -20,6 +20,7 @@ UNDO_PERMISSIONS: dict[str, list[str]] = {
     Change.Subject.SELECTION: ["workflows.change_taskworkflowselection"],
     Change.Subject.RULES: ["workflows.change_rule"],
     Change.Subject.CONFIG: ["workflows.change_projectconfig"],
+    Change.Subject.BUDGET: ["workflows.change_projectconfig"],
     Change.Subject.WORKFLOW: [f"workflows.{verb}_workflow" for verb in ("add", "change", "delete")],
 }
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 
+from scheduling.edits.settings import as_written
 from workflows import limits
 from workflows.traits import UNITS, in_units
 
@@ -31,6 +32,20 @@ class CountField(forms.IntegerField):
         kwargs.setdefault("max_value", limits.COUNT)
         kwargs.setdefault("widget", forms.TextInput(attrs))
         super().__init__(**kwargs)
+
+
+class AmountField(forms.FloatField):
+    """A limit on cost, or none. It is a text box, as `CountField` is."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        attrs = {"inputmode": "decimal", "class": "tb-count", "placeholder": "none"}
+        widget = forms.TextInput(attrs)
+        super().__init__(
+            required=False, min_value=0, max_value=limits.COST, widget=widget, **kwargs
+        )
+
+    def prepare_value(self, value: Any) -> Any:
+        return as_written(value)
 
 
 class MillisecondsField(forms.CharField):

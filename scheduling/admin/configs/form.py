@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.http import QueryDict
 
 from scheduling.admin.common.choices import WorkflowChoiceField
-from scheduling.admin.common.fields import CountField, TextField, plain
+from scheduling.admin.common.fields import AmountField, CountField, TextField, plain
 from scheduling.admin.common.stale import MergingForm
 from scheduling.edits.configs import Configure
 from scheduling.edits.settings import LIMITS, MAX_SEND_BACKS, PROMPTS, OverrideKey
@@ -39,6 +39,8 @@ class ConfigFields(forms.Form):
         widget=forms.TextInput({"placeholder": "owner/name"}),
         help_text="Only a merge there stands for approval. Empty: any repository.",
     )
+    budget = AmountField(help_text="A month, in the agents' unit. At it, they get no more work.")
+    max_task_cost = AmountField(help_text="A task that has cost more is paused for a person.")
     version = forms.IntegerField(min_value=0, max_value=2**31 - 1, widget=forms.HiddenInput)
 
     def __init__(

@@ -9,7 +9,7 @@ from scheduling.admin.common.base import BaseAdmin, View
 from scheduling.admin.common.choices import WorkflowFilter
 from scheduling.admin.common.fields import CountField
 from scheduling.admin.common.pages import actor, chosen_ids, parse_id
-from scheduling.admin.configs import bulk, sharing
+from scheduling.admin.configs import bulk, sharing, site_budget
 from scheduling.admin.configs import page as config_page
 from scheduling.edits import commit
 from scheduling.edits.configs import Configure
@@ -31,7 +31,11 @@ class ConfigAdmin(BaseAdmin[ProjectConfig]):
     actions = ["share_setting", "delete_selected"]
 
     def pages(self) -> dict[str, View]:
-        return {"share/": sharing.share, "bulk-delete/": bulk.answered}
+        return {
+            "share/": sharing.share,
+            "bulk-delete/": bulk.answered,
+            "site-budget/": site_budget.edit,
+        }
 
     @admin.action(permissions=["delete"], description="Reset selected project configs")
     def delete_selected(self, request: HttpRequest, rows: QuerySet[ProjectConfig]) -> HttpResponse:

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404
 from scheduling.admin.common.pages import page, require
 from scheduling.admin.flow import charts
 from scheduling.admin.flow.names import Names
+from scheduling.admin.flow.spend import spend_panel
 from scheduling.admin.flow.timeline import timeline
 from scheduling.admin.flow.trials import trial_panels
 from scheduling.demo.marks import simulated_projects
@@ -60,6 +61,7 @@ def _figures(period: Period, by: By) -> dict[str, Any]:
         "total": _total(finished),
         "in_progress": in_progress,
         "trials": trial_panels(period, [period.project.pk] if period.project else None),
+        "spend": spend_panel([period.project.key] if period.project else None),
         "timeline": timeline(groups, period, names),
         "cycle": charts.cycle_time(groups, names),
         "columns": charts.time_by_column(groups, names),

@@ -9,6 +9,7 @@ from scheduling.edits.base import Batch, Edit, Proposal
 from scheduling.edits.configs import Configure
 from scheduling.edits.rules import SetRules
 from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey
+from scheduling.edits.site_budget import SetSiteBudget
 from scheduling.edits.workflows import relocating
 from scheduling.edits.workflows.saving import SaveWorkflow, as_stored
 from scheduling.files.setup.parsing import Document, Path
@@ -38,6 +39,8 @@ class ApplySetup(Batch):
             warnings = warnings_about(save.spec)
             proposal.notes += [f'workflow "{save.spec.key}": {warning}' for warning in warnings]
             yield save
+        if "budget" in self.setup.given():
+            yield SetSiteBudget(self.setup.budget, self.document.where(("budget",)))
         if "rules" in self.setup.given():
             yield self._rules(None, self.setup.rules, ("rules",))
         for key, entry in self.setup.projects.items():

@@ -6,6 +6,7 @@ from typing import Any
 
 from scheduling.edits.rules import Workflows, read_rules
 from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey, stored_values
+from scheduling.edits.site_budget import stored_budget
 from scheduling.files.setup.schema import SPARE, TRAIT_SETTINGS, RuleEntry, StepEntry
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
@@ -25,6 +26,7 @@ def dump_setup() -> Values:
         rows = ProjectConfig.objects.select_related("project", "default_workflow")
         configs = sorted(rows.defer("default_workflow__source"), key=attrgetter("project.key"))
         return {
+            "budget": stored_budget(),
             "workflows": {workflow.key: _workflow(workflow) for workflow in workflows.values()},
             "rules": _rules(None, workflows),
             "projects": {config.project.key: _project(config, workflows) for config in configs},

@@ -37,6 +37,7 @@ _FRACTION = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _EXPECTED = {  # by the first word of the type of pydantic's error
     "string": 'text (put it in quote marks if it has ": " or begins with [ or {)',
     "int": "a whole number",
+    "float": "a number",
     "bool": "true or false",
     "list": "a list, or [] for an empty one",
     "is": "a list, or [] for an empty one",
@@ -155,12 +156,15 @@ class ProjectEntry(Entry):
     paused: bool = False
     max_send_backs: int = 0
     repository: Text = ""
+    budget: float | None = None
+    max_task_cost: float | None = None
     limits: dict[str, dict[str, int]] = {}  # by workflow, and then by column
     prompts: dict[str, dict[str, Text]] = {}
     rules: list[RuleEntry] = []
 
 
 class Setup(Entry):
+    budget: float | None = None
     workflows: dict[str, WorkflowEntry] = {}
     rules: list[RuleEntry] = []
     projects: dict[str, ProjectEntry] = {}

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.core.management import CommandParser
@@ -5,8 +7,19 @@ from django.core.management import CommandParser
 from scheduling.edits import Edit
 from scheduling.edits.configs import Configure
 from scheduling.edits.settings import SETTINGS
+from scheduling.flow.units import amount
 from scheduling.management.edits import EditCommand
 from workflows.models import Change, ProjectConfig
+
+_REMOVED = object()  # None is a flag that was not given
+
+
+def or_none(parse: Callable[[str], object]) -> Callable[[str], object]:
+    @wraps(parse, updated=())  # argparse's error names the type
+    def parsed(text: str) -> object:
+        return _REMOVED if text.lower() == "none" else parse(text)
+
+    return parsed
 
 
 class Command(EditCommand):
@@ -24,6 +37,10 @@ class Command(EditCommand):
         parser.add_argument(
             "--repository", metavar="OWNER/NAME", help='where a merge stands for approval ("": any)'
         )
+        parser.add_argument("--budget", type=or_none(float), metavar="N|none", help="a month")
+        parser.add_argument(
+            "--max-task-cost", type=or_none(float), metavar="N|none", help="then a task is paused"
+        )
         state = parser.add_mutually_exclusive_group()
         state.add_argument("--pause", action="store_true", help="release no task until resumed")
         state.add_argument("--resume", action="store_true", help="release tasks again")
@@ -35,6 +52,7 @@ class Command(EditCommand):
         names = ["name", "default_workflow", *SETTINGS]
         self.key = options["key"]
         self.values = {name: options[name] for name in names if options.get(name) is not None}
+        self.values |= {name: None for name, value in self.values.items() if value is _REMOVED}
         return Configure(self.key, self.values, create=True)
 
     def done(self, changes: list[Change]) -> None:
@@ -47,6 +65,10 @@ class Command(EditCommand):
             facts.append(f"a task is paused at send-back {config.max_send_backs}")
         if config.repository:
             facts.append(f"repository {config.repository}")
+        if config.budget is not None:
+            facts.append(f"a budget of {amount(config.budget)} a month")
+        if config.max_task_cost is not None:
+            facts.append(f"a task is paused past a cost of {amount(config.max_task_cost)}")
         if config.paused:
             facts.append("paused")
         self.say(f"{self.key}: {', '.join(facts)}")

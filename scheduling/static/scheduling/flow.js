@@ -27,9 +27,9 @@
     const values = {
       stacked,
       beginAtZero: true,
-      title: { display: true, text: unit },
+      title: { display: Boolean(unit), text: unit },
       grid: { color: style.getPropertyValue("--hairline-color") },
-      ticks: overTime ? { precision: 0 } : {},
+      ticks: overTime && unit ? { precision: 0 } : {},
     };
     const names = {
       stacked,
@@ -51,7 +51,7 @@
         indexAxis: overTime ? "x" : "y",
         scales: overTime ? { x: names, y: values } : { x: values, y: names },
         plugins: {
-          legend: { display: overTime || series.length > 1, align: "end", labels: { boxWidth: 12 } },
+          legend: { display: stacked || series.length > 1, align: "end", labels: { boxWidth: 12 } },
           tooltip: {
             callbacks: { label: (bar) => `${bar.dataset.label}: ${figure.format(bar.raw)} ${unit}` },
           },

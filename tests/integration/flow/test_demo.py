@@ -19,11 +19,13 @@ def test_the_demo_fills_the_pages_once_and_leaves_real_projects_alone(db, admin_
     assert not Lease.objects.filter(outcome=Lease.Outcome.LIVE).exists()
     assert OrmQ.objects.count() <= 2 * Project.objects.count()  # one as it is made, one as filled
 
+    assert "near its budget" in words(admin_client.get(url("index")))
+
     showcase = Project.objects.get(key=SHOWCASE)
     flow = admin_client.get(url("workflows_project_flow", showcase.pk), {"by": "rule"})
     assert "Simulated." in words(flow)
     assert len(flow.context["timeline"].rows) >= 20
-    assert len(flow.context["cycle"].rows) == 3  # two rules, and the default
+    assert len(flow.context["cycle"].rows) == 4  # three rules, and the default
     assert all(flow.context[chart].rows for chart in ("columns", "oldest", "rework", "cost"))
     [trial] = flow.context["trials"]
     assert trial["result"].trial.share == 20

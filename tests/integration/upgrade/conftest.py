@@ -10,7 +10,7 @@ released.json holds rows that the code of that commit wrote. Its times are moved
 - The token's secret is `SECRET`. The users "operator" and "viewer" are in their groups, which have
   lost `delete_project` and `view_token`.
 
-On the way it stops at ce0398e, whose history says that an agent proposed SWITCHED.
+On the way it stops at ce0398e, whose history says that an agent proposed SWITCHED, and its cost.
 """
 
 import json
@@ -122,6 +122,10 @@ def _add_to_the_second_release():
     task = apps.get_model("workflows.Task").objects.get(key="SWITCHED")
     text = "proposed by the agent that worked on DONE"
     apps.get_model("scheduling.Event").objects.create(task=task, kind="edited", text=text)
+    now = timezone.now()
+    for cost, at in ((1.5, now), (2, now), (4, now.replace(2020, 1, 15))):
+        report = {"kind": "output", "actor": "laptop", "cost": cost, "at": at}
+        apps.get_model("scheduling.Event").objects.create(task=task, **report)
     _add_reviewed_tasks(apps)
     apps.get_model("workflows.Rule").objects.create(
         project=apps.get_model("workflows.Project").objects.get(key="docs"),

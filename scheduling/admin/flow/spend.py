@@ -1,0 +1,60 @@
+"""This month's spend against the budgets, for the overview and the Flow page."""
+
+from typing import Any
+
+from django.utils import timezone
+from django.utils.formats import date_format
+
+from scheduling import budgets
+from scheduling.admin.common.pages import Head
+from scheduling.admin.flow.charts import Chart
+from scheduling.budgets import Account, ProjectKeys
+from scheduling.flow.spend import by_day
+from scheduling.flow.units import amount
+from workflows.models import Project
+
+MAX_SHOWN = 6
+_TONES = {budgets.FULLY: "bad", budgets.NEARLY: "warn", 0: ""}
+
+
+def spend_panel(projects: ProjectKeys) -> dict[str, Any]:
+    """Only with None does it have the site's total. The budgets that are nearest come first."""
+    month = budgets.this_month()
+    accounts = budgets.project_accounts(month, projects)
+    accounts = [each for each in accounts if each.spent or each.budget is not None]
+    accounts.sort(key=lambda each: (-each.reached, each.budget is None))
+    shown = accounts[:MAX_SHOWN]
+    found = Project.objects.in_bulk([each.project for each in shown], field_name="key")
+    rows = [_row(each) | {"project": found.get(each.project)} for each in shown]
+    site = None
+    if projects is None:
+        site = _row(budgets.site_account(month))
+    return {
+        "month": month,
+        "site": site,
+        "projects": Head(rows, len(accounts)),
+        "chart": _chart({date_format(d, "M j"): sum for d, sum in by_day(month, projects).items()}),
+    }
+
+
+def _row(account: Account) -> dict[str, Any]:
+    return {
+        "account": account,
+        "spent": amount(account.spent),
+        "budget": account.budget is not None and amount(account.budget),
+        "tone": _TONES[account.reached],
+        "stopped": account.reached == budgets.FULLY,
+    }
+
+
+def _chart(days: dict[str, float]) -> Chart:
+    return Chart(
+        title="Spend by day",
+        note=f"Of failed and unfinished work too. Days are in {timezone.get_current_timezone()}.",
+        labels=list(days),
+        series={"Spent": list(days.values())},
+        unit="",
+        headings=["Day", "Spent"],
+        rows=[[day, amount(spent)] for day, spent in days.items() if spent],
+        over_time=True,
+    )
