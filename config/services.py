@@ -58,8 +58,10 @@ def cluster(workers: int | None) -> Service:
     return Service("cluster", command, {"env": env}, is_stuck=Watchdog().cluster_is_stuck)
 
 
-def demo_agent(url: str, token: str) -> Service:
+def demo_agent(url: str, token: str, has: str = "") -> Service:
     command = [*_PYTHON, "config", "agent", "--url", url, "--jobs", "3"]
+    if has:
+        command += ["--has", has]
     command += ["--", *_PYTHON, "scheduling.demo.agent"]
     silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}  # or they bury the URL
     options = {"env": _env(TICKBOARD_TOKEN=token), **silent}

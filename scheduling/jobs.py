@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from scheduling.agents import pull_requests
+from scheduling.agents import pull_requests, unmet
 from scheduling.broker import enqueue
 from scheduling.edits.trials import update_stale_trials
 from scheduling.models import Sweep, Tick
@@ -61,6 +61,7 @@ def sweep() -> None:
             return
         sweep_part(after=0)
         enqueue("check_pull_requests")
+    unmet.put_off_unmet()
     housekeeping.prune()
     feed.number_events()  # so that its first reader finds no backlog
     update_stale_trials()

@@ -29,6 +29,7 @@ class StepSpec:
     optional: bool = False
     default_on: bool = True
     action: str = Action.PROMPT.value
+    needs: str = ""  # see `needs.py`
 
     @property
     def merges(self) -> bool:

@@ -23,6 +23,8 @@ class Config:
     budget: float | None = None
     site_budget: float | None = None
     max_task_cost: float | None = None
+    max_in_review: int | None = None
+    urgent_slots: int = 0
 
 
 def steps_chosen(selection: Selection | None, workflow_id: int) -> list[str] | None:

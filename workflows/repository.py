@@ -1,7 +1,6 @@
 """Every database read that resolution needs. Each method is one query, and counts itself."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from threading import Lock
 from typing import Any
 
@@ -70,10 +69,8 @@ class WorkflowRepository:
         if not rows:
             raise NotFound(f"project {project_id} has no config; save it once in the admin")
         limits = {column: limit for *_, column, limit in rows if column is not None}
-        default_workflow_id, max_concurrent, paused, key, has_rules = rows[0][:5]
-        config = Config(default_workflow_id, max_concurrent, paused, limits, key, has_rules)
-        budget, site_budget, max_task_cost = rows[0][-5:-2]
-        return replace(config, budget=budget, site_budget=site_budget, max_task_cost=max_task_cost)
+        default_workflow_id, max_concurrent, paused, *others = rows[0][:-2]
+        return Config(default_workflow_id, max_concurrent, paused, limits, *others)
 
     def prompts(self, project_id: int, workflow_id: int) -> dict[str, str]:
         """The prompt of each of a workflow's steps, with the project's overrides applied."""
@@ -121,6 +118,7 @@ def _config(project: Any) -> QuerySet[Any, Any]:
         "default_workflow", "max_concurrent", "paused", "project__key",
         RawSQL(_HAS_RULES, (), BooleanField()),
         "budget", Subquery(SiteConfig.objects.values("budget")), "max_task_cost",
+        "max_in_review", "urgent_slots",
         "column_limits__column", "column_limits__limit",
     )  # fmt: skip
 
@@ -145,6 +143,7 @@ def _with_columns_and_steps(workflows: QuerySet[Workflow]) -> QuerySet[Any, Any]
         "columns__key", "columns__name", "columns__traits", "columns__id",
         "columns__steps__key", "columns__steps__name",
         "columns__steps__optional", "columns__steps__default_on", "columns__steps__action",
+        "columns__steps__needs",
     )  # fmt: skip
 
 
@@ -167,10 +166,11 @@ def _workflow(rows: list[Any]) -> WorkflowSpec:
     """Fold one workflow's rows of the join of workflows, columns and steps."""
     columns: dict[int, ColumnSpec] = {}
     steps = []
-    for *_, key, name, traits, column_id, step, step_name, optional, default_on, action in rows:
+    for row in rows:
+        key, name, traits, column_id, step, *rest_of_step = row[4:]
         if column_id is not None and column_id not in columns:
             columns[column_id] = ColumnSpec(key, name, traits, column_id)
         if step is not None:
-            steps.append(StepSpec(step, key, "", step_name, optional, default_on, action))
+            steps.append(StepSpec(step, key, "", *rest_of_step))
     pk, key, name, revision = rows[0][:4]
     return WorkflowSpec(key, name, tuple(columns.values()), tuple(steps), id=pk, revision=revision)

@@ -14,6 +14,7 @@ from workflows.records import Selection
 
 EVERY_TASK = 100  # as a share
 PRIORITIES = ("urgent", "high", "normal", "low")  # by the number in a task's row
+URGENT = PRIORITIES.index("urgent")
 
 # The fields that a row keeps as lines of text.
 LISTS = ("labels", "not_labels", "priorities", "files", "except_files", "only_files", "needs")

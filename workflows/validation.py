@@ -9,6 +9,7 @@ from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid
 from workflows.limits import check_text
+from workflows.needs import clean_needs
 
 _PLACEHOLDER = re.compile(r"\{\{\s*[\w.-]{1,100}\s*\}\}")
 _ESCAPED_NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
@@ -52,6 +53,7 @@ def _check_steps(workflow: WorkflowSpec) -> None:
         check_text(f"the key of step {number}", step.key, limits.KEY, required=True)
         check_text(f'the name of step "{step.key}"', step.name, limits.NAME)
         check_text(f'the prompt of step "{step.key}"', step.prompt, limits.TEXT, required=True)
+        clean_needs([step.needs])
         if step.column not in column_keys:
             raise Invalid(f'step "{step.key}" is in the unknown column "{step.column}"')
     check_unique("step", (step.key for step in workflow.steps))

@@ -15,6 +15,8 @@ from scheduling.admin.tasks.actions import latest_event_id
 from scheduling.models import Lease, Pulse, Target, Token
 from scheduling.monitoring.unattended import unattended_projects
 from scheduling.planner.gates import Reason
+from scheduling.planner.routing import Offer
+from scheduling.readers.offers import offers_in
 from scheduling.tick.snapshot import open_column_ids
 from workflows.locks import consistent_reads
 from workflows.models import Project, Task
@@ -111,8 +113,11 @@ def _agents() -> dict[str, Any]:
         Lease.held()
         .filter(token__in=head.rows)
         .exclude(task=None)
-        .values("token", "task", "task__key", "task__title")
+        .values("token", "task", "task__key", "task__title", "offer")
     ):
         held[lease["token"]].append(lease)
-    rows = sorted(((token, held[token.pk]) for token in head.rows), key=lambda row: row[0].name)
+    rows = []
+    for token in sorted(head.rows, key=lambda token: token.name):
+        offers = {*offers_in(token.offers), *(Offer.read(each["offer"]) for each in held[token.pk])}
+        rows.append((token, held[token.pk], sorted(offer for offer in offers if offer.has)))
     return {"agents": Head(rows, head.count)}

@@ -4,15 +4,16 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS
+from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import BooleanField, Exists, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from scheduling.models import Lease
 from scheduling.planner.claimable import STOPPING_FLAGS, has_agent_work
+from scheduling.planner.routing import Offer
 from workflows.definition import WorkflowSpec
 from workflows.models import Dependency, Task
-from workflows.prepared import Prepared
+from workflows.prepared import Prepared, as_sql
 
 _FIELDS = [field.attname for field in Task._meta.concrete_fields]
 
@@ -21,6 +22,35 @@ _AHEAD = """
     (workflows_task.priority, workflows_task.created_at, workflows_task.id)
     < (SELECT t.priority, t.created_at, t.id FROM workflows_task t WHERE t.id = %s)
 """
+
+# From each value straight to the next in the index, however many tasks have it.
+_NEEDS_IN_USE = """
+    WITH RECURSIVE kinds (project_id, needs) AS (
+        SELECT id, CAST('' AS text) FROM workflows_project WHERE id IN ({projects})
+        UNION ALL
+        SELECT project_id, (
+            SELECT MIN(claim_needs) FROM workflows_task t
+            WHERE t.project_id = kinds.project_id AND claim_needs > kinds.needs
+        ) FROM kinds WHERE needs IS NOT NULL
+    ) SELECT project_id, needs FROM kinds WHERE needs IS NOT NULL
+"""
+
+
+def needs_in_use(project_ids: Collection[int]) -> list[tuple[int, str]]:
+    """Each project with each `claim_needs` that its tasks have, and with "". One query."""
+    if not project_ids:
+        return []
+    with connection.cursor() as cursor:
+        cursor.execute(_NEEDS_IN_USE.format(projects=as_sql(project_ids)))
+        return list(cursor.fetchall())
+
+
+def kinds_for(offer: Offer, project_ids: Collection[int]) -> list[str]:
+    """The `claim_needs` of the tasks that such an agent could take in these projects."""
+    in_use = {""}
+    if offer.has:
+        in_use.update(needs for _, needs in needs_in_use(project_ids))
+    return sorted(filter(offer.covers, in_use))
 
 
 def ahead_of(task: Task) -> RawSQL:
@@ -54,8 +84,9 @@ class Candidates:
     def at_work(self) -> QuerySet[Task]:
         return _free(self.now).filter(_has_work(self.work_columns))
 
-    def first_at_work(self, project_id: int) -> Task | None:
-        for row in _first_at_work(project=project_id, columns=self.work_columns, now=self.now):
+    def first_at_work(self, project_id: int, needs: str) -> Task | None:
+        columns = self.work_columns
+        for row in _first_at_work(project=project_id, columns=columns, needs=needs, now=self.now):
             return Task.from_db(DEFAULT_DB_ALIAS, _FIELDS, row)
         return None
 
@@ -93,6 +124,8 @@ def _has_work(columns: list[int] | RawSQL) -> Q:
 
 
 @Prepared
-def _first_at_work(project: Any, columns: RawSQL, *, now: RawSQL) -> QuerySet[Any, Any]:
-    tasks = _free(now).filter(_has_work(columns), project=project)
+def _first_at_work(
+    project: Any, columns: RawSQL, *, needs: RawSQL, now: RawSQL
+) -> QuerySet[Any, Any]:
+    tasks = _free(now).filter(_has_work(columns), project=project, claim_needs=needs)
     return tasks.order_by(*Task.RELEASE_ORDER).values_list(*_FIELDS)[:1]

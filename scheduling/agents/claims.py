@@ -4,22 +4,26 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from hashlib import blake2b
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Min, OuterRef, QuerySet, Subquery
+from django.db.models import Case, Min, OuterRef, QuerySet, Subquery, TextField, Value, When
+from django.db.models.functions import Concat, Right
 from django.utils import timezone
 
 from scheduling import history
-from scheduling.agents.candidates import Candidates, ahead_of
-from scheduling.agents.tokens import Agent
+from scheduling.agents.candidates import Candidates, ahead_of, kinds_for
+from scheduling.agents.tokens import Agent, note_offer
 from scheduling.agents.work import describe_dependencies, describe_work
 from scheduling.budgets import whose_budget_is_spent
 from scheduling.history import Entry, Stamp
 from scheduling.models import Event, Lease, Pulse
 from scheduling.planner.board import damage
 from scheduling.planner.claimable import claimable
+from scheduling.planner.routing import Offer
 from scheduling.readers.explain import describe_facts
 from scheduling.readers.obligations import obligations_of
 from scheduling.tick.wakes import set_alarm
@@ -27,6 +31,9 @@ from workflows.locks import locked_project
 from workflows.models import Project, Task
 from workflows.repository import among
 from workflows.selection import SelectionCache
+
+_PLAIN = Offer()
+_DRAINED_FOR = 1_300  # characters: a hundred digests
 
 
 @dataclass(frozen=True)
@@ -44,23 +51,35 @@ class Wanted:
     seconds: int
     columns: Collection[str] = ()
     follows: UUID | None = None  # the lease whose `finish` asked
+    offer: Offer = _PLAIN
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for all claims that would find the same tasks."""
+        asked = ascii((sorted(self.columns), self.offer))
+        return blake2b(asked.encode(), digest_size=6).hexdigest() + " "
+
+    def worth_a_look(self, agent: Agent) -> list[int]:
+        """A project where such a claim found nothing is left until something happens in it."""
+        return [
+            pk for pk in agent.projects_with_work if self.digest not in agent.drained.get(pk, "")
+        ]
 
 
-def claim(
-    agent: Agent, seconds: int, columns: Collection[str] = (), *, follows: UUID | None = None
-) -> Claim | None:
-    """Lease the first task in release order that the agent can do, in `columns` if any are given.
+def claim(agent: Agent, seconds: int, columns: Collection[str] = ()) -> Claim | None:
+    return claim_as_wanted(agent, Wanted(seconds, columns))
 
-    A project where the last claim found nothing is not looked at until something happens in it,
-    so an idle agent costs no query here.
-    """
-    project_ids = agent.projects_with_work
+
+def claim_as_wanted(agent: Agent, wanted: Wanted) -> Claim | None:
+    """Lease the first task in release order that the agent can do. An idle one costs no query."""
+    note_offer(agent, wanted.offer)
+    project_ids = wanted.worth_a_look(agent)
     if len(project_ids) > 1:
-        project_ids = _most_urgent_first(project_ids)
+        project_ids = _most_urgent_first(project_ids, wanted)
     for project_id in project_ids:
         selections = SelectionCache()
         with locked_project(project_id) as project:
-            lease = take(project, agent, Wanted(seconds, columns, follows), selections)
+            lease = take(project, agent, wanted, selections)
         if lease:
             return describe(lease, selections)
     return None
@@ -81,24 +100,41 @@ def candidates(selections: SelectionCache, now: datetime) -> QuerySet[Task]:
 
 
 @transaction.atomic
-def _most_urgent_first(project_ids: Sequence[int]) -> list[int]:
+def _most_urgent_first(project_ids: Sequence[int], wanted: Wanted) -> list[int]:
     """The projects that have candidates. The others are marked as drained, all at once."""
     projects = Project.objects.filter(id__in=among(project_ids)).order_by()
     # Somebody may be making work in a project that is locked, so that one is not marked.
     ours = projects.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True)
     locked = set(ours)
-    found = Candidates(SelectionCache().workflows(), timezone.now())
-    first_plan = found.to_plan().filter(project=OuterRef("pk")).order_by(*Task.RELEASE_ORDER)
-    # Read apart: as a subquery, PostgreSQL would join these to a scan of every task.
-    first_plans = set(projects.values_list(Subquery(first_plan.values("id")[:1]), flat=True))
-    plans = Task.objects.filter(id__in=among(first_plans - {None}))
-    work = found.at_work().filter(project__in=projects).values_list("priority", "project")
-    heads = [(priority, at, pk) for priority, pk, at in work.annotate(Min("created_at"))]
-    heads += plans.values_list("priority", "created_at", "project")
+    found = Candidates(SelectionCache().workflows(), timezone.now(), wanted.columns)
+    heads = []
+    for needs in kinds_for(wanted.offer, project_ids):
+        heads += _heads(found, projects, needs)
     ranked = list(dict.fromkeys(project_id for _, _, project_id in sorted(heads)))
-    idle = locked.difference(ranked)
-    Pulse.objects.filter(project__in=among(idle), drained=False).update(drained=True)
+    _mark_drained(locked.difference(ranked), wanted)
     return ranked
+
+
+def _heads(
+    found: Candidates, projects: QuerySet[Project], needs: str
+) -> list[tuple[int, datetime, int]]:
+    """The priority, age and project of the first few candidates in each project."""
+    first_plan = found.to_plan().filter(project=OuterRef("pk"), claim_needs=needs)
+    first_id = Subquery(first_plan.order_by(*Task.RELEASE_ORDER).values("id")[:1])
+    # Read apart: as a subquery, PostgreSQL would join these to a scan of every task.
+    first_plans = set(projects.values_list(first_id, flat=True))
+    plans = Task.objects.filter(id__in=among(first_plans - {None}))
+    work = found.at_work().filter(project__in=projects, claim_needs=needs)
+    oldest = work.values_list("priority", "project").annotate(Min("created_at"))
+    heads = [(priority, at, pk) for priority, pk, at in oldest]
+    return [*heads, *plans.values_list("priority", "created_at", "project")]
+
+
+def _mark_drained(project_ids: Collection[int], wanted: Wanted) -> None:
+    """The caller holds their locks."""
+    earlier = Case(When(drained=True, then=Right("drained_for", _DRAINED_FOR)), default=Value(""))
+    digests = Concat(earlier, Value(wanted.digest), output_field=TextField())
+    Pulse.objects.filter(project__in=among(project_ids)).update(drained=True, drained_for=digests)
 
 
 def take(
@@ -106,11 +142,9 @@ def take(
 ) -> Lease | None:
     """Lease the project's first task that the agent can do. The caller holds the lock."""
     now, pulse = timezone.now(), Pulse.of(project.pk)
-    search = _Search(project.pk, pulse, selections, now)
-    task = search.first(wanted.columns)
+    task = _Search(project.pk, pulse, wanted, selections, now).first()
     if task is None:
-        if not pulse.drained and not (wanted.columns and search.first()):
-            Pulse.objects.filter(pk=pulse.pk).update(drained=True)
+        _mark_drained([project.pk], wanted)
         return None
     obligations = obligations_of(task, selections)
     lease = Lease.objects.create(
@@ -121,6 +155,7 @@ def take(
         claimed_at=now,
         expires_at=now + timedelta(seconds=wanted.seconds),
         follows=wanted.follows,
+        offer=str(wanted.offer),
         steps=[step.key for step in obligations.steps_due],
     )
     workflow, column = obligations.workflow, obligations.column
@@ -150,17 +185,24 @@ class _Search:
 
     project_id: int
     pulse: Pulse
+    wanted: Wanted
     selections: SelectionCache
     now: datetime
 
-    def first(self, columns: Collection[str] = ()) -> Task | None:
-        found = Candidates(self.selections.workflows_of(self.project_id), self.now, columns)
-        work = found.first_at_work(self.project_id)
+    def first(self) -> Task | None:
+        workflows = self.selections.workflows_of(self.project_id)
+        found = Candidates(workflows, self.now, self.wanted.columns)
+        kinds = kinds_for(self.wanted.offer, [self.project_id])
+        firsts = filter(None, [self._first_that_needs(needs, found) for needs in kinds])
+        return min(firsts, key=attrgetter(*Task.RELEASE_ORDER), default=None)
+
+    def _first_that_needs(self, needs: str, found: Candidates) -> Task | None:
+        work = found.first_at_work(self.project_id, needs)
         if work and not self._takes(work):
-            work = self._first_of(found.at_work())
+            work = self._first_of(found.at_work().filter(claim_needs=needs))
         if not found.planning_columns or self._budget_is_spent:
             return work
-        plans = found.to_plan()
+        plans = found.to_plan().filter(claim_needs=needs)
         if work:
             plans = plans.filter(ahead_of(work))
         return self._first_of(plans) or work
@@ -192,7 +234,7 @@ class _Search:
             return False
         if workflow.id != followed.id and self.pulse.queued_at:
             return False  # the tick that is on its way may re-home it
-        if obligations.waits_to_merge:
+        if obligations.waits_to_merge or not self.wanted.offer.covers(obligations.needs):
             return False
         if self._budget_is_spent and not obligations.needs_no_agent:
             return False

@@ -11,7 +11,7 @@ from django.db.models.functions import Concat, Right
 from django.utils import timezone
 
 from scheduling import history, texts
-from scheduling.agents import reports, spending
+from scheduling.agents import proposals, reports, spending
 from scheduling.agents.reports import Code, Report
 from scheduling.agents.work import handed_out
 from scheduling.history import Entry
@@ -97,7 +97,7 @@ def record_finish(lease: Lease, report: Report, extras: Extras, *, actor: str) -
     fields = reports.changes_to(task, obligations, done, report)
     if not reports.is_merge_alone(done):  # what a merge brings in is no work of the task's
         fields |= reports.store_code(task, report.code, report.files)
-    if "question" not in fields and any(step.merges for step in done):
+    if "steps_done" in fields and any(step.merges for step in done):
         Branch.objects.filter(task=task).update(merged=True)
     update_tasks([task.pk], **fields)
     entries = _said(task, column, output, fields.get("question", ""))
@@ -105,10 +105,13 @@ def record_finish(lease: Lease, report: Report, extras: Extras, *, actor: str) -
     if "files" in fields and not task.started:  # a trial goes by the files that it had before
         entries[-1] = entries[-1]._replace(values={"files": (task.files, fields["files"])})
     history.record(entries, actor=actor)
-    reports.propose(lease.project, task, extras.tasks, actor=actor)
     _show_the_rules(lease, task, fields, actor)
+    if report.wait:
+        proposals.split(lease.project, task, obligations, extras.tasks, actor=actor)
+    else:
+        proposals.propose(lease.project, task, extras.tasks, actor=actor)
     spending.charge(lease, extras.cost, actor=actor)
-    return _wake_kind(column, fields)
+    return Wake.Kind.MOVED if report.wait else _wake_kind(column, fields)
 
 
 def _show_the_rules(lease: Lease, before: Task, fields: dict[str, Any], actor: str) -> None:
@@ -161,7 +164,7 @@ def send_back(
             fields |= {"failures": 0, "last_error": "", "retry_at": None}
         Task.objects.filter(pk=task.pk).update(**fields)
         moves.send_back(lease.project, task.key, note, actor=actor, by_agent=True, cost=extras.cost)
-        reports.propose(lease.project, task, extras.tasks, actor=actor)
+        proposals.propose(lease.project, task, extras.tasks, actor=actor)
         _show_the_rules(lease, task, fields, actor)
         spending.charge(lease, extras.cost, actor=actor)
 

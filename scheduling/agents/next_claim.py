@@ -19,13 +19,13 @@ def finish_and_claim(
 ) -> Claim | None:
     """A repeat is answered with what the first request claimed."""
     # The finish may make work in its project, whatever was known when the token was looked up.
-    agent = replace(agent, projects_with_work=[*{lease.project_id, *agent.projects_with_work}])
+    agent = replace(agent, drained={**agent.drained, lease.project_id: ""})
     found = None
-    if len(agent.projects_with_work) == 1 and is_busy(lease.project_id):
+    if wanted.worth_a_look(agent) == [lease.project_id] and is_busy(lease.project_id):
         found = _in_one_turn(agent, lease, report, extras, wanted)
     elif not leases.finish(lease, report, extras, actor=agent.name):
         found = claims.claim_that_followed(lease)
-    return found or claims.claim(agent, wanted.seconds, wanted.columns, follows=lease.pk)
+    return found or claims.claim_as_wanted(agent, wanted)
 
 
 def _in_one_turn(

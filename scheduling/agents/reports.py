@@ -1,24 +1,22 @@
 """What an agent says as its lease ends, and what that makes of its task."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.utils import timezone
 
-from scheduling import history, texts
-from scheduling.history import Entry
-from scheduling.models import Branch, Event
+from scheduling import texts
+from scheduling.models import Branch
 from scheduling.planner import planning
 from scheduling.planner.file_conditions import UNLISTED
 from scheduling.planner.obligations import Obligations
 from scheduling.tasks.drafts import UNCHECKED_PR
-from scheduling.tasks.edits import TaskEdit, clean_files, clean_pr_url
-from scheduling.tasks.saving import save_tasks
+from scheduling.tasks.edits import clean_files, clean_pr_url
 from workflows import limits
 from workflows.columns import Kind
 from workflows.definition import StepSpec
-from workflows.models import Project, Task
+from workflows.models import Task
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,7 @@ class Report:
     pr_url: str | None = None
     needs_approval: bool = False
     code: Code = field(default_factory=Code)
+    wait: bool = False  # for the tasks that it proposes, which are its parts
 
 
 def changes_to(
@@ -62,7 +61,7 @@ def changes_to(
     question = texts.fit(report.question).strip()
     if question:
         fields["question"] = question  # and the column's work is still to be done
-    else:
+    elif not report.wait:
         fields |= _finished(obligations, done)
     if report.needs_approval:
         fields["awaiting_approval"] = True
@@ -121,7 +120,7 @@ def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> di
     if code == Code(commit=old.commit):
         return {}
     commits = [
-        {"sha": texts.one_line(each["sha"]), "subject": _subject(each["subject"])}
+        {"sha": texts.one_line(each["sha"]), "subject": as_subject(each["subject"])}
         for each in (code.commits or [])[: texts.MAX_COMMITS]
     ]
     paths = code.changed_files
@@ -167,29 +166,5 @@ def _ref(name: str | None) -> str:
     return texts.one_line(texts.storable(name or ""))[: limits.PATH]
 
 
-def _subject(text: str) -> str:
+def as_subject(text: str) -> str:
     return texts.one_line(texts.storable(text))[: limits.TITLE]
-
-
-def propose(project: Project, origin: Task, edits: Sequence[TaskEdit], *, actor: str) -> None:
-    """Make the tasks that an agent suggests. Nothing is spent on one until a person approves."""
-    if not edits:
-        return
-    waiting = [_as_proposal(edit, number) for number, edit in enumerate(edits, 1)]
-    keys = save_tasks(project, waiting, actor=actor, create=True).created
-    why = f"proposed by the agent that worked on {origin.key}"
-    made = project.tasks.filter(key__in=keys)
-    made.update(proposed_by=origin.key)
-    entries = [Entry(pk, Event.Kind.EDITED, why) for pk in made.values_list("id", flat=True)]
-    entries.append(Entry(origin.pk, Event.Kind.EDITED, f"its agent proposed {', '.join(keys)}"))
-    history.record(entries, actor=actor)
-
-
-def _as_proposal(edit: TaskEdit, number: int) -> TaskEdit:
-    return replace(
-        edit,
-        title=edit.title and _subject(edit.title),
-        description=edit.description and texts.fit(edit.description),
-        awaiting_approval=True,
-        where=f"proposed task {number}",
-    )

@@ -1,18 +1,21 @@
 """API tokens. The secret is shown once; 256 random bits need no slow hash."""
 
 import hashlib
+import json
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
 from django.db import OperationalError, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from scheduling.models import Scope, Token
+from scheduling.planner.routing import Offer
 from workflows import limits
 from workflows.exceptions import Invalid, NotFound
 from workflows.models import Change, Project
@@ -20,6 +23,7 @@ from workflows.prepared import Prepared
 
 SEEN_EVERY = timedelta(seconds=30)
 MAX_NAMED_PROJECTS = 10
+MAX_OFFERS = 20  # remembered of one token
 
 
 def digest(secret: str) -> str:
@@ -92,8 +96,10 @@ class Agent:
     token_id: int
     name: str
     projects: dict[str, int]  # ids by key
-    projects_with_work: list[int]  # the projects that may have something to claim
+    projects_with_work: list[int]  # those to claim in
     scopes: tuple[Scope, ...] = tuple(Scope)
+    drained: Mapping[int, str] = field(default_factory=dict)  # by project, `Pulse.drained_for`
+    offers: Mapping[str, float] = field(default_factory=dict)  # as in `Token.offers`
 
     def project(self, key: str) -> Project:
         """A token sees only its own projects, and cannot tell whether another exists."""
@@ -114,7 +120,7 @@ def authenticate(secret: str) -> Agent | None:
     rows = list(_token_rows(hashed=digest(secret), now=now, seen_by=now - SEEN_EVERY))
     if not rows:
         return None
-    token_id, name, is_unseen, *allowed = rows[0][3:]
+    token_id, name, is_unseen, offers, *allowed = rows[0][4:]
     if is_unseen:
         with suppress(OperationalError):  # a full disk must not stop reads
             Token.objects.filter(pk=token_id).update(last_seen_at=now)
@@ -122,9 +128,23 @@ def authenticate(secret: str) -> Agent | None:
         token_id,
         name,
         projects={key: pk for key, pk, *_ in rows if pk},
-        projects_with_work=[pk for _, pk, worth, *_ in rows if pk and worth],
+        projects_with_work=[pk for _, pk, *_ in rows if pk],
+        drained={pk: claims for _, pk, worth, claims, *_ in rows if pk and not worth},
+        offers=json.loads(offers or "{}"),
         scopes=tuple(scope for scope, may in zip(Scope, allowed, strict=True) if may),
     )
+
+
+def note_offer(agent: Agent, offer: Offer) -> None:
+    """Runners of several kinds may share a token. If two write at once, the loser does so again."""
+    now = timezone.now()
+    if agent.offers.get(str(offer), 0) > (now - SEEN_EVERY).timestamp():
+        return
+    others = sorted(agent.offers.items(), key=lambda each: each[1])[-MAX_OFFERS:]
+    with suppress(OperationalError):
+        Token.objects.filter(pk=agent.token_id).update(
+            offers=dict(others) | {str(offer): now.timestamp()}
+        )
 
 
 @Prepared
@@ -135,8 +155,9 @@ def _token_rows(*, hashed: Any, now: Any, seen_by: Any) -> QuerySet[Any, Any]:
         | Q(projects__pulse__queued_at__isnull=False)
         | Q(projects__pulse__alarm_at__lte=now)
     )
-    # There is a row for each project, so times are compared here and not parsed thousands of times.
+    # There is a row for each project, so nothing is left to be parsed thousands of times.
     unseen = Q(last_seen_at=None) | Q(last_seen_at__lt=seen_by)
     tokens = Token.objects.filter(digest=hashed, revoked_at=None)
-    columns: list[Any] = ["projects__key", "projects", worth_trying, "id", "name", unseen]
+    columns: list[Any] = ["projects__key", "projects", worth_trying, "projects__pulse__drained_for"]
+    columns += ["id", "name", unseen, Cast("offers", TextField())]
     return tokens.values_list(*columns, *(scope.field for scope in Scope))

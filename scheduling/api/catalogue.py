@@ -1,8 +1,10 @@
 """What a token can choose among: its projects, and the site's workflows."""
 
+from typing import Annotated
+
 from django.db.models import F
 from ninja import Router
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from scheduling.api.auth import AgentRequest
 from scheduling.api.schemas import ERRORS
@@ -32,6 +34,10 @@ class ColumnOut(BaseModel):
     kind: str
 
 
+def _lines(value: object) -> object:
+    return value.splitlines() if isinstance(value, str) else value
+
+
 class StepOutline(BaseModel):
     key: str
     name: str
@@ -39,6 +45,7 @@ class StepOutline(BaseModel):
     optional: bool
     default_on: bool
     action: str
+    needs: Annotated[list[str], BeforeValidator(_lines)]
 
 
 class WorkflowOut(BaseModel):

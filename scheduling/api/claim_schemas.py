@@ -6,11 +6,15 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from scheduling import texts
+from scheduling.agents.claims import Wanted
 from scheduling.agents.leases import Extras
 from scheduling.agents.reports import Code, Report
 from scheduling.api.schemas import Body, Commit, Entry, Key, StepOut, TaskDetail
+from scheduling.planner.routing import Offer
 from scheduling.tasks.edits import TaskEdit
 from workflows import limits
+from workflows.exceptions import Invalid
+from workflows.needs import clean_needs
 
 MAX_PROPOSED_TASKS = 100
 
@@ -18,6 +22,14 @@ MAX_PROPOSED_TASKS = 100
 class ClaimIn(Body):
     lease_seconds: int = Field(300, ge=1, le=86_400)
     columns: list[Key] = Field([], max_length=limits.COLUMNS, description="Claim only in these.")
+    has: list[Key] = Field([], max_length=limits.NEEDS, description="What tasks may need of it.")
+    only_needed: bool = Field(False, description="Leave work that needs nothing to others.")
+
+    def wanted(self, follows: UUID | None = None) -> Wanted:
+        offer = Offer(clean_needs(self.has), self.only_needed)
+        if offer.only_needed and not offer.has:
+            raise Invalid("only_needed would take no task at all; say what the agent has")
+        return Wanted(self.lease_seconds, self.columns, follows, offer)
 
 
 class HeartbeatIn(Body, extra="ignore"):
@@ -34,6 +46,7 @@ class ProposedTask(Body):
     depends_on: list[str] | None = Field(None, fail_fast=True)
     files: list[str] | None = Field(None, fail_fast=True)
     labels: list[str] | None = Field(None, fail_fast=True)
+    needs: list[str] | None = Field(None, fail_fast=True)
 
 
 class EndingIn(Body):
@@ -75,6 +88,7 @@ class FinishIn(ProposingIn):
     files: list[str] | None = Field(None, fail_fast=True)
     pr_url: str | None = None
     needs_approval: bool = False
+    wait: bool = Field(False, description="`tasks` are its parts. It is claimed again after them.")
     claim_next: ClaimIn | None = Field(None, description="Claims in any of the token's projects.")
 
     def report(self) -> Report:
@@ -85,6 +99,7 @@ class FinishIn(ProposingIn):
             pr_url=self.pr_url,
             needs_approval=self.needs_approval,
             code=self.code(),
+            wait=self.wait,
         )
 
 

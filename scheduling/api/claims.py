@@ -66,7 +66,7 @@ def finish(
     if body.claim_next is None:
         leases.finish(found, body.report(), body.extras(), actor=agent.name)
         return answer
-    wanted = claims.Wanted(body.claim_next.lease_seconds, body.claim_next.columns, found.pk)
+    wanted = body.claim_next.wanted(follows=found.pk)
     following = onward.finish_and_claim(agent, found, body.report(), body.extras(), wanted)
     return answer | {"next": following and _render(following)}
 
@@ -117,7 +117,7 @@ def get_log(request: AgentRequest, project: str, key: str) -> Json:
 
 
 def _claim(agent: Agent, body: claim_schemas.ClaimIn) -> Status[Any]:
-    found = claims.claim(agent, body.lease_seconds, body.columns)
+    found = claims.claim_as_wanted(agent, body.wanted())
     if found is None:
         return Status(204, None)
     return Status(200, _render(found))

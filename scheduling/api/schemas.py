@@ -53,6 +53,7 @@ class TaskFields(Body):
     depends_on: list[str] | None = Field(None, fail_fast=True)
     files: list[str] | None = Field(None, fail_fast=True)
     labels: list[str] | None = Field(None, fail_fast=True)
+    needs: list[str] | None = Field(None, fail_fast=True, description="The task's own.")
     paused: bool | None = None
     planning: bool | None = None
     awaiting_approval: bool | None = None
@@ -145,6 +146,7 @@ class TaskOut(BaseModel):
     rule: str | None
     why_workflow: str
     requirements: list[str] = Field(description="The names of those that apply.")
+    needs: list[str] = Field(description="All that a claim of it needs now.")
     approved: Approved | None
     version: int
     labels: list[str]

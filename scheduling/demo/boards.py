@@ -13,7 +13,7 @@ from scheduling import budgets
 from scheduling.agents.tokens import issue_token
 from scheduling.demo import catalogue
 from scheduling.demo.clock import simulated_clock
-from scheduling.demo.marks import AGENTS, PERSON, simulated_projects
+from scheduling.demo.marks import AGENTS, CAREFUL, PERSON, simulated_projects
 from scheduling.demo.simulation import Simulation
 from scheduling.edits import commit
 from scheduling.edits.configs import Configure
@@ -35,6 +35,7 @@ _WORKFLOWS = (starters.SIMPLE, starters.AGENT, starters.KANBAN, starters.RELEASE
 _RULES = (
     RuleSpec("schema", files=["**/migrations/**"], steps=["security"], approval=True),
     RuleSpec("database", starters.AGENT.key, labels=["database"]),
+    RuleSpec("delicate", files=["**/migrations/**"], needs=[CAREFUL]),
     RuleSpec("features", starters.AGENT.key, labels=["feature"], steps=["docs"]),
     RuleSpec("try-planning", starters.AGENT.key, share=20),
 )

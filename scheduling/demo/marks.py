@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from workflows.models import Project
 
 AGENTS = ("demo-agent-1", "demo-agent-2", "demo-agent-3")
+CAREFUL = "careful"  # what the first of them has, and migrations need
 PERSON = "demo-person"
 
 

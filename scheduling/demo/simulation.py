@@ -14,8 +14,9 @@ from scheduling.agents.reports import Code, Report
 from scheduling.agents.tokens import Agent
 from scheduling.demo import reports
 from scheduling.demo.clock import simulated_clock
-from scheduling.demo.marks import PERSON
+from scheduling.demo.marks import CAREFUL, PERSON
 from scheduling.models import Token
+from scheduling.planner.routing import Offer
 from scheduling.tasks import flags
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
@@ -24,7 +25,7 @@ from workflows.models import Project
 
 # The median minutes that an agent spends on a step.
 _MINUTES = {"plan": 6, "build": 30, "review": 8, "work": 35}
-_LEASE_SECONDS = 86_400
+_ANYTHING = claims.Wanted(86_400, offer=Offer(CAREFUL))
 _BACKOFF_IS_OVER = timedelta(minutes=1)
 
 
@@ -71,7 +72,7 @@ class Simulation:
 
     def _claim_all(self) -> None:
         while self._may_have_work():
-            claim = claims.claim(self._agent, _LEASE_SECONDS)
+            claim = claims.claim_as_wanted(self._agent, _ANYTHING)
             if claim is None:
                 return
             minutes = sum(_MINUTES.get(step["key"], 5) for step in claim.task["steps"])

@@ -153,6 +153,7 @@ def _step_facts(workflow: WorkflowSpec, step: StepSpec) -> Facts:
         "column": _name(workflow.column(step.column)),
         "runs": runs,
         "action": step.action,
+        "needs": ", ".join(step.needs.splitlines()),
         "prompt": step.prompt,
     }
 

@@ -8,11 +8,12 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 from pydantic_core import PydanticCustomError
 
 from scheduling.planner import paths
-from scheduling.tasks.edits import clean_labels, clean_needs
+from scheduling.tasks.edits import clean_labels
 from workflows import limits
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid, Problems, naming
 from workflows.lookup import find_workflow
+from workflows.needs import clean_needs
 from workflows.rules import EVERY_TASK, PRIORITIES, RuleSpec
 
 
@@ -82,6 +83,9 @@ def _share(share: object) -> int:
     return share
 
 
+Needs = Annotated[Texts, checked_by(lambda needs: tuple(clean_needs(needs).splitlines()))]
+
+
 class RuleFields(BaseModel):
     """In the order in which `dump` writes them. The names are those of `RuleSpec`."""
 
@@ -96,7 +100,7 @@ class RuleFields(BaseModel):
     workflow: Annotated[str, BeforeValidator(lambda key: key or "")] = ""
     steps: Texts | None = None
     approval: bool = False
-    needs: Annotated[Texts, checked_by(lambda needs: tuple(clean_needs(needs).splitlines()))] = ()
+    needs: Needs = ()
 
     @classmethod
     def of(cls, rule: RuleSpec) -> dict[str, Any]:

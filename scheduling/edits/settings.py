@@ -45,6 +45,14 @@ def _check_send_backs(number: object) -> int:
     return number
 
 
+def _check_review_limit(number: object) -> int | None:
+    return None if number is None else limits.check_count("max in review", number)
+
+
+def _check_urgent_slots(number: object) -> int:
+    return 0 if number in (None, 0) else limits.check_count("urgent slots", number)
+
+
 def _check_repository(text: str) -> str:
     """As owner/name, which is also taken from the repository's address."""
     text = limits.check_text("the repository", text, limits.NAME).strip()
@@ -74,6 +82,8 @@ SETTINGS = {
     "max_concurrent": Setting(
         "max concurrent", partial(limits.check_count, "max concurrent"), True
     ),
+    "max_in_review": Setting("max in review", _check_review_limit, True),
+    "urgent_slots": Setting("urgent slots", _check_urgent_slots, True),
     "paused": Setting("state", bool, True),
     "max_send_backs": Setting("max send-backs", _check_send_backs),
     "repository": Setting("repository", _check_repository),

@@ -30,6 +30,7 @@ class Lease(models.Model):
     claimed_at = models.DateTimeField(null=True, blank=True)
     follows = models.UUIDField(null=True, blank=True, help_text="The lease whose finish took it.")
     steps = models.JSONField(null=True, blank=True, help_text="The keys of those handed out.")
+    offer = models.TextField(blank=True, default="", db_default="", help_text="What its agent has.")
     log = models.TextField(blank=True, default="", db_default="", help_text="Its output's end.")
 
     class Meta:

@@ -19,7 +19,10 @@ class Pulse(models.Model):
         db_default=Backlog.UNKNOWN.value,
         help_text="What the last tick knew of the tasks that a window leaves out.",
     )
-    drained = models.BooleanField(default=False, help_text="The last claim found nothing to do.")
+    drained = models.BooleanField(default=False, help_text="A claim has found nothing to do.")
+    drained_for = models.TextField(
+        default="", db_default="", help_text="While it is drained: a digest of each such claim."
+    )
     ticked_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True, help_text="Why the last tick failed, if it did.")
     warning_rows = models.JSONField(default=list)

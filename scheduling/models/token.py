@@ -32,6 +32,9 @@ class Token(models.Model):
     )
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     last_seen_at = models.DateTimeField("last seen", null=True, blank=True, editable=False)
+    offers = models.JSONField(
+        null=True, editable=False, help_text="When each kind of agent last claimed with it."
+    )
     revoked_at = models.DateTimeField(null=True, blank=True, editable=False)
 
     class Meta:

@@ -1,46 +1,44 @@
-"""Work that an agent could claim, in projects where no agent is to be heard."""
+"""Work that waits for an agent, where none is to be heard that could take it."""
 
-from datetime import datetime, timedelta
+from collections import defaultdict
+from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Count, Min, QuerySet
+from django.db.models import Count, Min, Q
 from django.utils import timezone
 
 from scheduling.agents import claims
-from scheduling.models import Lease, Token
-from workflows.models import Project
+from scheduling.agents.unmet import unmet_needs
+from scheduling.readers.offers import recent_offers
+from workflows.models import Project, Task
 from workflows.selection import SelectionCache
-
-SILENT_AFTER = timedelta(minutes=2)  # an idle runner asks for work every few seconds
 
 
 class Unattended(NamedTuple):
     project: Project
     tasks: int  # how many could be claimed
     since: datetime  # when the first of them entered its column
+    why: str  # which needs are unmet, if any
 
 
 def unattended_projects(selections: SelectionCache) -> list[Unattended]:
-    """The longest wait first, in two queries. A paused project is meant to be idle."""
-    now = timezone.now()
-    served = Token.projects.through.objects.filter(token__in=_agents(now)).values("project")
-    projects = Project.objects.exclude(pk__in=served).exclude(config__paused=True)
-    waiting = (
-        claims.candidates(selections, now)
-        .filter(project__in=projects)
-        .values_list("project")
-        .annotate(count=Count("id"), since=Min("entered_at"))
-        .order_by("since", "project")
-    )
-    if not waiting:
+    """The longest wait first. A paused project is meant to be idle."""
+    projects, offers = Project.objects.exclude(config__paused=True).in_bulk(), recent_offers()
+    unmet = unmet_needs(projects, offers)
+    unserved = {pk for pk in projects if not offers[pk]}
+    affected = Q(project__in=unserved | {pk for pk, _ in unmet})
+    if not unserved and not unmet:
         return []
-    by_id = {project.pk: project for project in projects}
-    return [Unattended(by_id[pk], count, since) for pk, count, since in waiting if pk in by_id]
-
-
-def _agents(now: datetime) -> QuerySet[Token]:
-    """The tokens in use. One with a long lease may go a long time between heartbeats."""
-    tokens = Token.objects.filter(revoked_at=None, can_work=True)
-    heard = tokens.filter(last_seen_at__gt=now - SILENT_AFTER)
-    at_work = tokens.filter(pk__in=Lease.held().values("token"))
-    return heard | at_work
+    ready = claims.candidates(selections, timezone.now()).filter(put_off=False)
+    rows = defaultdict(list)
+    for tasks in (ready, Task.objects.filter(put_off=True, shelved=False)):
+        kinds = tasks.filter(affected).order_by().values_list("project", "claim_needs")
+        for pk, needs, count, since in kinds.annotate(Count("id"), Min("entered_at")):
+            if pk in unserved or (pk, needs) in unmet:
+                rows[pk].append((count, since, unmet.get((pk, needs), "")))
+    found = []
+    for pk, its_rows in rows.items():
+        counts, times, whys = zip(*its_rows, strict=True)
+        why = ". ".join(sorted(set(whys) - {""}))
+        found.append(Unattended(projects[pk], sum(counts), min(times), why))
+    return sorted(found, key=lambda each: (each.since, each.project.pk))

@@ -140,6 +140,8 @@ def _tell_unattended(target_id: int, unattended: Unattended) -> None:
     _, created = told.get_or_create(target_id=target_id, project_id=project.pk)
     if created:  # or another cluster was first
         detail = f"tasks to claim: {unattended.tasks:,}"
+        if unattended.why:
+            detail = f"{detail}. {unattended.why}"[:MAX_DETAIL]
         _notice(_News(project.pk, Kind.NO_AGENT, project.pk, project.key, detail), target_id).save()
 
 

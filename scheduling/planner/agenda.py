@@ -9,12 +9,11 @@ from collections import defaultdict
 from heapq import heappop, heappush
 
 from scheduling.planner import gates
-from scheduling.planner.board import Board, Place
+from scheduling.planner.board import Board, Place, Room
 from scheduling.planner.gates import Reason, Wait
 from scheduling.planner.moves import STEPS, Move, release
 from scheduling.planner.state import Backlog, TaskState
-
-Room = Place | Board  # a column's limit, or the project's slots
+from workflows.columns import Kind
 
 
 class Agenda:
@@ -42,10 +41,11 @@ class Agenda:
         astray = set(self.astray)
         for turn, task in enumerate(board.snapshot.tasks, first):
             if task.column_id in before_a_slot and not task.bound_for_id and task.id not in astray:
-                self.queues[board].append(turn)  # a sorted list is a heap
+                self.queues[board.slots_for(task)].append(turn)  # a sorted list is a heap
             else:
                 self._due.append(turn)
-        self._offer(board)
+        self._offer(board.usual_slots)
+        self._offer(board.all_slots)
 
     def run(self) -> None:
         while self._due and not self.halted:
@@ -87,21 +87,33 @@ class Agenda:
         self._end_reservation(task_id)
         self._recall_behind(task_id)
         self._recall(task_id)
-        self._offer(board.places[move.origin.id])
-        self._offer(board)
+        for room in (
+            board.places[move.origin.id],
+            board.usual_slots,
+            board.all_slots,
+            board.review,
+        ):
+            self._offer(room)
         if move.target.terminal:
             for dependent in board.dependents.get(task_id, ()):
                 if not board.blockers[dependent]:
                     self._recall(dependent)
-        elif (target := board.places[move.target.id]).full:
-            # Those who reserved files to come here now wait for more than files.
-            for reserver in [r for r, place in self._reserving.items() if place is target]:
+        else:
+            self._end_reservations_for(board.places[move.target.id])
+
+    def _end_reservations_for(self, target: Place) -> None:
+        """Those who reserved files may now wait for more than files, if a move filled something."""
+        review_full = target.column.kind is Kind.REVIEW and self.board.review.full
+        if not (target.full or review_full):
+            return
+        for reserver, place in list(self._reserving.items()):
+            if review_full or place is target:
                 self._end_reservation(reserver)
                 self._recall(reserver)
 
     def _put_aside(self, turn: int, wait: Wait) -> None:
-        if wait.reason is Reason.PROJECT_FULL or wait.reason is Reason.COLUMN_FULL:
-            heappush(self.queues[wait.place or self.board], turn)
+        if wait.room:
+            heappush(self.queues[wait.room], turn)
         elif wait.reason is Reason.FILES:
             self._behind[next(iter(wait.on))].append(turn)
 

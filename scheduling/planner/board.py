@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
@@ -10,24 +10,35 @@ from scheduling.planner import paths
 from scheduling.planner.file_index import FileIndex
 from scheduling.planner.obligations import Obligations
 from scheduling.planner.state import Outsider, Snapshot, TaskState
-from workflows.columns import ColumnSpec
+from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, locate
 from workflows.exceptions import Invalid
 from workflows.records import steps_chosen
-from workflows.rules import required_steps
+from workflows.rules import URGENT, required_steps
 
 
 @dataclass(eq=False, slots=True)
-class Place:
+class Room:
+    """Something that only so many tasks may take up at once."""
+
+    name: str
+    limit: int | None
+    tasks: dict[int, None]
+
+    @property
+    def full(self) -> bool:
+        return self.limit is not None and len(self.tasks) >= self.limit
+
+
+@dataclass(eq=False, slots=True)
+class Place(Room):
     """A column as one project has it: with its limit there, and the tasks in it."""
 
     workflow: WorkflowSpec
     column: ColumnSpec
-    limit: int | None
     takes_slot: bool
     following: ColumnSpec | None
     merges: bool  # it has a merge step, switched on or not
-    tasks: dict[int, None] = field(default_factory=dict)
 
     @property
     def may_ask(self) -> bool:
@@ -35,10 +46,6 @@ class Place:
         if self.merges or self.column.active:
             return True
         return self.following is not None and self.following.terminal
-
-    @property
-    def full(self) -> bool:
-        return self.limit is not None and len(self.tasks) >= self.limit
 
 
 class Places(dict[int, Place]):
@@ -51,9 +58,11 @@ class Places(dict[int, Place]):
         workflow, column = locate(self._snapshot.workflows, column_id)
         limit = self._snapshot.config.column_limits.get(column_id, column.limit)
         self[column_id] = place = Place(
+            column.name,
+            limit if column.active else None,
+            {},
             workflow,
             column,
-            limit if column.active else None,
             workflow.takes_slot(column),
             workflow.following(column),
             any(step.merges and step.column == column.key for step in workflow.steps),
@@ -70,6 +79,10 @@ class Board:
         self.tasks: dict[int, TaskState] = {}  # those unfinished
         self.rank = {task.id: rank for rank, task in enumerate(snapshot.tasks)}
         self.slots: dict[int, None] = {}  # the tasks that take one
+        most = self.config.max_concurrent
+        self.usual_slots = Room("The project", most, self.slots)
+        self.all_slots = Room("The project", most + self.config.urgent_slots, self.slots)
+        self.review = Room("Review", self.config.max_in_review, {})
         self.held = FileIndex()
         self.reserved = FileIndex()
         self.blockers: dict[int, dict[int, None]] = defaultdict(dict)  # unfinished dependencies
@@ -85,9 +98,10 @@ class Board:
                 self.blockers[task_id][blocker_id] = None
                 self.dependents[blocker_id].append(task_id)
 
-    @property
-    def full(self) -> bool:
-        return len(self.slots) >= self.config.max_concurrent
+    def slots_for(self, task: TaskState) -> Room:
+        if task.priority == URGENT and self.config.urgent_slots:
+            return self.all_slots
+        return self.usual_slots
 
     def put(self, task: TaskState) -> None:
         """Stand a task in its column. In a terminal one, it leaves the board."""
@@ -101,6 +115,8 @@ class Board:
         place.tasks[task.id] = None
         if place.takes_slot:
             self.slots[task.id] = None
+        if place.column.kind is Kind.REVIEW:
+            self.review.tasks[task.id] = None
         if task.files and place.column.active and not self.damage(task):
             self.held.add(task.id, self.patterns(task))
 
@@ -108,6 +124,7 @@ class Board:
         """Give up the task's place, slot and files."""
         del self.places[task.column_id].tasks[task.id]
         self.slots.pop(task.id, None)
+        self.review.tasks.pop(task.id, None)
         self.held.remove(task.id)
 
     def workflow_of(self, task: TaskState) -> WorkflowSpec:

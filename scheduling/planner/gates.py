@@ -9,7 +9,7 @@ from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
 
-from scheduling.planner.board import Board, Place
+from scheduling.planner.board import Board, Place, Room
 from scheduling.planner.state import TaskState
 from workflows.columns import Kind
 from workflows.traits import Release
@@ -26,6 +26,7 @@ class Reason(StrEnum):
     FILES = "files"
     COLUMN_FULL = "column-full"
     PROJECT_FULL = "project-full"
+    REVIEW_FULL = "review-full"
     PROJECT_PAUSED = "project-paused"
     BACKOFF = "backoff"
     PULL_REQUEST = "pull-request"
@@ -41,7 +42,7 @@ class Reason(StrEnum):
 class Wait(NamedTuple):
     reason: Reason
     on: Collection[int] = ()  # the tasks behind it
-    place: Place | None = None
+    room: Room | None = None  # that is full
     until: datetime | None = None
     detail: str = ""
 
@@ -154,7 +155,17 @@ def column_limit(board: Board, task: TaskState, there: Place, takes: Takes) -> W
 
 
 def slots(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:
-    return Wait(Reason.PROJECT_FULL, board.slots) if takes.slot and board.full else None
+    room = board.slots_for(task)
+    return Wait(Reason.PROJECT_FULL, room.tasks, room) if takes.slot and room.full else None
+
+
+def review_limit(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:
+    """No new task starts while review is full, unless it may take an urgent slot."""
+    if task.started or not takes.files or not board.review.full:
+        return None
+    if board.slots_for(task) is board.all_slots:
+        return None
+    return Wait(Reason.REVIEW_FULL, board.review.tasks, board.review)
 
 
 def damaged_row(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:
@@ -178,7 +189,9 @@ LEAVING: tuple[LeavingGate, ...] = (
     hold, pull_request, dead_end,
 )  # fmt: skip
 # Files come last: a task that they stop first waits for nothing else, and so reserves them.
-ENTERING: tuple[EnteringGate, ...] = (dependencies, column_limit, slots, damaged_row, held_files)
+ENTERING: tuple[EnteringGate, ...] = (
+    dependencies, column_limit, slots, review_limit, damaged_row, held_files,
+)  # fmt: skip
 
 
 def reserved_files(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:

@@ -36,6 +36,15 @@ class Obligations:
     def merges(self) -> list[StepSpec]:
         return [step for step in self.steps if step.merges]
 
+    @property
+    def needs(self) -> str:
+        """All that a claim of it here needs, one per line."""
+        steps = self.merges if self.task.merge_left else self.steps
+        needs = set(self.task.needs.splitlines())
+        needs.update(need for step in steps for need in step.needs.splitlines())
+        needs.update(need for requirement in self.requirements for need in requirement.needs)
+        return "\n".join(sorted(needs))
+
     @cached_property
     def why_approval(self) -> str:
         """Why it needs a person's approval, whether or not it has one. "" if it needs none."""

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from scheduling.planner import asking, planning, queues
+from scheduling.planner import asking, planning, queues, routing
 from scheduling.planner.agenda import Agenda
 from scheduling.planner.board import Board
 from scheduling.planner.moves import Move
@@ -23,6 +23,7 @@ class Plan:
     reselected: list[Reselection]  # by the rules
     facts: dict[int, str]  # by task, the digest of what the rules have now seen
     required: dict[int, str]  # by task, the requirements that have changed
+    claim_needs: dict[int, str]  # the same, of what its next claim needs
 
     @property
     def next_due(self) -> datetime | None:
@@ -62,7 +63,7 @@ def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
         occupant: len(queue)
         for room, queue in agenda.queues.items()
         if queue
-        for occupant in (room.slots if isinstance(room, Board) else room.tasks)
+        for occupant in room.tasks
     }
     return Plan(
         moves=agenda.moves,
@@ -75,6 +76,7 @@ def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
         reselected=reselected,
         facts=RuleBook.of(snapshot).facts_to_note(board.tasks.values(), snapshot.selections),
         required=required,
+        claim_needs=routing.needs_to_note(board),
     )
 
 

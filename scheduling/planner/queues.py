@@ -44,7 +44,9 @@ def with_stand_ins(snapshot: Snapshot, cuts: Collection[int]) -> Snapshot:
     for task in snapshot.tasks:
         tasks.append(task)
         if task.id in cuts:
-            stand_in = TaskState(-task.column_id, "", task.column_id, None, planned=True)
+            stand_in = TaskState(
+                -task.column_id, "", task.column_id, None, planned=True, priority=task.priority
+            )
             workflow, _ = locate(snapshot.workflows, task.column_id)
             selections[stand_in.id] = Selection(workflow.id, None)
             tasks.append(stand_in)

@@ -54,6 +54,8 @@ class TaskState(NamedTuple):
     approved: bool = False
     approval_asked: bool = False
     merge_left: bool = False
+    needs: str = ""
+    claim_needs: str = ""
 
     @classmethod
     def of(cls, row: object) -> "TaskState":
@@ -110,6 +112,7 @@ def arrival(column: ColumnSpec, now: datetime) -> dict[str, Any]:
         "dropped": False,
         "left_inbox": "",
         "merge_left": False,
+        "claim_needs": "",
     }
     if column.kind is Kind.WORKING:
         fields["approved"] = False

@@ -63,7 +63,7 @@ def _before_an_agent(board: Board, task: TaskState, here: Place) -> list[Wait]:
         whose = board.snapshot.spent_budget
         if whose and not board.obligations(task, here).needs_no_agent:
             return [Wait(Reason.BUDGET, detail=whose)]
-        return [Wait(Reason.AGENT)]
+        return [Wait(Reason.AGENT, detail=board.obligations(task, here).needs)]
     if blockers and task.planning and board.plans(task, here):
         return [Wait(Reason.DEPENDENCY, blockers)]
     return []
@@ -72,7 +72,7 @@ def _before_an_agent(board: Board, task: TaskState, here: Place) -> list[Wait]:
 def _distinct(waits: list[Wait]) -> list[Wait]:
     distinct: dict[object, Wait] = {}
     for wait in waits:
-        distinct.setdefault((wait.reason, wait.place), wait)
+        distinct.setdefault((wait.reason, wait.room), wait)
     return list(distinct.values())
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -10,13 +11,15 @@ from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from scheduling.budgets import tidy
+from scheduling.planner import routing
 from scheduling.planner.board import Board
 from scheduling.planner.gates import MAX_NAMED_TASKS, Reason, Wait
 from scheduling.planner.plan import Plan
 from scheduling.planner.waiting import Explainer
 from scheduling.readers import github
 from scheduling.readers.choices import why_workflows
-from scheduling.readers.obligations import standing_approvals
+from scheduling.readers.obligations import obligations_of, standing_approvals
+from scheduling.readers.offers import recent_offers
 from scheduling.tick.view import View
 from workflows.definition import WorkflowSpec
 from workflows.models import Dependency, Priority, Task
@@ -36,8 +39,9 @@ _SENTENCES = {
     Reason.QUESTION: "An agent has asked a question",
     Reason.DEPENDENCY: "Depends on {on}",
     Reason.FILES: "Needs files that {on} has",
-    Reason.COLUMN_FULL: "{column} is at its limit of {limit} ({on})",
-    Reason.PROJECT_FULL: "The project is at its limit of {slots} in work ({on})",
+    Reason.COLUMN_FULL: "{room} is at its limit of {limit} ({on})",
+    Reason.PROJECT_FULL: "The project is at its limit of {limit} in work ({on})",
+    Reason.REVIEW_FULL: "No new task starts while {limit} or more are in review ({on})",
     Reason.PROJECT_PAUSED: "The project is paused",
     Reason.BACKOFF: "Tries again at {until}",
     Reason.PULL_REQUEST: "Its pull request is not merged",
@@ -81,9 +85,20 @@ class Explanation:
         explainer = self._view.of([task_id])
         board = explainer.plan.board
         return [
-            {"reason": w.reason, "on": keys_behind(w, board), "text": in_words(w, board, row)}
+            {"reason": w.reason, "on": keys_behind(w, board), "text": self._words(w, board, row)}
             for w in explainer.waits(task_id)
         ]
+
+    def _words(self, wait: Wait, board: Board, row: Task | None) -> str:
+        if wait.reason is Reason.AGENT and wait.detail:
+            return routing.why_unmet(wait.detail, self._offers) or (
+                f"No agent that has {routing.listed(wait.detail)} has claimed it yet"
+            )
+        return in_words(wait, board, row)
+
+    @cached_property
+    def _offers(self) -> set[routing.Offer]:
+        return recent_offers(self.project_id)[self.project_id]
 
     def blockers(self, task_id: int) -> list[Json]:
         """The first few tasks that it waits on, and where each stands."""
@@ -181,6 +196,7 @@ def _facts(task: Task, selections: SelectionCache) -> Json:
         "source": resolution.source,
         "rule": resolution.rule,
         "requirements": [requirement.name for requirement in read_requirements(task.required)],
+        "needs": obligations_of(task, selections).needs.splitlines(),
         "version": task.version,
         "labels": str(task.labels).splitlines(),
         "column": column.key,
@@ -213,9 +229,8 @@ def in_words(wait: Wait, board: Board, task: Task | None = None) -> str:
     more = f" and {len(wait.on) - 3} more" if len(wait.on) > 3 else ""
     sentence = _SENTENCES[wait.reason].format(
         on=", ".join(keys_behind(wait, board, 3)) + more,
-        column=wait.place and wait.place.column.name,
-        limit=wait.place and wait.place.limit,
-        slots=board.config.max_concurrent,
+        room=wait.room and wait.room.name,
+        limit=wait.room and wait.room.limit,
         until=wait.until and _moment(wait.until),
         detail=wait.detail,
     )

@@ -14,19 +14,26 @@ from workflows.selection import SelectionCache
 
 
 def check_arrivals(
-    project_id: int, had_slot: Mapping[int, bool], had_files: Collection[int] = ()
+    project_id: int,
+    had_slot: Mapping[int, bool],
+    had_files: Collection[int] = (),
+    starting: Collection[int] = (),
 ) -> None:
     """Raise Conflict if one of these tasks, just written into its column, had no right to enter.
 
     `had_slot` tells for each whether it took a slot before, and `had_files` are those that came
-    from a working or review column. The caller's transaction rolls back.
+    from a working or review column. Those that are `starting` have never been in one. The caller's
+    transaction rolls back.
     """
     if had_slot:
-        check_on(load_window(project_id, SelectionCache()), had_slot, had_files)
+        check_on(load_window(project_id, SelectionCache()), had_slot, had_files, starting)
 
 
 def check_on(
-    snapshot: Snapshot, had_slot: Mapping[int, bool], had_files: Collection[int] = ()
+    snapshot: Snapshot,
+    had_slot: Mapping[int, bool],
+    had_files: Collection[int] = (),
+    starting: Collection[int] = (),
 ) -> None:
     """The same, on a snapshot in which the tasks have arrived."""
     board = Board(snapshot, timezone.now())
@@ -38,7 +45,8 @@ def check_on(
     for task in arrivals:
         place = board.places[task.column_id]
         takes = gates.taken_in(place, had_slot[task.id], task.id in had_files)
-        waits = list(gates.bars(board, task, place, takes))
+        before = task._replace(started=task.id not in starting)
+        waits = list(gates.bars(board, before, place, takes))
         if waits:
             why = ". ".join(in_words(wait, board) for wait in waits)
             raise Conflict(f'{task.key} cannot enter "{place.column.name}". {why}.')

@@ -7,6 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from scheduling.planner import planning
+from scheduling.planner.routing import indexed
 from scheduling.planner.state import NOT_AWAITING, arrival
 from scheduling.planner.takeover import RuleBook
 from scheduling.readers.obligations import obligations_of
@@ -66,6 +67,7 @@ class Draft:
     origin: ColumnSpec | None = None
     target: ColumnSpec | None = None  # set if the task is new or moves
     had_slot: bool = False
+    had_started: bool = False
     approves: bool = False  # the edit is a person's approval of the task's work
 
     def note_change(self, name: str, old: str, new: str) -> None:
@@ -102,6 +104,7 @@ def fill_draft(draft: Draft, fields: dict[str, Any], setting: Setting) -> None:
     vars(task).update(fields)  # the flags that the edit gives, over those of an arrival
     if "paused" in draft.changes and not task.paused:
         vars(task).update(RESUMED)
+    _note_needs(draft)
     _approve(draft, setting.cache)
     if "pr_url" in draft.changes:
         vars(task).update(UNCHECKED_PR)
@@ -109,6 +112,12 @@ def fill_draft(draft: Draft, fields: dict[str, Any], setting: Setting) -> None:
         vars(task).update(planning.by_hand(task.planning, has_planning_step(draft, setting.cache)))
     if not Task.VERSIONED.isdisjoint(draft.changes):
         vars(task).update(PERSON_ACTED, version=task.version + 1)
+
+
+def _note_needs(draft: Draft) -> None:
+    """The task's own, so that claims pass it over at once. The tick adds the rest."""
+    if draft.target or "needs" in draft.changes:
+        draft.task.claim_needs = indexed(draft.task.needs)
 
 
 def _approve(draft: Draft, cache: SelectionCache) -> None:
@@ -213,7 +222,7 @@ def _place(draft: Draft, setting: Setting) -> None:
         if origin.terminal or not (forward or target.terminal):
             task.approved = False
         draft.approves = _passes_review(task, origin, workflow, target, forward)
-    draft.target = target
+    draft.target, draft.had_started = target, task.started
     plans = forward and _plans(draft, workflow, target)
     if not forward and not target.terminal:
         vars(task).update(forget_merge(task))

@@ -1,7 +1,7 @@
 """What a task file's row, an API call or a form asks of one task."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -15,6 +15,7 @@ from workflows import limits
 from workflows.exceptions import Invalid, Problems, Refused
 from workflows.limits import check_text
 from workflows.models import Priority
+from workflows.needs import clean_needs
 
 # A key has to survive in a URL's path and in a task file's lists.
 _NOT_IN_A_KEY = re.compile(r"[,;/\\{}]|^\.+$")
@@ -49,6 +50,7 @@ class TaskEdit:
     depends_on: list[str] | None = None
     files: list[str] | None = None
     labels: list[str] | None = None
+    needs: list[str] | None = None
     paused: bool | None = None
     planning: bool | None = None
     awaiting_approval: bool | None = None
@@ -128,15 +130,6 @@ def clean_labels(labels: list[str]) -> str:
     return "\n".join(spellings.values())
 
 
-def clean_needs(needs: Sequence[str]) -> str:
-    """One per line, in lower case and in order, so that the same needs are the same text."""
-    if len(needs) > limits.NEEDS:
-        raise Invalid(f"it has {len(needs):,} needs; the limit is {limits.NEEDS}")
-    texts = [check_text("a need", need, limits.KEY) for need in needs]
-    names = {" ".join(name.casefold().split()) for text in texts for name in split_list(text)}
-    return "\n".join(sorted(names))
-
-
 def clean_pr_url(url: str) -> str:
     if url := check_text("pr_url", url, limits.URL).strip():
         try:
@@ -174,6 +167,7 @@ _CLEANERS: dict[str, Callable[[Any], Any]] = {
     "priority": _priority,
     "files": clean_files,
     "labels": clean_labels,
+    "needs": clean_needs,
     "pr_url": clean_pr_url,
     "created_at": _created_at,
     "paused": bool,

@@ -111,8 +111,13 @@ def _way_back(
         return here, {}
     if not working:
         raise Conflict(f'{task.key} is in "{here.name}", with no working column to go back to')
-    # It waits outside any limited column, where it cannot block the work that it waits for.
-    idle = [c for c in workflow.before(working) if not c.active and not c.terminal]
-    if not idle:
+    queue = queue_before(workflow, working)
+    if queue is None:
         return working, {}
-    return first_of(Kind.HOLD, idle) or idle[0], {"cleared": True, "bound_for_id": working.id}
+    return queue, {"cleared": True, "bound_for_id": working.id}
+
+
+def queue_before(workflow: WorkflowSpec, column: ColumnSpec) -> ColumnSpec | None:
+    """It is outside any limited column, so a task there cannot block the work that it waits for."""
+    idle = [each for each in workflow.before(column) if not each.active and not each.terminal]
+    return first_of(Kind.HOLD, idle) or next(iter(idle), None)

@@ -203,7 +203,8 @@ def _must_pass_gates(draft: Draft, recording: bool) -> bool:
 def _admit(project: Project, arriving: list[Draft]) -> None:
     had_slot = {draft.task.pk: draft.had_slot for draft in arriving}
     had_files = {draft.task.pk for draft in arriving if draft.origin and draft.origin.active}
-    check_arrivals(project.pk, had_slot, had_files)
+    starting = {draft.task.pk for draft in arriving if not draft.had_started}
+    check_arrivals(project.pk, had_slot, had_files, starting)
 
 
 def _consult_rules(project: Project, drafts: list[Draft], actor: str) -> None:

@@ -30,6 +30,6 @@ def run_full_pass(project_id: int) -> None:
 
 
 def _changes_something(plan: Plan, pulse: Pulse) -> bool:
-    if plan.changed or plan.reselected or plan.facts or plan.required:
+    if plan.changed or plan.reselected or plan.facts or plan.required or plan.claim_needs:
         return True
     return bool(survey(plan, pulse.warnings).new_warnings)

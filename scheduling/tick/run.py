@@ -82,6 +82,7 @@ def _carry_out(plan: Plan, pulse: Pulse, meter: Meter, now: datetime) -> None:
     note_facts(plan.facts)
     note_values("required", plan.required)
     apply_plan(plan, new_warnings)
+    note_values("claim_needs", plan.claim_needs)
     set_alarm(pulse, plan.next_due, now)
     set_full_pass(pulse, plan, now)
     meter.note(plan, new_warnings)

@@ -51,6 +51,9 @@ _ALWAYS = (
     "SELECT task_id FROM scheduling_lease WHERE outcome = 'live' AND task_id IS NOT NULL "
     "AND project_id + 0 = {project:d}",
     "SELECT task_id FROM scheduling_wake WHERE project_id = {project:d}",
+    # A full review holds back a stand-in, but not a task that has started.
+    _TASKS + " NOT shelved AND started AND project_id = (SELECT project_id FROM "
+    "workflows_projectconfig WHERE project_id = {project:d} AND max_in_review IS NOT NULL)",
 )
 _PULSE_AND_WAKES = (
     "SELECT pulse.id, backlog, alarm_at, kind, task_id FROM scheduling_pulse AS pulse "

@@ -30,6 +30,7 @@ SCENARIOS = [
     "live.many_projects",
     "live.agents",
     "claims.idle_projects",
+    "claims.other_kinds",
     "load.mishaps",
 ]
 

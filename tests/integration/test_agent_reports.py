@@ -185,7 +185,7 @@ def test_idle_projects_are_passed_over_in_a_few_queries(api, django_assert_max_n
     others = [make_project(f"p{number}") for number in range(30)]
     api.token.projects.add(*others)
     drain()
-    with django_assert_max_num_queries(10):
+    with django_assert_max_num_queries(11):
         assert api("POST", "/api/v1/claims").status_code == 204
     assert not Pulse.objects.filter(drained=False).exists()
     add(others[7], "late", workflow="starter-agent")

@@ -45,6 +45,7 @@ def snapshots(draw):
         flags = {flag: draw(RARELY) for flag in ("paused", "awaiting_approval", "dropped")}
         files = "\n".join(draw(st.lists(st.sampled_from(strategies.FILES), max_size=2)))
         cleared = draw(st.booleans())
+        flags |= {"started": column.active or draw(RARELY), "priority": 0 if draw(RARELY) else 2}
         tasks.append(TaskState(n, f"T{n}", column.id, NOW, files, cleared=cleared, **flags))
         selections[n] = Selection(home, None) if home == 2 else None
     some = st.sampled_from(list(selections))
@@ -56,7 +57,13 @@ def snapshots(draw):
         }
     )
     config = Config(1, draw(st.integers(1, 4)), draw(RARELY))
-    return Snapshot(config, workflows, draw(st.permutations(tasks)), selections, links)
+    config = replace(
+        config,
+        max_in_review=draw(st.none() | st.integers(1, 2)),
+        urgent_slots=draw(st.integers(0, 1)),
+    )
+    tasks = sorted(draw(st.permutations(tasks)), key=lambda task: task.priority)
+    return Snapshot(config, workflows, tasks, selections, links)
 
 
 def after(snapshot, plan):
@@ -101,15 +108,22 @@ def test_the_agenda_makes_the_moves_that_restarting_from_the_top_would(snapshot)
 def test_no_move_passes_a_limit_or_starts_a_blocked_task(snapshot):
     standing = {t.id: locate(snapshot.workflows, t.column_id) for t in snapshot.tasks}
     files = {t.id: t.files for t in snapshot.tasks}
+    started = {t.id for t in snapshot.tasks if t.started}
     for move in make_plan(snapshot, NOW).moves:
         old_workflow, origin = standing.pop(move.task.id)
         workflow, target = locate(snapshot.workflows, move.target.id)
         occupied = Counter(column.id for _, column in standing.values())
         assert occupied[target.id] < (target.limit or 99)
         starts = workflow.takes_slot(target) and not old_workflow.takes_slot(origin)
+        more = snapshot.config.urgent_slots if move.task.priority == 0 else 0
         if starts:
             slots = sum(w.takes_slot(c) for w, c in standing.values())
-            assert slots < snapshot.config.max_concurrent
+            assert slots < snapshot.config.max_concurrent + more
+        if target.active and move.task.id not in started and not more:
+            in_review = sum(c.kind == "review" for _, c in standing.values())
+            assert in_review < (snapshot.config.max_in_review or 99)
+        if target.active:
+            started.add(move.task.id)
         if starts or (target.active and not origin.active):
             assert not [b for a, b in snapshot.dependencies if a == move.task.id and b in standing]
             holders = [other for other, (_, column) in standing.items() if column.active]

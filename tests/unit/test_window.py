@@ -23,7 +23,8 @@ def window(snapshot, named, backlog):
         workflow, column = standing[task.id]
         selection = snapshot.selections[task.id]
         astray = workflow.id != (selection.workflow_id if selection else 1)
-        if astray or task.cleared or task.id in {*named, *cuts} or column.id not in queue_ids:
+        always = task.cleared or (task.started and snapshot.config.max_in_review)
+        if astray or always or task.id in {*named, *cuts} or column.id not in queue_ids:
             kept.append(task)
         else:
             outsiders[task.id] = Outsider(task.key, column)

@@ -41,6 +41,12 @@ class ProjectConfig(models.Model):
     max_concurrent = models.PositiveIntegerField(
         default=2, help_text="How many tasks may be in work at once, over all workflows."
     )
+    max_in_review = models.PositiveIntegerField(
+        null=True, blank=True, help_text="No new task starts while this many are in review."
+    )
+    urgent_slots = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="Further slots, which only urgent tasks may take."
+    )
     paused = models.BooleanField(default=False, help_text="A paused project releases no task.")
     max_send_backs = models.PositiveSmallIntegerField(
         default=3,

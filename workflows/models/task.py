@@ -49,6 +49,7 @@ class Task(models.Model):
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NORMAL)
     files = models.TextField(blank=True, help_text="Paths and globs, one per line.")
     labels = models.TextField(blank=True, default="", db_default="", help_text="One per line.")
+    needs = models.TextField(blank=True, default="", db_default="", help_text="One per line.")
     created_at = models.DateTimeField(default=timezone.now)
     # Rises when its column, its flags, its selection or its agents' reports change.
     version = models.PositiveIntegerField(default=1, db_default=1, editable=False)
@@ -136,6 +137,8 @@ class Task(models.Model):
     approved = _noted_flag("Its latest approval stands.")
     approval_asked = _noted_flag("A tick made it await approval, because it owes one.")
     merge_left = _noted_flag("Of its column's steps, only the merge is still to do.")
+    claim_needs = _noted_text("What its next claim needs, to find it by. See `planner/routing.py`.")
+    put_off = _noted_flag("No recent agent could take it, so it was kept from a slot.")
     # See TaskWorkflowSelection.shelved.
     shelved = models.BooleanField(default=False, db_default=False, editable=False)
     # Never unset: however such a task is reopened, its selection is looked for by its id.
@@ -176,7 +179,13 @@ class Task(models.Model):
             ),
             models.Index(fields=["project"], condition=Q(cleared=True), name="task_cleared"),
             models.Index(
-                fields=["project", "priority", "created_at", "id"],
+                fields=["project"], condition=Q(shelved=False, started=True), name="task_under_way"
+            ),
+            models.Index(fields=["project"], condition=Q(put_off=True), name="task_put_off"),
+            # These two let a claim pass over the tasks that are for another kind of agent.
+            models.Index(fields=["project", "claim_needs", "column"], name="task_by_needs"),
+            models.Index(
+                fields=["project", "claim_needs", "priority", "created_at", "id"],
                 condition=Q(planning=True),
                 name="task_to_plan",
             ),

@@ -32,6 +32,7 @@ class Workflow(models.Model):
                 s.optional,
                 s.default_on,
                 s.action,
+                s.needs,
             )
             for s in self.steps.all()
         )
@@ -82,6 +83,7 @@ class Step(models.Model):
         default=Action.PROMPT.value,
         db_default=Action.PROMPT.value,
     )
+    needs = models.TextField(blank=True, default="", db_default="", help_text="One per line.")
 
     class Meta:
         ordering = ["position", "id"]

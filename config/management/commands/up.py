@@ -10,6 +10,7 @@ from config import services
 from config.first_user import USERNAME, first_password
 from config.supervisor import supervise
 from scheduling.demo import boards
+from scheduling.demo.marks import CAREFUL
 from scheduling.management import base
 from workflows.exceptions import Invalid
 
@@ -41,7 +42,9 @@ class Command(base.Command):
             running.append(services.cluster(workers))
             if demo:
                 self._tell("Preparing the demo. The first start simulates four weeks of work.")
-                running += [services.demo_agent(url, token) for token in boards.prepare()]
+                first, *others = boards.prepare()
+                running.append(services.demo_agent(url, first, CAREFUL))
+                running += [services.demo_agent(url, token) for token in others]
             password = first_password(remember=demo)
         supervise(running, lambda: self._announce(url, password))
 

@@ -7,6 +7,8 @@ from django import forms
 
 from scheduling.edits.settings import as_written
 from workflows import limits
+from workflows.exceptions import Invalid
+from workflows.needs import clean_needs
 from workflows.traits import UNITS, in_units
 
 
@@ -46,6 +48,19 @@ class AmountField(forms.FloatField):
 
     def prepare_value(self, value: Any) -> Any:
         return as_written(value)
+
+
+class NeedsField(forms.CharField):
+    """Typed with commas, and stored one per line."""
+
+    def prepare_value(self, value: Any) -> str:
+        return ", ".join((value or "").splitlines())
+
+    def to_python(self, value: Any) -> str:
+        try:
+            return clean_needs([value or ""])
+        except Invalid as error:
+            raise forms.ValidationError(str(error), code="invalid") from error
 
 
 class MillisecondsField(forms.CharField):

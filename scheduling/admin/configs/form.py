@@ -27,6 +27,12 @@ class ConfigFields(forms.Form):
         empty_label=None, help_text="What a task follows unless a rule or a person chooses another."
     )
     max_concurrent = CountField(help_text="Tasks in work at once, over all workflows.")
+    max_in_review = CountField(
+        required=False, placeholder="No limit", help_text="No new task starts at this many."
+    )
+    urgent_slots = CountField(
+        required=False, min_value=0, help_text="Further slots, for urgent tasks alone."
+    )
     paused = forms.BooleanField(required=False, help_text="A paused project releases no task.")
     max_send_backs = CountField(
         label="Max send-backs",

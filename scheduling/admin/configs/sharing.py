@@ -21,6 +21,8 @@ from workflows.titles import titles
 SETTINGS = {
     "default_workflow": "Default workflow",
     "max_concurrent": "Max concurrent",
+    "max_in_review": "Max in review",
+    "urgent_slots": "Urgent slots",
     "max_send_backs": "Max send-backs",
     "repository": "Repository",
 }
@@ -32,6 +34,8 @@ class SharingForm(forms.Form):
     setting = forms.ChoiceField()
     default_workflow = ConfigForm.base_fields["default_workflow"]
     max_concurrent = ConfigForm.base_fields["max_concurrent"]
+    max_in_review = ConfigForm.base_fields["max_in_review"]
+    urgent_slots = ConfigForm.base_fields["urgent_slots"]
     max_send_backs = ConfigForm.base_fields["max_send_backs"]
     repository = ConfigForm.base_fields["repository"]
     limit = CountField(required=False, help_text="Empty: the workflow's own limit.")

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from scheduling.admin.common.fields import (
+    NeedsField,
     TextField,
     one_line,
     take_any_length,
@@ -37,6 +38,7 @@ class TaskForm(forms.ModelForm[Task]):
     title = forms.CharField(max_length=limits.TITLE, widget=_wide())
     description = TextField(rows=6, required=False, help_text="In Markdown.")
     labels = TextField(rows=2, required=False, help_text="One per line, or with commas.")
+    needs = NeedsField(required=False, help_text="What its agent must have, with commas.")
     workflow = forms.ChoiceField(choices=workflow_choices, required=False)
     depends_on = forms.CharField(
         required=False, widget=_wide(), help_text="The keys of tasks in this project, with commas."
@@ -97,6 +99,7 @@ class TaskForm(forms.ModelForm[Task]):
             "priority": _priority_name,
             "depends_on": split_list,
             "files": str.splitlines,
+            "needs": str.splitlines,
             "labels": self._split_labels,
         }
         values = {}

@@ -105,7 +105,7 @@ class TaskAdmin(DeletingAdmin[Task]):
         if obj and not self.has_change_permission(request):
             return ["title", "priority", "files"]
         fields = ["title", "description", "priority", "labels", "workflow"]
-        fields += ["depends_on", "files", "pr_url"]
+        fields += ["needs", "depends_on", "files", "pr_url"]
         if not self.has_select_permission(request):
             fields.remove("workflow")
         if obj:

@@ -15,7 +15,7 @@ from scheduling.admin.workflows.picture import parked_columns
 from scheduling.agents import work
 from scheduling.models import Branch
 from scheduling.readers.explain import Explanation
-from scheduling.readers.obligations import approval_in_words, requirements_in_words
+from scheduling.readers.obligations import approval_in_words, obligations_of, requirements_in_words
 from workflows.exceptions import Refused
 from workflows.locks import consistent_reads
 from workflows.models import PromptOverride, Task
@@ -73,6 +73,7 @@ def _standing(task: Task, explanation: Explanation) -> dict[str, Any]:
         "card": card,
         "resolution": resolution,
         "choice": who_chose(task, explanation.selections),
+        "needs": obligations_of(task, explanation.selections).needs.splitlines(),
         "requirements": requirements_in_words(task),
         "approval": approval_in_words(task, explanation.selections),
         "parked": parked_columns(resolution.workflow),
@@ -101,12 +102,15 @@ def _links(task: Task) -> dict[str, Any]:
         shown = shown.annotate(unmerged=Exists(Branch.unmerged().filter(task=OuterRef("pk"))))
         return Head.of(shown.order_by("shelved", "id"), MAX_LINKED)
 
-    return {
-        "links": {
-            "Depends on": head(Task.objects.filter(dependents__task=task)),
-            "Needed by": head(Task.objects.filter(dependencies__depends_on=task)),
-        }
+    links = {
+        "Depends on": head(Task.objects.filter(dependents__task=task)),
+        "Needed by": head(Task.objects.filter(dependencies__depends_on=task)),
     }
+    if task.proposed_by:
+        origin = head(task.project.tasks.filter(key=task.proposed_by))
+        is_part = any(each in links["Needed by"].rows for each in origin.rows)
+        links = {"Part of" if is_part else "Proposed while working on": origin} | links
+    return {"links": links}
 
 
 def _progress(task: Task) -> dict[str, Any]:

@@ -6,7 +6,13 @@ from typing import Any
 from django import forms
 from django.utils.text import slugify
 
-from scheduling.admin.common.fields import CountField, MillisecondsField, TextField, unless_same
+from scheduling.admin.common.fields import (
+    CountField,
+    MillisecondsField,
+    NeedsField,
+    TextField,
+    unless_same,
+)
 from scheduling.admin.workflows import trait_fields
 from workflows import limits, traits
 from workflows.columns import ColumnSpec
@@ -135,6 +141,7 @@ class StepForm(PartForm):
     optional = forms.BooleanField(required=False)
     default_on = forms.BooleanField(label="On by default", required=False, initial=True)
     action = forms.ChoiceField(label="The runner", choices=ACTIONS, required=False)
+    needs = NeedsField(label="Its agent must have", required=False)
 
     def __init__(self, *, columns: dict[str, str], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -155,6 +162,7 @@ class StepForm(PartForm):
             typed["optional"],
             typed["default_on"],
             typed["action"] or Action.PROMPT.value,
+            typed["needs"],
         )
 
 

@@ -1,7 +1,7 @@
 """Creating a workflow or rewriting one, as a new revision."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 from django.db import IntegrityError
 
@@ -10,7 +10,7 @@ from scheduling.edits.differences import NOTHING, Difference, compare, summarize
 from scheduling.edits.workflows import overrides, relocating, revisions
 from scheduling.planner.state import Snapshot, TaskState
 from scheduling.tick.wakes import on_change
-from workflows.definition import WorkflowSpec
+from workflows.definition import StepSpec, WorkflowSpec
 from workflows.exceptions import Conflict, Stale
 from workflows.models import Change, Column, Step, Task, Workflow
 from workflows.usage import projects_affected, projects_using
@@ -146,7 +146,7 @@ def _with_ids(new: WorkflowSpec, old: WorkflowSpec, unsaved_ids: Iterator[int]) 
 def _as_planned(workflow: WorkflowSpec) -> object:
     """All that the planner reads of a workflow. Names and prompts move no task."""
     columns = [(column.key, column.traits) for column in workflow.columns]
-    return columns, [(s.key, s.column, s.optional, s.default_on) for s in workflow.steps]
+    return columns, [replace(step, name="", prompt="") for step in workflow.steps]
 
 
 def _untimed(workflow: WorkflowSpec | None) -> set[int]:
@@ -193,7 +193,7 @@ def _write(workflow: Workflow, spec: WorkflowSpec, source: str | None) -> None:
         ],
         update_conflicts=True,
         unique_fields=["workflow", "key"],
-        update_fields=["column", "name", "prompt", "optional", "default_on", "action", "position"],
+        update_fields=["position", *(each.name for each in fields(StepSpec) if each.name != "key")],
     )
 
 

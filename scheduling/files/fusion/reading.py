@@ -10,6 +10,7 @@ from workflows.column_checks import check_columns
 from workflows.columns import ColumnSpec
 from workflows.definition import Action, WorkflowSpec
 from workflows.exceptions import Invalid
+from workflows.needs import clean_needs
 from workflows.traits import trait
 from workflows.validation import check_workflow
 
@@ -33,14 +34,18 @@ def read_workflow(text: str, key: str | None = None) -> WorkflowSpec:
 def read_document(document: object, key: str | None = None) -> WorkflowSpec:
     export = schema.parse(document)
     columns = _columns(export.ir)
-    actions = export.tickboard.actions
+    actions, needs = export.tickboard.actions, export.tickboard.needs
     workflow = WorkflowSpec(
         key=key or _key_in(export),
         name=export.name.strip(),
         description=export.description or "",
         columns=tuple(columns),
         steps=tuple(
-            replace(step, action=actions.get(step.key, Action.PROMPT).value)
+            replace(
+                step,
+                action=actions.get(step.key, Action.PROMPT).value,
+                needs=clean_needs(needs.get(step.key, [])),
+            )
             for step, _ in step_nodes(export)
         ),
     )

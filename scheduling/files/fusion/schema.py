@@ -61,6 +61,7 @@ class Ours(Part):
 
     key: str | None = None
     actions: dict[str, Annotated[Action, Field(strict=False)]] = Field(default_factory=dict)
+    needs: dict[str, list[str]] = Field(default_factory=dict)
 
 
 class Export(Part):

@@ -43,6 +43,9 @@ def _with_header(document: Json, workflow: WorkflowSpec) -> Json:
     actions = {step.key: step.action for step in workflow.steps if step.action != Action.PROMPT}
     if actions:
         ours["actions"] = actions
+    needs = {step.key: step.needs.splitlines() for step in workflow.steps if step.needs}
+    if needs:
+        ours["needs"] = needs
     return document | {
         "name": workflow.name,
         "description": workflow.description,

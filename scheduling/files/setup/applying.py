@@ -102,7 +102,7 @@ def _laid_over(old: WorkflowSpec | None, key: str, entry: WorkflowEntry) -> Work
         ]
         new = replace(new, columns=tuple(_as_spelled(column, new) for column in columns))
     if "steps" in given:
-        steps = [StepSpec(**dict(step)) for step in entry.steps]
+        steps = [step.spec() for step in entry.steps]
         new = replace(new, steps=tuple(_in_its_column(step, new) for step in steps))
     return as_stored(new)
 

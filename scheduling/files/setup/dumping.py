@@ -1,6 +1,5 @@
 """The whole set-up as plain values, in an order that no database's collation or ids affect."""
 
-from dataclasses import asdict
 from operator import attrgetter
 from typing import Any
 
@@ -36,12 +35,12 @@ def dump_setup() -> Values:
 def _workflow(workflow: WorkflowSpec) -> Values:
     if workflow.fault:
         raise Invalid(f"{workflow.fault}; mend it in the editor first")
-    steps = [StepEntry.model_construct(**asdict(step)) for step in workflow.steps]
+    steps = [StepEntry.of(step) for step in workflow.steps]
     return {
         "name": workflow.name,
         "description": workflow.description,
         "columns": [_column(column) for column in workflow.columns],
-        "steps": [step.model_dump(exclude_defaults=True) for step in steps],
+        "steps": [step.model_dump(mode="json", exclude_defaults=True) for step in steps],
     }
 
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
-from scheduling.edits.rule_fields import RuleFields, checked_by, refusal
+from scheduling.edits.rule_fields import Needs, RuleFields, checked_by, refusal
 from scheduling.files.setup.parsing import Document, Unquoted
 from workflows import traits
-from workflows.definition import Action
+from workflows.definition import Action, StepSpec
 from workflows.exceptions import Invalid, Problems
 from workflows.traits import Hold, StallDetection, Wip
 
@@ -133,7 +133,15 @@ class StepEntry(Entry):
     optional: bool = False
     default_on: bool = True
     action: Annotated[Text, checked_by(_action)] = Action.PROMPT.value
+    needs: Needs = ()
     prompt: Text
+
+    @classmethod
+    def of(cls, step: StepSpec) -> "StepEntry":
+        return cls.model_construct(**vars(step) | {"needs": tuple(step.needs.splitlines())})
+
+    def spec(self) -> StepSpec:
+        return StepSpec(**dict(self) | {"needs": "\n".join(self.needs)})
 
 
 class WorkflowEntry(Entry):
@@ -153,6 +161,8 @@ class ProjectEntry(Entry):
     name: Text = ""
     default_workflow: Text = ""
     max_concurrent: int = 0
+    max_in_review: int | None = None
+    urgent_slots: int | None = None
     paused: bool = False
     max_send_backs: int = 0
     repository: Text = ""

@@ -12,12 +12,12 @@ from workflows.exceptions import Invalid
 COLUMNS = (
     "key", "title", "description", "workflow", "column", "priority", "depends_on", "files",
     "paused", "planning", "awaiting_approval", "pr_url", "created_at", "labels", "steps", "version",
-    "column_workflow",
+    "column_workflow", "needs",
 )  # fmt: skip
 # What a tracker's column can be read as, beside those.
 TRACKER_COLUMNS = ("status", "status_category", "resolution", "type", "blocks", "parent")
 # These can be spread over several columns, as Jira does.
-LIST_COLUMNS = frozenset({"depends_on", "files", "labels", "blocks", "type", "parent"})
+LIST_COLUMNS = frozenset({"depends_on", "files", "labels", "needs", "blocks", "type", "parent"})
 NO_STEPS = "none"
 
 # Text that a spreadsheet would run as a formula gets a quote mark before it in a CSV file.

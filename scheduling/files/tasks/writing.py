@@ -41,8 +41,8 @@ def export_tasks(tasks: QuerySet[Task], file_format: str) -> bytes:
             row["column_workflow"] = ""
         row["priority"] = Priority(row["priority"]).label
         row["depends_on"] = depends_on[row["depends_on"]]
-        row["files"] = row["files"].splitlines()
-        row["labels"] = row["labels"].splitlines()
+        for name in ("files", "labels", "needs"):
+            row[name] = row[name].splitlines()
         row["created_at"] = row["created_at"].isoformat()
         rows.append(row)
     return FORMATS[file_format](rows)

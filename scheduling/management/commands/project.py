@@ -30,6 +30,9 @@ class Command(EditCommand):
         parser.add_argument("key", metavar="KEY")
         parser.add_argument("--name", help="the name shown in the admin")
         parser.add_argument("--max-concurrent", type=int, metavar="N", help="tasks in work at once")
+        count: dict[str, Any] = {"type": or_none(int), "metavar": "N|none"}
+        parser.add_argument("--max-in-review", **count, help="then no new task starts")
+        parser.add_argument("--urgent-slots", **count, help="further slots, for urgent tasks")
         parser.add_argument("--default-workflow", metavar="W", help="for tasks with no selection")
         parser.add_argument(
             "--max-send-backs", type=int, metavar="N", help="by agents, before a task is paused"
@@ -61,6 +64,10 @@ class Command(EditCommand):
             f"default workflow {config.default_workflow.key}",
             f"at most {config.max_concurrent} in work",
         ]
+        if config.urgent_slots:
+            facts.append(f"{config.urgent_slots} more if urgent")
+        if config.max_in_review:
+            facts.append(f"none starts while {config.max_in_review} are in review")
         if "max_send_backs" in self.values:
             facts.append(f"a task is paused at send-back {config.max_send_backs}")
         if config.repository:

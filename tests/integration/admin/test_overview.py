@@ -4,7 +4,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from scheduling.admin.common.pages import url
-from scheduling.agents.reports import propose
+from scheduling.agents.proposals import propose
 from scheduling.agents.tokens import issue_token
 from scheduling.models import Event, Lease, Sweep, Token
 from scheduling.tasks.edits import TaskEdit

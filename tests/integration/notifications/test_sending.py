@@ -136,7 +136,8 @@ def test_every_link_opens_and_a_short_message_counts_what_it_leaves_out(project,
         assert admin_client.get(link).status_code == 200
     short = message.body(room=250)
     assert len(short) <= 250
-    assert short.endswith("And 4 more: http://127.0.0.1:8000/admin/")
+    left_out = len(notices) - short.count("/change/")
+    assert short.endswith(f"And {left_out} more: http://127.0.0.1:8000/admin/")
 
 
 def test_the_command_adds_tests_and_removes(project, hook):

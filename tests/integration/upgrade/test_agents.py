@@ -6,9 +6,11 @@ from scheduling.agents import leases
 from scheduling.agents.tokens import authenticate
 from scheduling.edits.workflows import starters
 from scheduling.models import Hearing, Lease, Scope
+from scheduling.planner.routing import Offer
+from scheduling.readers.offers import recent_offers
 from tests.factories import describe, tick
 from tests.integration.upgrade.conftest import SECRET
-from workflows.models import Project, Task, Workflow
+from workflows.models import Project, ProjectConfig, Task, Workflow
 
 
 def test_a_token_keeps_every_scope(upgraded):
@@ -46,3 +48,9 @@ def test_a_task_that_was_past_its_review_counts_as_approved(upgraded):
     assert describe(project, "APPROVED")["approved"]["commit"] == "c2"
     assert describe(project, "AWAITING")["approved"] is None
     assert tick(project) == [("APPROVED", "done", "released")]
+
+
+def test_old_work_needs_nothing_and_has_no_new_limit(upgraded):
+    assert not Task.objects.exclude(needs="", claim_needs="", put_off=False)
+    assert set(ProjectConfig.objects.values_list("max_in_review", "urgent_slots")) == {(None, 0)}
+    assert recent_offers(Project.objects.get(key="shop").pk).popitem()[1] == {Offer()}

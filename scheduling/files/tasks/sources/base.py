@@ -103,6 +103,7 @@ class Source:
             depends_on=self.depends_on(record),
             files=self.files(record),
             labels=labels,
+            needs=record.items("needs", cells.items),
             paused=record.read("paused", cells.flag),
             planning=record.read("planning", cells.optional_flag),
             awaiting_approval=record.read("awaiting_approval", cells.flag),
