@@ -18,6 +18,7 @@ class Action(StrEnum):
 
     PROMPT = "prompt"
     MERGE = "merge"
+    PULL_REQUEST = "pull-request"
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from django.http import HttpRequest
 from scheduling.admin.board.cards import passing_on
 from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.pages import Head
-from scheduling.models import Event
+from scheduling.models import Branch, Event
 from scheduling.planner.gates import Reason
 from scheduling.readers.attention import tasks_needing_a_person
 from workflows.definition import locate
@@ -46,6 +46,9 @@ NEEDS: dict[str, Need] = {
     "proposal": Need("Judge a proposal", "proposed by agents", "warn"),
     Reason.PULL_REQUEST: Need("Merge a pull request", "with an unmerged pull request", "warn"),
     Reason.BROKEN: Need("Mend its workflow", "stuck in a workflow that needs mending", "bad"),
+    Reason.BACKOFF: Need(
+        "Mend the repository or runner", "held up by the repository or runner", "bad"
+    ),
     Reason.PLANNING: Need("Skip its planning", "in planning that no agent can do", "bad"),
     Reason.MANUAL: Need("Pass on or move", "to pass on or move", "kind-plain"),
     Reason.PAUSED: Need("Resume", "paused", "kind-plain"),
@@ -111,5 +114,6 @@ def _with_excerpts() -> QuerySet[Task]:
     tasks = Task.objects.select_related("project", "column").defer("description", "files")
     return tasks.annotate(
         report=outputs.values_list(Left("text", MAX_EXCERPT))[:1],
+        unchanged=Exists(Branch.objects.filter(Branch.EMPTY, task=OuterRef("pk"))),
         gist=Left("description", MAX_EXCERPT),
     )

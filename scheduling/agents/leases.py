@@ -125,6 +125,7 @@ def fail(
     actor: str,
     error: str = "",
     retry_after: int | None = None,
+    needs_person: bool = False,
     extras: Extras = _NO_EXTRAS,
     code: Code = _NO_CODE,
 ) -> None:
@@ -143,7 +144,7 @@ def fail(
             fields = {"dropped": True, "retry_at": now + timedelta(seconds=retry_after)}
             error = error or "the agent asked to retry later"
         fields |= reports.store_code(task, code)
-        update_tasks([task.pk], **fields, last_error=error)
+        update_tasks([task.pk], **fields, last_error=error, needs_mending=needs_person)
         entry = Entry(task.pk, kind, error, task.column.spec(), cost=extras.cost)
         history.record([entry], actor=actor)
         _show_the_rules(lease, task, fields, actor)

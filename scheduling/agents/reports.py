@@ -29,6 +29,7 @@ class Code:
     diff: str | None = None
     commit: str | None = None
     base: str | None = None
+    history_files: list[str] | None = None
 
     @property
     def tip(self) -> str:
@@ -126,9 +127,6 @@ def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> di
     paths = code.changed_files
     if paths is None:
         paths = list(files or ())
-    shown = [texts.storable(path)[: limits.PATH] for path in paths[: limits.FILES]]
-    if len(paths) > limits.FILES:
-        shown.append("[... and more ...]")
     diff = texts.fit_start(code.diff or "")
     same = code.tip == old.commit and (bool(code.tip) or diff == old.diff)
     Branch(
@@ -138,7 +136,8 @@ def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> di
         commit=code.tip,
         merged=same and old.merged,
         commits=commits,
-        files=shown,
+        files=_shown(paths),
+        history_files=_shown(code.history_files or []),
         diff=diff,
         reported_at=timezone.now(),
     ).save()
@@ -160,6 +159,13 @@ def with_changed_files(task: Task, paths: Sequence[str] | None) -> dict[str, Any
     if changed_files == task.changed_files:
         return {}
     return {"changed_files": changed_files}
+
+
+def _shown(paths: Sequence[str]) -> list[str]:
+    shown = [texts.storable(path)[: limits.PATH] for path in paths[: limits.FILES]]
+    if len(paths) > limits.FILES:
+        shown.append("[... and more ...]")
+    return shown
 
 
 def _ref(name: str | None) -> str:

@@ -108,10 +108,14 @@ class Agent:
         return Project(pk=self.projects[key], key=key)
 
     def within(self, key: str) -> "Agent":
-        only = self.project(key).pk
-        return replace(
-            self, projects_with_work=[pk for pk in self.projects_with_work if pk == only]
-        )
+        return self.among([self.project(key).key])
+
+    def among(self, keys: Collection[str]) -> "Agent":
+        """It claims only in those of its projects that are named, if any are."""
+        if not keys:
+            return self
+        ids = {self.projects.get(key) for key in keys}
+        return replace(self, projects_with_work=[pk for pk in self.projects_with_work if pk in ids])
 
 
 def authenticate(secret: str) -> Agent | None:

@@ -32,6 +32,10 @@ class ClaimIn(Body):
         return Wanted(self.lease_seconds, self.columns, follows, offer)
 
 
+class ClaimAnywhereIn(ClaimIn):
+    projects: list[Key] = Field([], fail_fast=True, description="Claim only in these.")
+
+
 class HeartbeatIn(Body, extra="ignore"):
     log: str | None = Field(None, description="New output since the last heartbeat.")
 
@@ -57,13 +61,24 @@ class EndingIn(Body):
     commit: Key | None = Field(None, description="The branch's tip. Default: the newest commit.")
     commits: list[Commit] | None = Field(None, fail_fast=True, description="Newest first.")
     changed_files: list[str] | None = Field(None, fail_fast=True, description="As git has them.")
+    history_files: list[str] | None = Field(
+        None, fail_fast=True, description="Those that a commit touched, but the diff does not."
+    )
     diff: str | None = None
 
     def code(self) -> Code:
         commits = None
         if self.commits is not None:
             commits = [commit.model_dump() for commit in self.commits]
-        return Code(self.branch, commits, self.changed_files, self.diff, self.commit, self.base)
+        return Code(
+            self.branch,
+            commits,
+            self.changed_files,
+            self.diff,
+            self.commit,
+            self.base,
+            self.history_files,
+        )
 
     def extras(self) -> Extras:
         return Extras(self.log or "", self.cost)
@@ -89,7 +104,9 @@ class FinishIn(ProposingIn):
     pr_url: str | None = None
     needs_approval: bool = False
     wait: bool = Field(False, description="`tasks` are its parts. It is claimed again after them.")
-    claim_next: ClaimIn | None = Field(None, description="Claims in any of the token's projects.")
+    claim_next: ClaimAnywhereIn | None = Field(
+        None, description="Claims in any of the token's projects."
+    )
 
     def report(self) -> Report:
         return Report(
@@ -111,10 +128,11 @@ class FailIn(EndingIn):
     error: str | None = None
     retry_later: bool = Field(False, description="Counts as no failure. Waits a minute.")
     retry_after: int | None = Field(None, ge=0, le=86_400, description="The same, in seconds.")
+    needs_person: bool = Field(False, description="The same, for a fault that somebody must mend.")
 
     @property
     def delay(self) -> int | None:
-        if self.retry_later and self.retry_after is None:
+        if (self.retry_later or self.needs_person) and self.retry_after is None:
             return 60
         return self.retry_after
 

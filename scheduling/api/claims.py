@@ -22,6 +22,7 @@ CLAIMED = {200: claim_schemas.ClaimOut, 204: None, **ERRORS}
 ENDED = {200: claim_schemas.Ended, **ERRORS}
 # Every body is optional.
 _CLAIM = claim_schemas.ClaimIn()
+_CLAIM_ANYWHERE = claim_schemas.ClaimAnywhereIn()
 _HEARTBEAT = claim_schemas.HeartbeatIn()
 _FINISH = claim_schemas.FinishIn()
 _FAIL = claim_schemas.FailIn()
@@ -29,9 +30,11 @@ _SEND_BACK = claim_schemas.AgentSendBackIn()
 
 
 @router.post("/claims", response=CLAIMED)
-def claim_anywhere(request: AgentRequest, body: claim_schemas.ClaimIn = _CLAIM) -> Status[Any]:
+def claim_anywhere(
+    request: AgentRequest, body: claim_schemas.ClaimAnywhereIn = _CLAIM_ANYWHERE
+) -> Status[Any]:
     """Claim from any of the token's projects. 204 when there is nothing to do."""
-    return _claim(request.auth, body)
+    return _claim(request.auth.among(body.projects), body)
 
 
 @router.post("/projects/{project}/claims", response=CLAIMED)
@@ -67,6 +70,7 @@ def finish(
         leases.finish(found, body.report(), body.extras(), actor=agent.name)
         return answer
     wanted = body.claim_next.wanted(follows=found.pk)
+    agent = agent.among(body.claim_next.projects)
     following = onward.finish_and_claim(agent, found, body.report(), body.extras(), wanted)
     return answer | {"next": following and _render(following)}
 
@@ -81,6 +85,7 @@ def fail(
         actor=request.auth.name,
         error=body.error or "",
         retry_after=body.delay,
+        needs_person=body.needs_person,
         extras=body.extras(),
         code=body.code(),
     )

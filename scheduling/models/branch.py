@@ -8,6 +8,8 @@ from workflows.models import Task
 class Branch(models.Model):
     """A task's code, as an agent last reported it."""
 
+    EMPTY = models.Q(files=[], diff="", base__gt="")  # `is_empty`, in a query
+
     task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="+")
     name = models.CharField(max_length=limits.PATH, blank=True)
     base = models.CharField(max_length=limits.PATH, blank=True, default="", db_default="")
@@ -17,6 +19,9 @@ class Branch(models.Model):
     merged = models.BooleanField(default=False, db_default=False)
     commits = models.JSONField(default=list, help_text="Newest first, each a sha and a subject.")
     files = models.JSONField(default=list, help_text="The paths that differ from the base.")
+    history_files = models.JSONField(
+        null=True, blank=True, help_text="Those only its commits have."
+    )
     diff = models.TextField(blank=True)
     reported_at = models.DateTimeField(default=timezone.now)
 
@@ -29,4 +34,10 @@ class Branch(models.Model):
     @classmethod
     def unmerged(cls) -> models.QuerySet["Branch"]:
         """Those of finished tasks whose commits no merge step or pull request was seen to merge."""
-        return cls.objects.filter(task__shelved=True, merged=False).exclude(commit="")
+        unmerged = cls.objects.filter(task__shelved=True, merged=False).exclude(commit="")
+        return unmerged.exclude(cls.EMPTY)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it was compared with a base, and differs from that in nothing."""
+        return bool(self.base) and not (self.files or self.diff)

@@ -7,20 +7,22 @@ from django.views.decorators.cache import never_cache
 from django_q.models import OrmQ
 
 from scheduling.models import Sweep
+from scheduling.tick.hearing import disk_is_full
 
 
 @transaction.non_atomic_requests  # or a host's ATOMIC_REQUESTS would fail before the view
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
-    """One query. An overdue sweep is reported with 200: restarting the server would not help."""
+    """One query. "Degraded" comes with 200: reads work, and a restart would not help."""
     try:
         sweep = Sweep.get()
     except Error:
         return JsonResponse({"status": "down", "database": "unavailable"}, status=503)
+    full = disk_is_full()
     return JsonResponse(
         {
-            "status": "degraded" if sweep.overdue else "ok",
-            "database": "ok",
+            "status": "degraded" if sweep.overdue or full else "ok",
+            "database": "disk-full" if full else "ok",
             "sweep": "overdue" if sweep.overdue else "ok",
             "last_sweep_seconds_ago": sweep.age and round(sweep.age, 1),
         }

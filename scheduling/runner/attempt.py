@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
@@ -16,6 +16,7 @@ from scheduling.runner.client import Ending, Json, Lease
 from scheduling.runner.console import Console, Outlet
 from scheduling.runner.processes import Launcher, environment
 from scheduling.runner.results import Exit, NotNow
+from scheduling.runner.tools import Tool
 from workflows.exceptions import Refused
 
 _LONGEST_GAP = 1.0  # a longer one between two looks at the clock is a sleep
@@ -28,6 +29,8 @@ class Attempt:
     console: Console
     stop: Event
     timeout: float | None
+    tool: Tool | None = None  # which reads what the command prints
+    remarks: list[str] = field(default_factory=list)
 
     @property
     def claim(self) -> Json:
@@ -44,6 +47,11 @@ class Attempt:
         self.lease.log(text + "\n")
         self.console.say(f"{self.claim['project']}/{self.claim['task']['key']}: {text}")
 
+    def remark(self, text: str) -> None:
+        """Say it, and have it kept in the task's history however the attempt ends."""
+        self.say(text)
+        self.remarks.append(text)
+
     def ask(
         self, command: Sequence[str], steps: list[Json], cwd: Path | None = None, setting: str = ""
     ) -> Ending:
@@ -53,7 +61,10 @@ class Attempt:
             given, result = Path(folder, "brief"), Path(folder, "result.json")
             given.write_text(brief(claim, result, setting), encoding="utf-8")
             env = variables(claim) | {"TICKBOARD_RESULT": str(result)}
-            return results.ending(self.run(command, cwd, env, given), result)
+            ended = self.run(command, cwd, env, given)
+            if self.tool:
+                ended = self.tool.read(ended)
+            return results.ending(ended, result, self.remark)
 
     def run(
         self,

@@ -20,6 +20,11 @@ _HEADINGS = {
 # A line that would begin a heading, or a block that swallows the headings after it.
 _STRUCTURE = re.compile(r"(?:^|\r) {0,3}(?:#|```|~~~|<|[=-]+\s*$)", re.MULTILINE)
 
+_UNMERGED = (
+    "It finished with commits on {branch} that were never merged, so you may lack its code. "
+    "If you need it and it is missing, ask."
+)
+
 _HOW_TO_REPORT = """\
 What you print is kept as your report, and the task then goes on as a success, whatever the report
 says. For any other outcome, write one JSON object to this file, which TICKBOARD_RESULT also names:
@@ -31,7 +36,8 @@ says. For any other outcome, write one JSON object to this file, which TICKBOARD
 - `{{"question": "what you need to know"}}` stops the task until a person replies. Then this step
   runs again, with the reply.
 - `{{"tasks": [{{"title": "...", "description": "..."}}]}}` proposes further work, for a person to
-  approve.
+  approve. If these are parts of this task, add `"wait": true`: this step then runs again once they
+  are finished.
 - `"output"` replaces what you printed, `"cost"` is a number, and `"needs_approval": true` has a
   person look before the task goes on. These may go with the others."""
 
@@ -55,6 +61,10 @@ def as_text(text: str) -> str:
     """Fence the text if it could pass for a part of the brief."""
     if not _STRUCTURE.search(text):
         return text
+    return fenced(text)
+
+
+def fenced(text: str) -> str:
     longest_run = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest_run + 1)
     return f"{fence}\n{text}\n{fence}"
@@ -72,6 +82,9 @@ def _background(claim: Json) -> Iterator[Section]:
     if task["pr_url"]:
         yield "Pull request", task["pr_url"]
     for other in claim["dependencies"]:
+        if other.get("unmerged"):
+            heading = f"Dependency {other['key']} ({other['title']}): not merged"
+            yield heading, _UNMERGED.format(branch=one_line(other["unmerged"]))
         for entry in other["outputs"]:
             heading = f"Dependency {other['key']} ({other['title']}): output of {entry['column']}"
             yield heading, entry["text"]

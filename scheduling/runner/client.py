@@ -19,9 +19,17 @@ LOG_EVERY = 1.0
 RETRY_EVERY = 0.5
 PATIENCE_WHEN_STOPPING = 5.0
 
+# A server that tells no task's `commit` refuses these keys, and takes code only with `finish`.
+_NEWER_KEYS = ("commit", "base", "history_files", "needs_person")
+_CODE_KEYS = ("branch", "commits", "changed_files", "diff")
+
 
 class Unavailable(Exception):
     """The server or its database is away, and may be back soon."""
+
+
+class NotApproved(Refused):
+    """The server will not have this commit merged."""
 
 
 class Ending(NamedTuple):
@@ -49,8 +57,15 @@ class Server:
         self._http = httpx.Client(headers=headers, timeout=30, transport=transport)
 
     def post(self, path: str, body: Json) -> Json | None:
+        return self._ask("POST", path, body)
+
+    def items(self, path: str) -> list[Json]:
+        page = self._ask("GET", path, None) or {}
+        return list(page.get("items", []))
+
+    def _ask(self, method: str, path: str, body: Json | None) -> Json | None:
         try:
-            response = self._http.post(f"{self.url}/api/v1{path}", json=body)
+            response = self._http.request(method, f"{self.url}/api/v1{path}", json=body)
         except httpx.TransportError as error:
             raise Unavailable(f"{self.url} does not answer ({error})") from None
         if response.is_server_error or response.status_code == 429:
@@ -66,6 +81,8 @@ class Server:
             raise Refused(f"{self.url} answered {response.status_code}, unlike Tickboard") from None
         if code in ("lease-lost", "not-found", "unauthorized"):
             raise LeaseLost(f"{self.url}: {message}")
+        if code == "unapproved":
+            raise NotApproved(message)
         raise Refused(f"{self.url}: {message}")
 
 
@@ -106,13 +123,18 @@ class Lease:
         with self._logging:
             self._unsent = texts.fit_end(self._unsent + text, texts.MAX_LOG)
 
-    def confirm(self) -> None:
-        """Raise LeaseLost or Unavailable, unless the lease is held at this moment."""
-        self._server.post(f"{self._path}/heartbeat", {})
+    def ask_to_merge(self, commit: str, changed_files: list[str]) -> None:
+        """Raise NotApproved, LeaseLost or Unavailable, unless it may be merged at this moment."""
+        if "commit" in self.claim["task"]:
+            body = {"commit": commit, "changed_files": changed_files}
+            self._server.post(f"{self._path}/merge", body)
+        else:  # an older server, which can only say that the lease is held
+            self._server.post(f"{self._path}/heartbeat", {})
 
     def end(self, ending: Ending, stop: Event) -> Json:
         """Each ending is safe to repeat, so it is tried until heard, or the runner is stopped."""
-        body = ending.body | {"log": self._unsent}
+        with self._logging:
+            body, self._unsent = self._body_of(ending) | {"log": self._unsent}, ""
         patience = PATIENCE_WHEN_STOPPING
         while True:
             try:
@@ -123,6 +145,17 @@ class Lease:
                 if patience <= 0:
                     raise LeaseLost(f"not reported, since {error}") from None
                 time.sleep(RETRY_EVERY)
+            except Refused:
+                self.log(body["log"])  # for the ending that is sent instead
+                raise
+
+    def _body_of(self, ending: Ending) -> Json:
+        if "commit" in self.claim["task"]:
+            return ending.body
+        unknown = set(_NEWER_KEYS)
+        if ending.action != "finish":
+            unknown.update(_CODE_KEYS)
+        return {name: value for name, value in ending.body.items() if name not in unknown}
 
     def _keep(self) -> None:
         renewed = time.monotonic()
@@ -144,4 +177,7 @@ class Lease:
         except Unavailable:
             with self._logging:
                 self._unsent = texts.fit_end(log + self._unsent, texts.MAX_LOG)
+            if log:  # a database with no room for that may still renew the lease
+                with suppress(Refused):
+                    self._server.post(f"{self._path}/heartbeat", {})
             raise

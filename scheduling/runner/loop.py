@@ -2,23 +2,27 @@
 
 import random
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from threading import Event
+from typing import TypeVar
 
-from scheduling.runner import results
+from scheduling.runner import results, survey
 from scheduling.runner.attempt import Attempt
 from scheduling.runner.client import Ending, Json, Lease, Server, Unavailable
 from scheduling.runner.console import Console
 from scheduling.runner.git.steps import Workshop
 from scheduling.runner.processes import Launcher
 from scheduling.runner.streak import FAILED_TASKS, Streak
+from scheduling.runner.tools import Tool
 from workflows.exceptions import LeaseLost, Refused
 
 # An idle job asks less and less often, so that many of them cost the server little.
 SHORTEST_NAP, LONGEST_NAP = 0.02, 5.0
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -33,27 +37,53 @@ class Runner:
     stop: Event = field(default_factory=Event)
     streak: Streak = field(default_factory=Streak)
     console: Console = field(default_factory=Console)
+    tool: Tool | None = None  # with --use
+    has: Sequence[str] = ()
+    only_needed: bool = False
 
     def run(self, jobs: int) -> None:
         """Work until SIGINT or SIGTERM, or raise Refused if the server will not have us."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self.stop.set())
         try:
+            self._introduce()
             with ThreadPoolExecutor(jobs) as pool:
                 for job in [pool.submit(self._job) for _ in range(jobs)]:
                     job.result()
         finally:
             self.console.flush(self.stop)
 
+    def _introduce(self) -> None:
+        """Say where it works, and what in its options can never bring it a task."""
+        if self.workshop:
+            for line in self.workshop.map():
+                self.console.say(line)
+        doubts = self._wait_for(lambda: survey.doubts(self.server, self.columns, self._projects))
+        for line in doubts or []:
+            self.console.say(line)
+
+    @property
+    def _projects(self) -> list[str] | None:
+        if self.workshop:
+            return self.workshop.projects
+        return None
+
     @property
     def _wanted(self) -> Json:
-        return {"lease_seconds": self.lease_seconds, "columns": self.columns}
+        """An older server refuses the keys that it does not know, so none is sent empty."""
+        narrowing = {
+            "projects": self._projects,
+            "has": self.has,
+            "only_needed": self.only_needed,
+        }
+        given = {name: value for name, value in narrowing.items() if value}
+        return {"lease_seconds": self.lease_seconds, "columns": self.columns} | given
 
     def _job(self) -> None:
         try:
             with closing(Launcher()) as launcher:
                 while not self.stop.is_set():
-                    claim = self._wait_for_claim()
+                    claim = self._wait_for(self._claim)
                     while claim:
                         claim = self._work(claim, launcher)
                     if self.once:
@@ -62,14 +92,18 @@ class Runner:
             self.stop.set()
             raise
 
-    def _wait_for_claim(self) -> Json | None:
+    def _claim(self) -> Json | None:
+        if self.streak.resting:
+            return None
+        return self.server.post("/claims", self._wanted)
+
+    def _wait_for(self, ask: Callable[[], Answer | None]) -> Answer | None:
         nap, away = SHORTEST_NAP, False
         while not self.stop.is_set():
             try:
-                if not self.streak.resting:
-                    claim = self.server.post("/claims", self._wanted)
-                    if claim or self.once:
-                        return claim
+                answer = ask()
+                if answer is not None or self.once:
+                    return answer
                 away = False
             except Unavailable as error:
                 if self.once:
@@ -86,12 +120,11 @@ class Runner:
         name = f"{claim['project']}/{claim['task']['key']}"
         lease = Lease(self.server, claim, self.lease_seconds)
         self.console.say(f"{name}: claimed")
+        attempt = Attempt(lease, launcher, self.console, self.stop, self.timeout, self.tool)
         try:
-            with lease:
-                ending = self._attempt(
-                    Attempt(lease, launcher, self.console, self.stop, self.timeout)
-                )
-            ending, answer = self._report(lease, ending)
+            with lease:  # which is renewed for as long as the report has to wait
+                ending = results.with_remarks(self._attempt(attempt), attempt.remarks)
+                ending, answer = self._report(lease, ending)
         except LeaseLost as error:
             self.console.say(f"{name}: {error}")
             return None
@@ -110,7 +143,8 @@ class Runner:
 
     def _report(self, lease: Lease, ending: Ending) -> tuple[Ending, Json]:
         """The ending that the server took, and its answer."""
-        if ending.action == "finish" and not self.once and not self.stop.is_set():
+        going_on = not (self.once or self.stop.is_set() or self.streak.resting)
+        if ending.action == "finish" and going_on:
             ending = Ending("finish", ending.body | {"claim_next": self._wanted})
         try:
             return ending, lease.end(ending, self.stop)
@@ -128,11 +162,16 @@ class Runner:
         lines = ending.body["error"].splitlines()
         cause = ": ".join(dict.fromkeys(lines[:1] + lines[-1:]))[:500]
         self.console.say(f"{name}: fail ({cause})")
-        if not results.is_failure(ending):
-            return
+        if "retry_after" not in ending.body:
+            self._count_failure(name, cause)
+        elif ending.body.get("retry_later"):  # the command's own word, not the runner's
+            self.streak.rest(ending.body["retry_after"])
+            self.console.say(f"resting, and claiming nothing for {ending.body['retry_after']} s")
+
+    def _count_failure(self, name: str, cause: str) -> None:
         rest = self.streak.failed(name)
         if rest and not self.once:
             self.console.say(
-                f"the last {FAILED_TASKS} different tasks all failed, so the fault may lie with "
-                f"the command ({cause}); backing off, and claiming nothing for {rest} s"
+                f"the last {FAILED_TASKS} different tasks all failed or were put off, so the fault "
+                f"may lie with the command ({cause}); backing off for {rest} s"
             )

@@ -12,6 +12,7 @@ from pathlib import Path
 from scheduling.runner import minder
 from workflows.exceptions import Invalid
 
+_TOKENS = ("TICKBOARD_TOKEN", "GITHUB_TOKEN")
 _POLL_SECONDS = 0.2
 _WHOLE_PIPE = 2**20  # no pipe holds more
 
@@ -19,8 +20,8 @@ Reader = Callable[[bytes], None]
 
 
 def environment() -> dict[str, str]:
-    """Ours, without the token: what the runner starts reports through the runner."""
-    return {name: value for name, value in os.environ.items() if name != "TICKBOARD_TOKEN"}
+    """Ours, without the tokens: what the runner starts reports through the runner."""
+    return {name: value for name, value in os.environ.items() if name not in _TOKENS}
 
 
 class Launcher:

@@ -1,7 +1,8 @@
 """From how a command ended, and the result file that it wrote, to how its lease ends."""
 
+import math
 import os
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,20 @@ from workflows.exceptions import Invalid, Refused, naming
 RETRY_LATER = os.EX_TEMPFAIL
 MAX_RESULT_BYTES = 100 * 2**20
 
+LONGEST_RETRY = 86_400  # seconds
+
+RESULT_KEYS = {
+    *("output", "question", "send_back", "needs_approval", "retry_after", "cost", "log"),
+    *("tasks", "wait", "files", "pr_url"),
+    *("branch", "base", "commit", "commits", "changed_files", "history_files", "diff"),
+}
+TASK_KEYS = {
+    *("title", "description", "key", "workflow", "steps", "priority"),
+    *("depends_on", "files", "labels", "needs"),
+}
+
 _LONGEST_ERROR = 4_000
+_TEXT_OF = {"finish": "output", "send-back": "note", "fail": "error"}
 
 
 class NotNow(Refused):
@@ -23,10 +37,19 @@ class NotNow(Refused):
         self.seconds = seconds
 
 
+class NeedsPerson(NotNow):
+    """The same, and it will stay so until somebody mends the repository or the runner."""
+
+    def __init__(self, message: str, seconds: int = 60) -> None:
+        super().__init__(message, seconds)
+
+
 class Exit(NamedTuple):
     status: int
     stdout: str
     stderr: str
+    cost: float | None = None  # as a tool itself reports it
+    retry_after: int | None = None  # if a tool has met its limit
 
     @property
     def cause(self) -> str:
@@ -40,10 +63,20 @@ class Exit(NamedTuple):
         return "\n".join(end for end in ends if end)
 
 
-def ending(ended: Exit, result: Path) -> Ending:
-    if ended.status:
-        return _failure(ended, result)
-    body = _read(result)
+def ending(ended: Exit, result: Path, warn: Callable[[str], None]) -> Ending:
+    try:
+        body = _known(_read(result), warn)
+    except Invalid as error:
+        if not ended.status:
+            return refusal(error, instead_of=Ending("finish", {"cost": ended.cost}))
+        body = {}
+    if ended.cost is not None:
+        body["cost"] = ended.cost
+    retry_after = _seconds(body.pop("retry_after", ended.retry_after), warn)
+    if ended.status or retry_after is not None:
+        return Ending("fail", _failure(ended, retry_after) | cost_of(body))
+    if not body.get("wait"):
+        body.pop("wait", None)
     note = body.pop("send_back", None)
     if body.get("output") is None:
         body["output"] = ended.stdout
@@ -59,22 +92,49 @@ def refusal(error: Refused, instead_of: Ending | None = None) -> Ending:
     body: Json = {"error": texts.fit(str(error))}
     if isinstance(error, NotNow):
         body["retry_after"] = error.seconds
+    if isinstance(error, NeedsPerson):
+        body["needs_person"] = True
     if instead_of:
         body |= cost_of(instead_of.body)
     return Ending("fail", body)
 
 
-def is_failure(ending: Ending) -> bool:
-    put_off = ending.body.get("retry_later") or "retry_after" in ending.body
-    return ending.action == "fail" and not put_off
+def with_remarks(ending: Ending, remarks: list[str]) -> Ending:
+    """Put what the runner has to say before the text that goes into the task's history."""
+    name = _TEXT_OF[ending.action]
+    text = ending.body.get(name, "")
+    if not remarks or not isinstance(text, str):
+        return ending
+    return Ending(ending.action, ending.body | {name: "\n\n".join([*remarks, text]).strip()})
 
 
-def _failure(ended: Exit, result: Path) -> Ending:
+def _failure(ended: Exit, retry_after: int | None) -> Json:
     error = f"{ended.cause}\n{ended.last_words}".strip()
-    body = {"error": error, "retry_later": ended.status == RETRY_LATER}
-    with suppress(Invalid):
-        body |= cost_of(_read(result))
-    return Ending("fail", body)
+    if retry_after is None:
+        return {"error": error, "retry_later": ended.status == RETRY_LATER}
+    return {"error": error, "retry_later": True, "retry_after": retry_after}
+
+
+def _seconds(value: object, warn: Callable[[str], None]) -> int | None:
+    if isinstance(value, int | float) and value >= 0:
+        return math.ceil(min(value, LONGEST_RETRY))
+    if value is not None:
+        warn("Warning: the result file's `retry_after` is no number of seconds, and was ignored.")
+    return None
+
+
+def _known(body: Json, warn: Callable[[str], None]) -> Json:
+    """Work that was paid for is not thrown away over a key that means nothing here."""
+    unknown = set(body) - RESULT_KEYS
+    body = _only(body, *RESULT_KEYS)
+    tasks = body.get("tasks")
+    if isinstance(tasks, list) and all(isinstance(task, dict) for task in tasks):
+        unknown.update(f"tasks.{name}" for task in tasks for name in set(task) - TASK_KEYS)
+        body["tasks"] = [_only(task, *TASK_KEYS) for task in tasks]
+    if unknown:
+        names = texts.one_line(texts.storable(", ".join(sorted(unknown))))[:500]
+        warn(f"Warning: the result file has unknown keys, which were ignored: {names}")
+    return body
 
 
 def _read(result: Path) -> Json:
@@ -89,7 +149,6 @@ def _read(result: Path) -> Json:
             raise Invalid(str(error.strerror)) from error
         if not isinstance(body, dict):
             raise Invalid("expected a JSON object")
-    body.pop("claim_next", None)  # which is the runner's to ask
     for name, value in body.items():
         if isinstance(value, str):
             body[name] = texts.fit(value)

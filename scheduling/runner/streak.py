@@ -14,6 +14,7 @@ class Streak:
         self._failed: set[str] = set()
         self._rest = 0
         self._resume_at = 0.0
+        self._asked_until = 0.0  # no success ends a rest that the command asked for
         self._lock = Lock()
 
     def succeeded(self) -> None:
@@ -32,6 +33,10 @@ class Streak:
             self._resume_at = time.monotonic() + self._rest
             return self._rest
 
+    def rest(self, seconds: int) -> None:
+        with self._lock:
+            self._asked_until = max(self._asked_until, time.monotonic() + seconds)
+
     @property
     def resting(self) -> bool:
-        return time.monotonic() < self._resume_at
+        return time.monotonic() < max(self._resume_at, self._asked_until)

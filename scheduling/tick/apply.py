@@ -31,7 +31,7 @@ def apply_plan(plan: Plan, warnings: Sequence[Warned]) -> None:
         changes = {name: new for name, old, new in fields if new != old}
         changes.pop("leased_until", None)  # which is the lease's field, not the task's
         if task_id in expired:
-            changes["last_error"] = LEASE_RAN_OUT
+            changes |= {"last_error": LEASE_RAN_OUT, "needs_mending": False}
         elif before.leased_until and not after.leased_until:
             revoked.append(task_id)
         alike[tuple(changes.items())].append(task_id)

@@ -1,13 +1,16 @@
 """Time in which the server could not hear a heartbeat does not run a lease out.
 
 While any lease is live, each web process notes every second that it is listening. A gap in those
-notes is a sleep, a restart or a database that was away, and the leases get that time back.
+notes is a sleep, a restart, a full disk or a database that was away, and the leases get that
+time back.
 """
 
 import logging
+import shutil
 import threading
 import time
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from django.core.handlers.asgi import ASGIHandler
@@ -24,6 +27,7 @@ logger = logging.getLogger(__name__)
 NOTE_EVERY = timedelta(seconds=1)
 DEAF_AFTER = timedelta(seconds=2)
 LOOK_AGAIN_AFTER = timedelta(seconds=5)
+LEAST_ROOM = 2**20  # bytes, which a long report needs
 
 _listening = threading.Lock()  # taken once, by the process's first request
 
@@ -38,12 +42,19 @@ def on_request(sender: type, **_: Any) -> None:
 def _listen() -> None:
     while True:
         try:
-            if _live().exists():
+            if _live().exists() and not disk_is_full():
                 note_listening()
         except Error as error:
             logger.debug("Cannot note that the server listens: %s", error)
             connection.close()
         time.sleep(NOTE_EVERY.total_seconds())
+
+
+def disk_is_full() -> bool:
+    """SQLite's disk. A trial write would not tell: small ones still fit into its log."""
+    if connection.vendor != "sqlite":
+        return False
+    return shutil.disk_usage(Path(connection.settings_dict["NAME"]).parent).free < LEAST_ROOM
 
 
 def note_listening() -> None:

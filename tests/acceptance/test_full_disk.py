@@ -2,6 +2,7 @@
 
 import errno
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -22,8 +23,9 @@ def fill(file):
     assert full.value.errno == errno.ENOSPC
 
 
-@pytest.mark.sqlite
-def test_reads_work_writes_say_why_not_and_all_recovers(site, shop):
+@pytest.fixture
+def filler(site):
+    """Starts the server. The file with which to fill its disk."""
     if subprocess.run(["sh", "-c", " ".join([*PRIVATELY, "true"])], capture_output=True).returncode:
         pytest.skip("this system has no private mounts")
     home = site.folder / "home"
@@ -31,18 +33,26 @@ def test_reads_work_writes_say_why_not_and_all_recovers(site, shop):
     home.mkdir()
     site.command = [*PRIVATELY, "sh", "-c", ON_A_SMALL_DISK, "sh", *TICKBOARD]
     up = site.up(TMPDIR=str(home))
+    return Path(f"/proc/{up.pid}/root{home}/filler")
+
+
+def write_until_refused(shop):
+    """SQLite's log may have room left from before."""
+    task = {"title": "t", "description": "x" * 99_000, "paused": True}
+    writes = (shop.post("/tasks", json=task) for _ in range(99))
+    return next(response for response in writes if response.status_code != 201)
+
+
+@pytest.mark.sqlite
+def test_reads_work_writes_say_why_not_and_all_recovers(site, shop, filler):
     site.http.get("/admin/login/")
     login = {"username": "admin", "password": PASSWORD, "next": "/admin/"}
     token = {"csrfmiddlewaretoken": site.http.cookies["csrftoken"]}
     site.http.post("/admin/login/", data=login | token)
 
     shop.post("/tasks", content=LARGE)  # or Python would find another folder for temporary files
-    filler = Path(f"/proc/{up.pid}/root{home}/filler")
     fill(filler)
-    # SQLite's log may have room left from before.
-    task = {"title": "t", "description": "x" * 99_000, "paused": True}
-    writes = (shop.post("/tasks", json=task) for _ in range(99))
-    refused = next(response for response in writes if response.status_code != 201)
+    refused = write_until_refused(shop)
     assert (refused.status_code, "disk is full" in refused.text) == (503, True)
     refused = shop.post("/tasks", content=LARGE)
     assert (refused.status_code, "disk is full" in refused.text) == (503, True)
@@ -59,3 +69,20 @@ def test_reads_work_writes_say_why_not_and_all_recovers(site, shop):
     shop.post("/tasks/A/clear")
     eventually(lambda: shop.get("/tasks/A").json()["column"] == "done")
     assert "SIGBUS" not in site.log.read_text()
+
+
+@pytest.mark.sqlite
+def test_an_agent_keeps_its_lease_and_the_site_is_degraded(site, shop, filler):
+    shop.post("/tasks", json={"key": "A", "title": "t", "column": "doing"})
+    lease = shop.post("/claims", json={"lease_seconds": 3}).json()["lease"]
+    time.sleep(1.2)  # in which the server notes that it listens
+    fill(filler)
+    write_until_refused(shop)
+    for _ in range(12):  # the reports are too large for what room is left; a bare note is not
+        refused = shop.post(f"/claims/{lease}/finish", json={"output": "x" * 199_000})
+        assert refused.status_code == 503
+        time.sleep(0.5)
+    health = site.http.get("/healthz").json()
+    filler.unlink()
+    assert shop.post(f"/claims/{lease}/finish").status_code == 200
+    assert (health["status"], health["database"]) == ("degraded", "disk-full")

@@ -1,5 +1,6 @@
 """Real runners, a real server and real git: from a task to the main branch."""
 
+import re
 import shlex
 import signal
 import sys
@@ -12,7 +13,7 @@ import pytest
 from tests.installation import eventually, gone
 from tests.integration.running import git, make_repository, worktrees
 
-MANUAL = Path(__file__).parents[2] / "docs" / "agents.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "runner.md"
 
 # It adds its task's key to the file that its title names, and never runs git.
 SCRIPTED_AGENT = """
@@ -135,3 +136,17 @@ def test_a_sleep_of_the_whole_machine_costs_no_attempt_and_a_broken_runner_rests
     eventually(lambda: "backing off" in site.log.read_text())
     time.sleep(2)  # in which a runner that did not rest would fail many more
     assert sum(bool(task["failures"]) for task in tasks(api).values()) == 3
+
+
+def test_a_repository_that_is_given_to_one_project_is_no_others(site, repo):
+    site.up()
+    for key in ("shop", "other"):
+        site.run("project", key)
+        site.import_tasks(key, [{"key": "A", "column": "doing"}])
+    token = site.run("token", "other,shop", "both").strip()
+    site.folder = repo
+    options = ["--url", site.url, "--once", "--worktree", "--repo", f"shop={repo}", "true"]
+    said = [site.attempt("agent", *options, TICKBOARD_TOKEN=token).stderr for _ in range(2)]
+    assert f"shop: {repo}, onto main" in said[0]
+    assert "other: no repository, so nothing is claimed" in said[0]
+    assert re.findall(r"(\S+): claimed", "".join(said)) == ["shop/A"]

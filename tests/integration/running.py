@@ -1,6 +1,5 @@
 """A runner in this process, with real commands and real git, on the API of the test database."""
 
-import json
 import subprocess
 import threading
 from contextlib import closing
@@ -36,16 +35,38 @@ def worktrees(folder):
     return git(folder, "worktree", "list").splitlines()[1:]
 
 
-def runner(api, script, workshop=None, timeout=None):
+def assert_nothing_left(repo):
+    assert (worktrees(repo), git(repo, "branch", "--list", "tickboard/*")) == ([], "")
+    assert not repo.with_name(repo.name + ".worktrees").exists()
+
+
+def files_on(repo, branch="main"):
+    return git(repo, "ls-tree", "-r", "--name-only", branch).splitlines()
+
+
+def program(file, script):
+    file.write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o755)
+
+
+def add_submodule(repo, name):
+    """Returns the repository that it comes from."""
+    source = make_repository(repo.with_name(name))
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "add", source, name)
+    git(repo, "commit", "-m", f"chore: add {name}")
+    return source
+
+
+def runner(api, script, workshop=None, timeout=None, **options):
     def relay(request):
         if threading.current_thread() is not threading.main_thread():
             return httpx.Response(503)  # other threads cannot see the test's transaction
-        answer = api("POST", request.url.path, json.loads(request.content))
+        answer = api(request.method, request.url.path, request.content.decode())
         return httpx.Response(answer.status_code, content=answer.content)
 
     server = Server("http://127.0.0.1", api.secret)
     server._http = httpx.Client(transport=httpx.MockTransport(relay))
-    return Runner(server, ["sh", "-c", script], [], 60, timeout, True, workshop)
+    return Runner(server, ["sh", "-c", script], [], 60, timeout, True, workshop, **options)
 
 
 def work_once(api, runner):

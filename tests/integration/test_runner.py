@@ -7,12 +7,14 @@ import time
 
 import psutil
 import pytest
+from django.utils import timezone
 from markdown_it import MarkdownIt
 
+from scheduling.api.claim_schemas import FinishIn, ProposedTask
 from scheduling.models import Event
-from scheduling.runner import console, streak
+from scheduling.runner import console, results, streak, survey
 from scheduling.runner.client import Server
-from tests.factories import add, edit, tick
+from tests.factories import add, edit, make_project, tick
 from tests.fake_github import fake_github
 from tests.integration.running import runner, work_once
 from workflows import limits
@@ -62,9 +64,56 @@ def test_the_result_file_is_cleaned_and_cut(api):
 
 
 def test_a_refused_result_fails_with_the_cause_and_keeps_the_cost(api):
-    task = run(api, """echo '{"cost": 3, "colour": 1}' > "$TICKBOARD_RESULT" """)
-    assert ("colour" in task["last_error"], task["failures"]) == (True, 1)
+    task = run(api, """echo '{"cost": 3, "files": 1}' > "$TICKBOARD_RESULT" """)
+    assert ("files" in task["last_error"], task["failures"]) == (True, 1)
     assert Event.objects.get(kind="failed").cost == 3
+
+
+def test_an_unknown_key_is_a_warning_and_the_work_is_kept(api):
+    result = '{"output": "Did it.", "colour": 1, "tasks": [{"title": "More", "size": 2}]}'
+    task = run(api, f"""echo '{result}' > "$TICKBOARD_RESULT" """)
+    assert (task["column"], api.project.tasks.count()) == ("done", 2)
+    assert task["outputs"][0]["text"].endswith("ignored: colour, tasks.size\n\nDid it.")
+
+
+def test_no_key_that_the_server_takes_is_unknown_to_the_runner():
+    assert set(FinishIn.model_fields) - results.RESULT_KEYS == {"claim_next"}
+    assert set(ProposedTask.model_fields) <= results.TASK_KEYS
+
+
+@pytest.mark.parametrize("status", [0, 75])
+def test_retry_after_rests_the_runner_and_is_no_failure(api, status):
+    add(api.project, "A", column="doing")
+    tired = runner(api, f"""echo '{{"retry_after": 900}}' > "$TICKBOARD_RESULT"; exit {status}""")
+    task = work_once(api, tired)
+    tired.streak.succeeded()  # as another of its jobs may
+    assert (task["failures"], task["finished"], tired.streak.resting) == (0, False, True)
+    assert 800 < (api.project.tasks.get().retry_at - timezone.now()).total_seconds() <= 900
+
+
+def test_a_command_that_puts_off_task_after_task_rests_the_runner(api):
+    tired, rests = runner(api, "exit 75"), []
+    for key in "ABC":
+        api.project.tasks.all().delete()
+        add(api.project, key, column="doing")
+        rests.append((work_once(api, tired)["failures"], tired.streak.resting))
+    assert rests == [(0, False), (0, False), (0, True)]
+
+
+def test_options_that_can_bring_no_task_are_named(api):
+    found = survey.doubts(runner(api, "true").server, ["doing", "biulding"], ["shpo"])
+    assert [line.partition(" (")[0] for line in found] == [
+        'no workflow has a column "biulding"',
+        '--repo names "shpo", but the token has no such project',
+        "shop: no repository, so nothing is claimed; give --repo shop=PATH",
+    ]
+
+
+def test_a_claim_names_what_the_runner_has_only_if_it_has_anything(api):
+    plain = runner(api, "true")._wanted
+    assert plain == {"lease_seconds": 60, "columns": []}
+    special = runner(api, "true", has=["gpu"], only_needed=True)._wanted
+    assert special == plain | {"has": ["gpu"], "only_needed": True}
 
 
 def test_a_timeout_keeps_the_end_of_the_output(api):
@@ -128,3 +177,16 @@ def test_a_server_on_this_machine_is_never_reached_through_a_proxy(monkeypatch):
             for url in (server.url, server.url.replace("127.0.0.1", "localhost")):
                 Server(url, "token")._http.get(url)
     assert (len(server.requests), proxy.requests) == (2, [])
+
+
+def test_a_claim_and_the_next_stay_within_the_projects_named(api):
+    other = make_project("other")
+    api.token.projects.add(other)
+    add(other, "FIRST", "SECOND", column="doing", priority="urgent")
+    add(api.project, "A", column="doing")
+    only = {"projects": ["shop", "unknown"]}
+    first = api("POST", "/api/v1/claims").json()
+    ending = f"/api/v1/projects/other/claims/{first['lease']}/finish"
+    assert api("POST", ending, {"claim_next": only}).json()["next"]["task"]["key"] == "A"
+    assert api("POST", "/api/v1/claims", only).status_code == 204
+    assert api("POST", "/api/v1/claims").json()["task"]["key"] == "SECOND"

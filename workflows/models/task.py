@@ -148,6 +148,7 @@ class Task(models.Model):
     failures = models.PositiveSmallIntegerField(default=0)
     retry_at = models.DateTimeField(null=True, blank=True)
     last_error = models.TextField(blank=True)
+    needs_mending = _noted_flag("`retry_at` was set for a fault that is not the task's.")
     cost = models.FloatField(default=0, db_default=0, editable=False, help_text="So far.")
     paused_at_cost = models.FloatField(
         default=0, db_default=0, editable=False, help_text="When its cost last paused it."

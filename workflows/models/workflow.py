@@ -78,7 +78,7 @@ class Step(models.Model):
     optional = models.BooleanField(default=False)
     default_on = models.BooleanField("on by default", default=True)
     action = models.CharField(
-        max_length=10,
+        max_length=20,
         choices=[(action.value, action.value) for action in Action],
         default=Action.PROMPT.value,
         db_default=Action.PROMPT.value,

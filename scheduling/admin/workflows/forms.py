@@ -23,6 +23,7 @@ from workflows.traits import RELEASES, Release
 ACTIONS = {
     Action.PROMPT.value: "follows the prompt",
     Action.MERGE.value: "merges the branch itself",
+    Action.PULL_REQUEST.value: "opens a pull request itself",
 }
 
 

@@ -56,14 +56,14 @@ AGENT = WorkflowSpec(
             "building",
             name="Build",
             prompt="Carry out the task, following the plan and any notes above. Keep to the "
-            "project's conventions, add tests for what you change, run them, and commit. End "
+            "project's conventions, add tests for what you change, and run them. End "
             "with a summary of what changed and what you could not check.",
         ),
         StepSpec(
             "docs",
             "building",
             name="Update the docs",
-            prompt="Rewrite any documentation that your change has made untrue, and commit it.",
+            prompt="Rewrite any documentation that your change has made untrue.",
             optional=True,
             default_on=False,
         ),
@@ -71,7 +71,7 @@ AGENT = WorkflowSpec(
             "review",
             "review",
             name="Review",
-            prompt="Review the commits made for this task, and change nothing. Check that they do "
+            prompt="Review the changes made for this task, and change nothing. Check that they do "
             "what the task asks and that the tests would notice if they did not. If anything "
             "must be fixed, send the task back with a list, worst first. Otherwise say that it "
             "is ready.",
@@ -117,6 +117,32 @@ MERGE = WorkflowSpec(
     ),
 )
 
+PULL_REQUEST = WorkflowSpec(
+    "starter-pr",
+    "Plan, build, review, pull request",
+    description="An agent plans, builds and reviews each task. It then gets a pull request, and is "
+    "done when that is merged.",
+    columns=(
+        _QUEUE,
+        ColumnSpec("building", "Building", [trait("wip")]),
+        # The trait makes it a review column, where a task holds its files but no slot.
+        ColumnSpec("review", "Review", [trait("merge"), trait("stall-detection")]),
+        ColumnSpec("proposing", "Pull request", [trait("merge"), trait("stall-detection")]),
+        _DONE,
+    ),
+    steps=(
+        *AGENT.steps,
+        StepSpec(
+            "pr",
+            "proposing",
+            name="Open a pull request",
+            prompt="Push this task's branch, and open a pull request into the main branch, unless "
+            "it has an open one. Report its address as `pr_url`. Do not merge it.",
+            action=Action.PULL_REQUEST.value,
+        ),
+    ),
+)
+
 KANBAN = WorkflowSpec(
     "starter-kanban",
     "Kanban",
@@ -146,7 +172,7 @@ RELEASE = WorkflowSpec(
 )
 
 DEFAULT = SIMPLE
-ALL = (SIMPLE, AGENT, KANBAN, RELEASE, MERGE)
+ALL = (SIMPLE, AGENT, KANBAN, RELEASE, MERGE, PULL_REQUEST)
 
 
 def schema_is_current(using: str) -> bool:

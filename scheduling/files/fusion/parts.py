@@ -28,7 +28,7 @@ def columns(workflow: WorkflowSpec, ir: Json) -> list[Json]:
 
 
 def edits_files(workflow: WorkflowSpec, step: StepSpec) -> bool:
-    return workflow.column(step.column).kind is Kind.WORKING or step.action == Action.MERGE
+    return workflow.column(step.column).kind is Kind.WORKING or step.action != Action.PROMPT
 
 
 def step_node(workflow: WorkflowSpec, step: StepSpec, taken: set[str]) -> Json:

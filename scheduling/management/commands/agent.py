@@ -1,3 +1,4 @@
+import math
 import os
 import shutil
 from pathlib import Path
@@ -6,11 +7,15 @@ from typing import Any
 from django.core.management import CommandParser
 
 from scheduling.management import base
+from scheduling.runner import tools
 from scheduling.runner.client import Server
+from scheduling.runner.git.messages import check_template
 from scheduling.runner.git.repository import Repository
 from scheduling.runner.git.steps import Workshop
 from scheduling.runner.loop import Runner
 from workflows.exceptions import Invalid
+
+_HOW = ("check", "setup", "check_retries", "squash", "commit_message")  # Workshop's fields
 
 
 class Command(base.Command):
@@ -22,13 +27,19 @@ class Command(base.Command):
         option("--url", default=url, metavar="U", help="the server (default: %(default)s)")
         option("--jobs", type=base.positive, default=1, metavar="N", help="tasks at once")
         option("--column", action="append", default=[], metavar="KEY", help="claim only there")
+        option("--has", action="append", default=[], metavar="A,B", help="what tasks may need")
+        option("--only-needed", action="store_true", help="leave work that needs nothing")
         option("--timeout", type=float, metavar="S", help="stop CMD, and fail, after S seconds")
         option("--lease", type=base.positive, default=60, metavar="S", help="the lease's length")
         option("--once", action="store_true", help="claim once, then exit")
-        option("command", nargs="+", metavar="CMD")
+        option("--use", choices=["claude", "codex"], help="run that tool; CMD is its arguments")
+        option("--price", metavar="IN,OUT", help="of a million tokens, for --use codex")
+        option("command", nargs="*", metavar="CMD")
         option = parser.add_argument_group("git").add_argument
         option(
-            "--worktree", action="store_true", help="give each task a branch, and do merge steps"
+            "--worktree",
+            action="store_true",
+            help="give each task a branch, and do merge and pull-request steps",
         )
         option(
             "--repo",
@@ -38,33 +49,81 @@ class Command(base.Command):
             help="a project's repository (default: the current one)",
         )
         option("--base", metavar="BRANCH", help="where tasks merge (default: the current branch)")
-        option("--check", metavar="CMD", help="a shell command that must pass before a merge")
         option("--remote", metavar="NAME", help="fetch from it, and push branches and merges to it")
+        option("--setup", metavar="CMD", help="a shell command to run in each new worktree")
+        option("--check", metavar="CMD", help="a shell command that must pass before a merge")
+        option("--check-retries", type=int, default=0, metavar="N", help="more tries of the check")
+        option("--squash", action="store_true", help="merge each task as one commit")
+        option("--commit-message", metavar="TEMPLATE", help="with {key} and {title}")
 
     def handle(self, *, command: list[str], timeout: float | None, **options: Any) -> None:
         server = Server(options["url"], os.environ.get("TICKBOARD_TOKEN", "").strip())
+        tool = _tool(options["use"], options["price"])
+        if tool:
+            command = tool.command(command)
+        if not command:
+            raise Invalid("give a command after --, or --use claude, or --use codex")
         program = shutil.which(command[0])
         if not program:
             raise Invalid(f'"{command[0]}" is no program on PATH; CMD is run with no shell')
         if timeout is not None and not timeout > 0:
             raise Invalid("--timeout must be more than 0")
+        has = [name.strip() for name in ",".join(options["has"]).split(",") if name.strip()]
+        if options["only_needed"] and not has:
+            raise Invalid("--only-needed needs --has")
         workshop = _workshop(options)
         if workshop:
             command = [str(Path(program).absolute()), *command[1:]]  # it will run in other folders
         runner = Runner(
-            server, command, options["column"], options["lease"], timeout, options["once"], workshop
+            server,
+            command,
+            options["column"],
+            options["lease"],
+            timeout,
+            options["once"],
+            workshop,
+            tool=tool,
+            has=has,
+            only_needed=options["only_needed"],
         )
         runner.run(options["jobs"])
 
 
+def _tool(name: str | None, price: str | None) -> tools.Tool | None:
+    if name == "codex":
+        return tools.Codex(_price(price))
+    if price is not None:
+        raise Invalid("--price needs --use codex; other commands report their own cost")
+    if name == "claude":
+        return tools.Claude()
+    return None
+
+
+def _price(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    refusal = Invalid(f'--price takes two prices, such as 1.25,10, not "{text}"')
+    try:
+        taken, given = map(float, text.split(","))
+    except ValueError:
+        raise refusal from None
+    if not (0 <= taken < math.inf and 0 <= given < math.inf):
+        raise refusal
+    return taken, given
+
+
 def _workshop(options: dict[str, Any]) -> Workshop | None:
     if not options["worktree"]:
-        for name in ("repo", "base", "check", "remote"):
+        for name in ("repo", "base", "remote", *_HOW):
             if options[name]:
-                raise Invalid(f"--{name} needs --worktree")
+                raise Invalid(f"--{name.replace('_', '-')} needs --worktree")
         return None
     if not shutil.which("git"):
         raise Invalid("--worktree needs git, which is not on PATH")
+    if options["check_retries"] < 0:
+        raise Invalid("--check-retries must be 0 or more")
+    if options["commit_message"] is not None:
+        check_template(options["commit_message"])
     repositories = {}
     for pair in options["repo"]:
         project, _, path = pair.partition("=")
@@ -72,10 +131,18 @@ def _workshop(options: dict[str, Any]) -> Workshop | None:
             raise Invalid(f'--repo takes PROJECT=PATH, not "{pair}"')
         folder = Path(path).expanduser()
         repositories[project] = Repository.open(folder, options["base"], options["remote"])
+    default = _default(options, list(repositories.values()))
+    return Workshop(repositories, default, **{name: options[name] for name in _HOW})
+
+
+def _default(options: dict[str, Any], given: list[Repository]) -> Repository | None:
+    """The current repository, unless it was given to a project."""
     try:
-        default = Repository.open(Path.cwd(), options["base"], options["remote"])
+        current = Repository.open(Path.cwd(), options["base"], options["remote"])
     except Invalid:
-        if not repositories:
+        if not given:
             raise
-        default = None
-    return Workshop(repositories, default, options["check"])
+        return None
+    if any(each.locks.samefile(current.locks) for each in given):
+        return None
+    return current

@@ -15,6 +15,7 @@ from workflows.exceptions import Refused
 
 TIMEOUT_SECONDS = 600
 MAX_OUTPUT_BYTES = 20 * 2**20
+MAX_NAMED_FILES = 50
 
 # Each of these would point git at another repository than the one that it is run in.
 _REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
@@ -41,12 +42,21 @@ class Git:
         env = {**self.env, "GIT_CEILING_DIRECTORIES": str(worktree.parent)}
         return replace(self, folder=worktree, env=env)
 
+    def having(self, **env: str) -> "Git":
+        return replace(self, env={**self.env, **env})
+
+    def online(self) -> "Git":
+        """A credential helper may need the token, which no other git and its hooks get."""
+        if "GITHUB_TOKEN" not in os.environ:
+            return self
+        return self.having(GITHUB_TOKEN=os.environ["GITHUB_TOKEN"])
+
     def __call__(self, *args: str | Path) -> str:
         """What it printed, or raise GitError."""
         outcome = self.run(*args)
         if outcome.status:
             said = texts.fit_end(f"{outcome.stdout}\n{outcome.stderr}".strip(), 4_000)
-            raise GitError(f"git {args[0]} failed in {self.folder}\n{said}")
+            raise GitError(f"git {_name(args)} failed in {self.folder}\n{said}")
         return outcome.stdout.removesuffix("\n")
 
     def succeeds(self, *args: str | Path) -> bool:
@@ -64,6 +74,10 @@ class Git:
 
     def changed(self, *args: str) -> list[str]:
         return self.paths("diff", "--name-only", "--no-renames", *args, "--")
+
+    def own_file(self, name: str) -> Path:
+        """A file in this worktree's part of the git folder, which goes when the worktree does."""
+        return Path(self("rev-parse", "--absolute-git-dir"), name)
 
     def unmerged(self) -> list[str]:
         return self.changed("--diff-filter=U")
@@ -83,11 +97,24 @@ class Git:
                 env=env,
                 start_new_session=True,
             )
-            status = _wait(process, str(args[0]))
+            status = _wait(process, _name(args))
             printed = [
                 os.pread(file.fileno(), _size(file.fileno()), 0) for file in (stdout, stderr)
             ]
         return Outcome(status, *(data.decode(errors="replace") for data in printed))
+
+
+def listed(paths: list[str]) -> str:
+    named = ", ".join(paths[:MAX_NAMED_FILES])
+    if len(paths) > MAX_NAMED_FILES:
+        return f"{named} and {len(paths) - MAX_NAMED_FILES:,} more"
+    return named
+
+
+def _name(args: tuple[str | Path, ...]) -> str:
+    if args[0] == "-c":
+        return _name(args[2:])
+    return str(args[0])
 
 
 def _wait(process: subprocess.Popen[bytes], name: str) -> int:

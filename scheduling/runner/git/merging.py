@@ -8,21 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from scheduling.runner.attempt import Attempt
-from scheduling.runner.brief import variables
 from scheduling.runner.client import Ending, Unavailable
-from scheduling.runner.git.commands import Git, GitError
-from scheduling.runner.git.repository import PREFIX, Repository
-from scheduling.runner.results import RETRY_LATER, NotNow
+from scheduling.runner.git.checks import Checks
+from scheduling.runner.git.commands import Git, GitError, listed
+from scheduling.runner.git.messages import Messages
+from scheduling.runner.git.repository import PREFIX, SQUASHED, Repository
+from scheduling.runner.results import NeedsPerson, NotNow
 
 MAX_ROUNDS = 5
-MAX_NAMED_FILES = 50
-
-
-def listed(paths: list[str]) -> str:
-    named = ", ".join(paths[:MAX_NAMED_FILES])
-    if len(paths) > MAX_NAMED_FILES:
-        return f"{named} and {len(paths) - MAX_NAMED_FILES:,} more"
-    return named
+NO_CHANGE = "Nothing to merge: the task changed no file."
 
 
 @dataclass(frozen=True)
@@ -31,12 +25,14 @@ class Merge:
 
     repository: Repository
     attempt: Attempt
+    checks: Checks
+    messages: Messages
     branch: str
-    tip: str
-    subject: str
-    check: str | None
+    commit: str
+    squash: bool
 
     def run(self) -> Ending:
+        """Raise NotApproved if the server says no."""
         repository = self.repository
         scratch = repository.folder / "merge.tmp"
         with repository.lock("merge", self.attempt.raise_if_interrupted):
@@ -44,10 +40,8 @@ class Merge:
                 for _ in range(MAX_ROUNDS):
                     repository.fetch()
                     base = repository.git("rev-parse", repository.base_ref)
-                    if repository.git.contains(base, self.tip):
-                        return self._done(
-                            base, f"{repository.base} already has all of {self.branch}."
-                        )
+                    if repository.has_merged(self.commit):
+                        return self._done(base, self._nothing_to_merge())
                     ending = self._try(repository.add_worktree(scratch, "--detach", base), base)
                     if ending:
                         return ending
@@ -55,50 +49,69 @@ class Merge:
                 repository.remove_worktree(scratch)
         raise NotNow(f"{repository.base} moved during each of {MAX_ROUNDS} tries to merge into it")
 
+    def _nothing_to_merge(self) -> str:
+        if self.attempt.claim["task"]["commits"]:
+            return f"{self.repository.base} already has all of {self.branch}."
+        return NO_CHANGE
+
     def _try(self, git: Git, base: str) -> Ending | None:
         """None if the base moved meanwhile."""
         name = self.repository.base
         self.attempt.say(f"merging {self.branch} into {name}")
-        try:
-            git("merge", "-q", "--no-ff", "-m", f"Merge {self.subject}", self.tip)
-        except GitError:
-            conflicts = git.unmerged()
-            if not conflicts:
-                raise
+        conflicts = self._stage(git)
+        if conflicts:
             return _send_back(
                 f"{self.branch} has a merge conflict with {name} in: {listed(conflicts)}"
             )
-        merged = git("rev-parse", "HEAD")
+        tree = git("write-tree")
+        changed = git.changed(base, tree)
+        if self.squash and not changed:
+            return self._done(base, NO_CHANGE)
+        self._ask_the_server(changed)
         if not self.repository.remote:
-            self._refuse_to_touch_uncommitted(base, merged)
-        failed = self._run_check(git)
-        if failed:
-            return failed
-        self._confirm_lease()
+            self._refuse_to_touch_uncommitted(base, tree)
+        fault = self.checks.set_up(git)  # before the commit, whose hooks may need it
+        if fault:
+            return self._failed(base, fault, with_check=False)
+        merged = self._commit(git, tree)
+        fault = self.checks.run(git)
+        if fault:
+            return self._failed(base, fault, with_check=True)
+        self._ask_the_server(changed)  # a person may have acted while the check ran
         if not self._advance(base, merged):
             return None
         return self._done(merged, f"Merged {self.branch} into {name} as {merged[:12]}.")
 
-    def _run_check(self, git: Git) -> Ending | None:
-        if not self.check:
-            return None
-        self.attempt.say(f"checking: {self.check}")
-        ended = self.attempt.run(
-            ["/bin/sh", "-c", self.check], git.folder, variables(self.attempt.claim)
-        )
-        if not ended.status:
-            return None
-        cause = f"With {self.repository.base} merged in, the check `{self.check}` failed"
-        details = f"{cause} ({ended.cause}).\n{ended.last_words}".strip()
-        if ended.status == RETRY_LATER:
-            raise NotNow(details, seconds=60)
-        return _send_back(details)
+    def _stage(self, git: Git) -> list[str]:
+        """Returns the files in conflict."""
+        how = ["--no-ff", "--no-commit"]
+        if self.squash:
+            how = ["--ff", "--squash"]
+        try:
+            git("merge", "-q", *how, self.commit)
+        except GitError:
+            if not git.unmerged():
+                raise
+        return git.unmerged()
 
-    def _confirm_lease(self) -> None:
-        """A person may have paused the task, or sent it back, while the check ran."""
+    def _commit(self, git: Git, tree: str) -> str:
+        message = self.messages.merge
+        if self.squash:
+            message = f"{self.messages.squash}\n\n{SQUASHED}: {self.commit}"
+        git("commit", "-q", "--cleanup=whitespace", "-m", message)
+        altered = git.changed(tree, "HEAD")
+        if altered:
+            raise GitError(f"not merged, since a hook or the set-up changed: {listed(altered)}")
+        return git("rev-parse", "HEAD")
+
+    def _failed(self, base: str, fault: str, *, with_check: bool) -> Ending:
+        self.checks.try_the_base(base, with_check=with_check)
+        return _send_back(f"With {self.repository.base} merged in, {fault}")
+
+    def _ask_the_server(self, changed: list[str]) -> None:
         self.attempt.raise_if_interrupted()
         try:
-            self.attempt.lease.confirm()
+            self.attempt.lease.ask_to_merge(self.commit, changed)
         except Unavailable as error:
             raise NotNow(f"not merged yet, since {error}", seconds=0) from error
 
@@ -129,7 +142,8 @@ class Merge:
             if repository.git.commit_of(repository.base_ref) != base:
                 return False
             if repository.remote:
-                raise
+                advice = "A protected branch takes pull requests, as in the workflow starter-pr."
+                raise NeedsPerson(f"{advice}\n{error}", seconds=300) from error
             raise NotNow(str(error)) from error
         return True
 
@@ -153,7 +167,7 @@ class Merge:
             if self.branch.startswith(PREFIX):
                 ref = f"refs/heads/{self.branch}"
                 with suppress(GitError):
-                    repository.push(f"--force-with-lease={ref}:{self.tip}", f":{ref}")
+                    repository.push(f"--force-with-lease={ref}:{self.commit}", f":{ref}")
         self.attempt.say(output)
         return Ending("finish", {"output": output})
 

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from scheduling import texts
 from scheduling.runner.git.commands import Git, GitError
 from scheduling.runner.git.locks import locked
 from scheduling.runner.results import NotNow
 from workflows.exceptions import Invalid
 
 PREFIX = "tickboard/"
+SQUASHED = "Tickboard-Commit"  # the trailer by which a squash names the commit that it stands for
 
 _NAMELESS = {
     "GIT_AUTHOR_NAME": "Tickboard",
@@ -49,6 +51,7 @@ class Repository:
     remote: str | None
     folder: Path  # of the worktrees: beside the repository, so that no tool takes them for a part
     locks: Path
+    checkout: Path  # the one that the runner was given, which may be a linked worktree
 
     @classmethod
     def open(cls, path: Path, base: str | None, remote: str | None) -> Self:
@@ -70,7 +73,8 @@ class Repository:
         if not git.succeeds("var", "GIT_COMMITTER_IDENT"):
             env = _NAMELESS
         locks = Path(found.stdout.removesuffix("\n"), "tickboard")
-        repository = cls(Git(root, env), base, remote, Path(f"{root}.worktrees"), locks)
+        checkout = Path(git.run("rev-parse", "--show-toplevel").stdout.removesuffix("\n") or root)
+        repository = cls(Git(root, env), base, remote, Path(f"{root}.worktrees"), locks, checkout)
         if not repository.git.commit_of(repository.base_ref):
             raise Invalid(f'{root} has no commit on a branch "{base}"; make one, or give --base')
         try:
@@ -97,6 +101,14 @@ class Repository:
             return ours
         return theirs
 
+    def squashed(self) -> list[str]:
+        """The commits that were lately squashed into the base."""
+        trailers = f"--format=%(trailers:key={SQUASHED},valueonly)"
+        return self.git("rev-list", "-1000", trailers, self.base_ref, "--").split("\n")
+
+    def has_merged(self, commit: str) -> bool:
+        return self.git.contains(self.base_ref, commit) or commit in self.squashed()
+
     def path_for(self, branch: str) -> Path:
         return self.folder / branch.removeprefix(PREFIX)
 
@@ -113,14 +125,20 @@ class Repository:
         specs = [f"+refs/heads/{name}*:{self.remote_ref(name)}*" for name in names]
         try:
             with self.lock("remote"):
-                self.git("fetch", "-q", "--prune", "--no-write-fetch-head", self.remote, *specs)
+                options = ("-q", "--prune", "--no-write-fetch-head", "--no-recurse-submodules")
+                self.git.online()("fetch", *options, self.remote, *specs)
         except GitError as error:
             raise NotNow(str(error)) from error
 
     def push(self, *args: str) -> None:
-        if self.remote:
-            with self.lock("remote"):
-                self.git("push", "-q", self.remote, *args)
+        """An error ends with the remote's own words, since a task's card shows the last line."""
+        if not self.remote:
+            return
+        with self.lock("remote"):
+            pushed = self.git.online().run("push", "-q", self.remote, *args)
+        if pushed.status:
+            said = texts.fit_end(f"{pushed.stdout}\n{pushed.stderr}".strip(), 4_000)
+            raise GitError(f"git push failed in {self.git.folder}\n{said}\n{_refusal(said)}")
 
     def checkouts(self) -> list[Checkout]:
         with self.lock("worktrees"):
@@ -146,30 +164,14 @@ class Repository:
                 with suppress(OSError):
                     empty.rmdir()
 
-    def tidy(self) -> None:
-        """Remove our branches that the base has whole, with their worktrees, unless in use."""
-        listing = ("for-each-ref", "--format=%(refname:lstrip=2)", "--merged", self.base_ref)
-        for branch in self.git(*listing, f"refs/heads/{PREFIX}").splitlines():
-            if branch != self.base:
-                with suppress(NotNow, GitError), self.lock(branch, _give_up):
-                    self._remove_if_spent(branch)
 
-    def _remove_if_spent(self, branch: str) -> None:
-        path = self.path_for(branch)
-        if not self.git.contains(self.base_ref, f"refs/heads/{branch}"):
-            return
-        if path.exists():
-            if self.checkout_of(branch) != path:
-                return
-            if self.git.at(path)("status", "--porcelain", "--untracked-files=normal"):
-                return
-        self.remove_worktree(path)
-        with self.lock("worktrees"):
-            self.git("branch", "-D", branch)
-
-
-def _give_up() -> None:
-    raise NotNow("it is in use")
+def _refusal(said: str) -> str:
+    """What the remote said, or else git or a hook, on one line."""
+    lines = [line.strip() for line in said.splitlines()]
+    words = [line.removeprefix("remote:") for line in lines if line.startswith("remote:")]
+    if not words:
+        words = [line for line in lines if not line.startswith(("To ", "hint:", "error: failed"))]
+    return texts.one_line(f"The push was refused: {' '.join(words)}")
 
 
 def _checkouts(git: Git) -> list[Checkout]:

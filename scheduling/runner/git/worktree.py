@@ -1,14 +1,13 @@
-"""One task's worktree: getting it ready, committing what a command left, and describing that."""
+"""One task's worktree: getting it ready, and committing what a command left."""
 
 import re
 from pathlib import Path
 
-from scheduling import texts
-from scheduling.runner.client import Json
-from scheduling.runner.git.commands import GitError
+from scheduling.runner.git import contents
+from scheduling.runner.git.commands import GitError, listed
+from scheduling.runner.git.messages import Messages
 from scheduling.runner.git.repository import Repository
 from scheduling.runner.results import NotNow
-from workflows import limits
 
 _MARKER = re.compile(rb"^>>>>>>> ", re.MULTILINE)
 
@@ -16,23 +15,33 @@ _MARKER = re.compile(rb"^>>>>>>> ", re.MULTILINE)
 class Worktree:
     """Its user holds the lock on the branch."""
 
-    def __init__(self, repository: Repository, branch: str, subject: str) -> None:
+    def __init__(self, repository: Repository, branch: str, messages: Messages) -> None:
         self.repository = repository
         self.branch = branch
-        self.subject = subject  # of the commits that the runner makes
+        self.messages = messages
         self.path = repository.path_for(branch)
         self.git = repository.git.at(self.path)
         self.base_ref = repository.base_ref
+        self._owed: str | None = None  # a commit to bring in, once the work here is committed
 
-    def prepare(self, start: str, *, keep_conflicts: bool) -> list[str]:
+    @property
+    def exists(self) -> bool:
+        return any(each.path == self.path and each.whole for each in self.repository.checkouts())
+
+    def prepare(self, start: str, *, with_base: bool, keep_conflicts: bool) -> list[str]:
         """Bring in `start` and the base as it now is. Returns the files left in conflict."""
         self._check_out(start)
         conflicts = self._conflicts()
         if conflicts:
             return conflicts
-        self.commit()  # whatever an attempt that was killed has left
+        try:
+            self.commit()  # whatever an earlier attempt has left
+        except GitError:  # which is for the command to mend
+            if not self.git.contains("HEAD", start):
+                self._owed = self.git.commit_of(start)
+            return []
         conflicts = self._merge(start)
-        if conflicts:
+        if conflicts or not with_base:
             return conflicts
         conflicts = self._merge(self.base_ref)
         if conflicts and not keep_conflicts:
@@ -46,44 +55,38 @@ class Worktree:
         suspects = dict.fromkeys(self.git.unmerged() + marked)
         return [name for name in suspects if _has_marker(self.path / name)]
 
-    def commit(self) -> None:
+    def commit(self, *options: str) -> None:
         """Put all that is in the worktree on the task's branch, wherever the command went."""
+        stranded = contents.stranded(self.git, self.base_ref)
+        if stranded:
+            raise GitError(
+                f"Nothing was committed, and the work stays in {self.path}. Push a submodule's "
+                "commits to its own remote; remove the .git of any other folder.\n"
+                f"A repository inside it has work that exists nowhere else: {listed(stranded)}"
+            )
         strayed = self.git("branch", "--show-current") != self.branch
         if strayed:
             self.git("checkout", "-q", "--detach")
-        self.git("add", "--all")
-        if self.git.commit_of("MERGE_HEAD") or self.git.changed("--cached"):
-            self.git("commit", "-q", "--cleanup=whitespace", "-m", self.subject)
+        try:
+            self._commit_all(options)
+        except GitError:
+            if not self.git.changed():
+                raise
+            self._commit_all(options)  # a formatter's hook refuses, having mended the files
         if strayed:
             self._return_to_branch()
+        if self._owed and self._merge(self._owed):
+            raise GitError(f"the work conflicts with what {self.branch} has gained elsewhere")
 
-    def publish(self) -> None:
-        if self.repository.remote and not self.git.contains(self.base_ref, "HEAD"):
-            # The command may have rewritten the branch. What somebody else pushed is not lost.
-            ref = f"refs/heads/{self.branch}"
-            seen = self.git.commit_of(self.repository.remote_ref(self.branch)) or ""
-            self.repository.push(f"--force-with-lease={ref}:{seen}", f"{ref}:{ref}")
-
-    def describe(self) -> Json:
-        """The branch as `finish` takes it."""
-        log = ("rev-list", "--no-merges", f"--max-count={texts.MAX_COMMITS}", "--pretty=oneline")
-        lines = self.git(*log, f"{self.base_ref}..HEAD", "--").split("\n")
-        commits = [line.partition(" ") for line in lines if line]
-        span = f"{self.base_ref}...HEAD"
-        diff = self.git("diff", "--no-ext-diff", "--no-textconv", "--no-color", span, "--")
-        return {
-            "branch": self.branch,
-            "commits": [
-                {"sha": sha, "subject": subject[: limits.TITLE]} for sha, _, subject in commits
-            ],
-            "changed_files": self.git.changed(span),
-            "diff": texts.fit_start(diff),
-        }
+    def _commit_all(self, options: tuple[str, ...]) -> None:
+        contents.stage_work(self.git)
+        if self.git.commit_of("MERGE_HEAD") or self.git.changed("--cached"):
+            self.git("commit", "-q", "--cleanup=whitespace", *options, "-m", self.messages.work)
 
     def _check_out(self, start: str) -> None:
-        if any(each.path == self.path and each.whole for each in self.repository.checkouts()):
+        if self.exists:
             # No git of ours can be running here, so this is from one that was killed.
-            Path(self.git("rev-parse", "--absolute-git-dir"), "index.lock").unlink(missing_ok=True)
+            self.git.own_file("index.lock").unlink(missing_ok=True)
             return
         elsewhere = self.repository.checkout_of(self.branch)
         if elsewhere:
@@ -97,9 +100,10 @@ class Worktree:
         return list(dict.fromkeys(self.git.unmerged() + self.unresolved()))
 
     def _merge(self, ref: str) -> list[str]:
-        """Returns the files in conflict, and leaves them so."""
+        """Returns the files in conflict, and leaves them so. Hooks have no new work to judge."""
         try:
-            self.git("merge", "-q", "--ff", "-m", f"Bring {self.branch} up to date", ref)
+            message = self.messages.update(self.branch)
+            self.git("merge", "-q", "--ff", "--no-verify", "-m", message, ref)
         except GitError:
             conflicts = self.git.unmerged()
             if not conflicts:

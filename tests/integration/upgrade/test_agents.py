@@ -5,12 +5,12 @@ from django.db.models import F
 from scheduling.agents import leases
 from scheduling.agents.tokens import authenticate
 from scheduling.edits.workflows import starters
-from scheduling.models import Hearing, Lease, Scope
+from scheduling.models import Branch, Hearing, Lease, Scope
 from scheduling.planner.routing import Offer
 from scheduling.readers.offers import recent_offers
 from tests.factories import describe, tick
 from tests.integration.upgrade.conftest import SECRET
-from workflows.models import Project, ProjectConfig, Task, Workflow
+from workflows.models import Project, ProjectConfig, Step, Task, Workflow
 
 
 def test_a_token_keeps_every_scope(upgraded):
@@ -25,6 +25,16 @@ def test_the_new_starter_arrives_once_and_deleted_ones_stay_deleted(upgraded):
     Workflow.objects.get(key="starter-merge").delete()
     starters.install("default")
     assert not installed() & {"starter-merge", "starter-release"}
+
+
+def test_the_starter_for_pull_requests_arrives(upgraded):
+    assert Step.objects.get(workflow__key="starter-pr", key="pr").action == "pull-request"
+
+
+def test_an_earlier_task_is_not_held_up_and_its_branch_is_not_called_empty(upgraded):
+    assert not Task.objects.filter(needs_mending=True).exists()
+    branch = Branch.objects.create(task=Task.objects.get(key="REVIEWED"), name="theirs")
+    assert (branch.history_files, branch.is_empty) == (None, False)
 
 
 def test_a_lease_outlasts_a_long_upgrade(upgraded):

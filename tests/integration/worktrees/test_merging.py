@@ -4,43 +4,12 @@ import pytest
 
 from scheduling.agents import work
 from scheduling.runner.git.repository import Repository, branch_for
-from scheduling.runner.git.steps import Workshop
 from scheduling.tasks import flags
-from tests.factories import COMPLETE, QUEUE, WIP, add, make_workflow
-from tests.integration.running import commit, git, make_repository, runner, work_once, worktrees
-from workflows.definition import StepSpec
+from tests.factories import add
+from tests.integration.running import assert_nothing_left, commit, git, program
 from workflows.exceptions import Invalid
-from workflows.traits import trait
 
 WRITE = "echo mine > new.txt"
-
-
-@pytest.fixture
-def repo(tmp_path):
-    return make_repository(tmp_path / "my shop")
-
-
-@pytest.fixture
-def step(api, repo):
-    """Does the next step of a workflow that builds and then merges, and returns the task."""
-    steps = ["build", StepSpec("merge", "merge", "Merge.", action="merge")]
-    make_workflow("flow", steps, todo=QUEUE, build=WIP, merge=trait("merge"), done=COMPLETE)
-
-    def step(script="exit 9", *, at=repo, base=None, check=None, remote=None):
-        workshop = Workshop({}, Repository.open(at, base, remote), check)
-        return work_once(api, runner(api, script, workshop))
-
-    return step
-
-
-@pytest.fixture
-def task(api, step):
-    return add(api.project, "A", workflow="flow")
-
-
-def assert_nothing_left(repo):
-    assert (worktrees(repo), git(repo, "branch", "--list", "tickboard/*")) == ([], "")
-    assert not repo.with_name(repo.name + ".worktrees").exists()
 
 
 def test_every_key_gets_a_branch_of_its_own(repo):
@@ -51,7 +20,8 @@ def test_every_key_gets_a_branch_of_its_own(repo):
         git(repo, "branch", name)
 
 
-def test_a_task_is_built_on_a_branch_and_merged_around_uncommitted_work(api, repo, step):
+def test_a_task_is_built_on_a_branch_and_merged_around_uncommitted_work(api, repo, step, task):
+    task.delete()
     task = add(api.project, "api:7", workflow="flow", title="Add it", files=["docs"])
     built = step(WRITE)
     branch = work.branch_of(task)
@@ -98,7 +68,7 @@ def test_a_conflict_goes_back_to_be_settled_and_its_markers_are_never_committed(
 
 def test_a_failed_check_sends_the_task_back_with_its_output(repo, step, task):
     step(WRITE)
-    sent_back = step(check="echo 2 tests failed; exit 1")
+    sent_back = step(check="test ! -e new.txt || { echo 2 tests failed; exit 1; }")
     assert (sent_back["column"], sent_back["failures"]) == ("build", 0)
     assert sent_back["notes"][0]["text"].endswith("(exit code 1).\n2 tests failed")
     assert not (repo / "new.txt").exists()
@@ -147,11 +117,7 @@ def test_a_task_paused_during_the_check_is_not_merged(api, repo, step, task, mon
     assert (step(check="true")["column"], (repo / "new.txt").exists()) == ("merge", False)
 
 
-def test_only_a_remote_lets_another_machine_merge(tmp_path, api, repo, step, task):
-    origin, other = tmp_path / "origin.git", tmp_path / "other"
-    git(tmp_path, "clone", "--bare", repo, origin)
-    git(tmp_path, "clone", origin, other)
-    git(repo, "remote", "add", "origin", str(origin))
+def test_only_a_remote_lets_another_machine_merge(api, repo, origin, other, step, task):
     step(WRITE)
     assert git(origin, "branch", "--list", "tickboard/*") == ""
     assert "need --remote" in step(at=other)["last_error"]
@@ -173,3 +139,31 @@ def test_a_place_that_cannot_serve_is_refused_at_the_start(tmp_path, repo):
     ]:
         with pytest.raises(Invalid, match=message):
             Repository.open(folder, base, remote)
+
+
+def test_a_squash_leaves_out_what_was_only_in_the_history(api, repo, step, task):
+    step("echo key > .env.local; echo mine > new.txt")
+    api("POST", "/tasks/A/send-back", {"note": "No keys."})
+    step("rm .env.local")
+    assert work.branch_of(task).history_files == [".env.local"]
+    assert step(squash=True, commit_message="feat: {title} ({key})")["column"] == "done"
+    assert git(repo, "log", "--format=%s").splitlines() == ["feat: Task A (A)", "Write shared.txt"]
+    assert git(repo, "log", "--all", "--", ".env.local") == ""
+    assert_nothing_left(repo)
+
+
+def test_a_squash_that_was_never_reported_is_not_made_twice(api, repo, step, task):
+    step(WRITE)
+    step(squash=True)
+    commit(repo, "new.txt", "changed since\n")
+    before = git(repo, "rev-parse", "main")
+    api("POST", "/tasks/A/move", {"column": "merge"})
+    assert (step(squash=True)["column"], git(repo, "rev-parse", "main")) == ("done", before)
+
+
+def test_a_refused_push_is_told_in_the_remotes_words_at_no_fault(origin, step, task):
+    step(WRITE, remote="origin")
+    program(origin / "hooks/pre-receive", "echo 'GH006: Protected branch update failed'; exit 1")
+    refused = step(remote="origin")
+    assert (refused["column"], refused["failures"]) == ("merge", 0)
+    assert "GH006: Protected branch update failed" in refused["waiting"][0]["text"]

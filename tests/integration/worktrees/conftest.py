@@ -1,0 +1,54 @@
+import pytest
+
+from scheduling.runner.git.repository import Repository
+from scheduling.runner.git.steps import Workshop
+from tests.factories import COMPLETE, QUEUE, WIP, add, make_workflow
+from tests.integration.running import git, make_repository, runner, work_once
+from workflows.definition import StepSpec
+from workflows.traits import trait
+
+
+@pytest.fixture(autouse=True)
+def identity(monkeypatch):
+    """For the commands that commit by themselves."""
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return make_repository(tmp_path / "my shop")
+
+
+@pytest.fixture
+def origin(tmp_path, repo):
+    git(tmp_path, "clone", "--bare", repo, "origin.git")
+    git(repo, "remote", "add", "origin", tmp_path / "origin.git")
+    return tmp_path / "origin.git"
+
+
+@pytest.fixture
+def other(tmp_path, origin):
+    """The clone of another machine."""
+    git(tmp_path, "clone", origin, "other")
+    return tmp_path / "other"
+
+
+@pytest.fixture
+def step(api, repo):
+    """Does the next step that can be claimed, and returns its task."""
+
+    def step(script="exit 9", *, at=repo, base=None, check=None, remote=None, **options):
+        workshop = Workshop({}, Repository.open(at, base, remote), check, **options)
+        return work_once(api, runner(api, script, workshop))
+
+    return step
+
+
+@pytest.fixture
+def task(api):
+    """In a workflow that builds and then merges, with no review."""
+    steps = ["build", StepSpec("merge", "merge", "Merge.", action="merge")]
+    make_workflow("flow", steps, todo=QUEUE, build=WIP, merge=trait("merge"), done=COMPLETE)
+    return add(api.project, "A", workflow="flow")
