@@ -30,6 +30,16 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     return refusal_page(400, "Bad request", reason)
 
 
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    reason = str(exception) or "you do not have the permission that this needs"
+    return refusal_page(403, "Not allowed", f"{reason}, so nothing was changed")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    reason = "there is no such page; it may have been deleted, or be in a project that is not yours"
+    return refusal_page(404, "Not found", reason)
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
     outage = describe_outage(sys.exception())
     if outage:

@@ -8,6 +8,8 @@ check_other_lists(admin.site)
 admin.site.site_url = None  # no "View site": the admin is the site
 
 handler400 = "config.refusals.bad_request"
+handler403 = "config.refusals.forbidden"
+handler404 = "config.refusals.not_found"
 handler500 = "config.refusals.server_error"
 
 urlpatterns = [

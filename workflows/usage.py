@@ -26,18 +26,24 @@ class Usage:
     open_tasks: int  # that stand in it, or have selected it and are yet to arrive
 
 
-def usage(workflow_ids: Collection[int]) -> dict[int, Usage]:
-    """By workflow, in a number of queries that does not depend on how many are asked for."""
+def usage(workflow_ids: Collection[int], among: Collection[int] | None = None) -> dict[int, Usage]:
+    """By workflow, in a fixed number of queries. `among` are the only projects that count."""
+
+    def counts(project_id: int | None) -> bool:
+        return among is None or project_id is None or project_id in among
+
     projects: dict[int, set[int | None]] = defaultdict(set)
     tasks: Counter[int] = Counter()
     for workflow_id, project_id, count in _open_tasks(workflow_ids):
-        projects[workflow_id].add(project_id)
-        tasks[workflow_id] += count
+        if counts(project_id):
+            projects[workflow_id].add(project_id)
+            tasks[workflow_id] += count
     rules = list(Rule.objects.filter(workflow__in=workflow_ids).values_list("workflow", "project"))
     configs = ProjectConfig.objects.filter(default_workflow__in=workflow_ids)
     for workflow_id, project in [*rules, *configs.values_list("default_workflow", "project")]:
-        projects[workflow_id].add(project)
-    naming = Counter(workflow_id for workflow_id, _ in rules)
+        if counts(project):
+            projects[workflow_id].add(project)
+    naming = Counter(workflow_id for workflow_id, project in rules if counts(project))
     return {pk: Usage(len(projects[pk] - {None}), naming[pk], tasks[pk]) for pk in workflow_ids}
 
 

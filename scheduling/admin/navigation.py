@@ -4,7 +4,10 @@ from typing import Any, NamedTuple
 
 from django.http import HttpRequest
 
-from scheduling.admin.common.pages import may, url
+from scheduling.admin.common.access import (
+    may,
+)
+from scheduling.admin.common.pages import url
 from scheduling.models import Sweep
 
 OUR_APPS = ("workflows", "scheduling")

@@ -26,6 +26,7 @@ from scheduling.admin.common.pages import Head
 from scheduling.models import Branch, Event
 from scheduling.planner.gates import Reason
 from scheduling.readers.attention import tasks_needing_a_person
+from scheduling.teams import Reach
 from workflows.definition import locate
 from workflows.models import Task
 from workflows.selection import SelectionCache
@@ -77,10 +78,10 @@ class NeedFilter(admin.SimpleListFilter):
         return queryset.filter(pk__in=needing.values("pk"))
 
 
-def groups(selections: SelectionCache) -> list[Group]:
+def groups(selections: SelectionCache, reach: Reach) -> list[Group]:
     """The first few of each group that has any, in a constant number of queries."""
     order = ["priority", "entered_at", "id"]
-    ranked = _grouped(selections).annotate(
+    ranked = reach.narrow(_grouped(selections)).annotate(
         rank=Window(RowNumber(), partition_by=F("group"), order_by=order),
         size=Window(Count("id"), partition_by=F("group")),
     )

@@ -8,8 +8,9 @@ from django.db.models import Count, F, Q, QuerySet
 from django.http import HttpRequest
 
 from scheduling.admin import needs
+from scheduling.admin.common.access import TeamChoice
 from scheduling.admin.common.filters import FAILED
-from scheduling.admin.common.pages import Head, may
+from scheduling.admin.common.pages import Head
 from scheduling.admin.flow.spend import spend_panel
 from scheduling.admin.tasks.actions import latest_event_id
 from scheduling.models import Lease, Pulse, Target, Token
@@ -17,6 +18,7 @@ from scheduling.monitoring.unattended import unattended_projects
 from scheduling.planner.gates import Reason
 from scheduling.planner.routing import Offer
 from scheduling.readers.offers import offers_in
+from scheduling.teams import Reach, visible_to
 from scheduling.tick.snapshot import open_column_ids
 from workflows.locks import consistent_reads
 from workflows.models import Project, Task
@@ -42,23 +44,29 @@ def overview(request: HttpRequest) -> dict[str, Any] | None:
     """Each part that the user may see, or None if there is none."""
     cache = SelectionCache()
     parts: dict[str, Any] = {}
-    if may(request, "workflows.view_project"):
-        parts |= _projects(cache, request.GET.get("page"))
-    if may(request, "workflows.view_task"):
+    tasks = visible_to(request.user, "workflows.view_task")
+    choice = TeamChoice.of(request, tasks)
+    if projects := visible_to(request.user) & choice.reach:
+        parts |= _projects(cache, request.GET.get("page"), projects)
+    if tasks := tasks & choice.reach:
+        # Somebody who runs some projects and views others is needed only in the first.
+        own = tasks & visible_to(request.user, "workflows.change_task") or tasks
         with consistent_reads():
-            parts["needs"] = _needs(cache)
-            parts["spend"] = spend_panel(None)
-        unattended = unattended_projects(cache)
+            parts["needs"] = _needs(cache, own) | {"only_own": own != tasks}
+            parts["spend"] = spend_panel(tasks)
+        parts["team"] = choice
+        unattended = unattended_projects(cache, own)
         parts["unattended"] = Head(unattended[:MAX_UNATTENDED], len(unattended))
-        parts["failing_targets"] = Head.of(Target.objects.exclude(failing_since=None), MAX_SHOWN)
-    if may(request, "scheduling.view_token"):
-        parts |= _agents()
+        failing = tasks.narrow(Target.objects.exclude(failing_since=None))
+        parts["failing_targets"] = Head.of(failing, MAX_SHOWN)
+    if tokens := visible_to(request.user, "scheduling.view_token") & choice.reach:
+        parts |= _agents(tokens, tasks)
     return parts or None
 
 
-def _projects(cache: SelectionCache, number: str | None) -> dict[str, Any]:
+def _projects(cache: SelectionCache, number: str | None, reach: Reach) -> dict[str, Any]:
     projects = Project.objects.select_related("config", "pulse").defer("pulse__totals")
-    page = Paginator(projects, PROJECTS_A_PAGE).get_page(number)
+    page = Paginator(reach.narrow(projects), PROJECTS_A_PAGE).get_page(number)
     workflows = cache.workflows()
     slots = [c.id for w in workflows.values() for c in w.columns if w.takes_slot(c)]
     tasks = Task.objects.filter(
@@ -73,13 +81,13 @@ def _projects(cache: SelectionCache, number: str | None) -> dict[str, Any]:
     return {
         "page": page,
         "projects": [(project, counts.get(project.pk, idle)) for project in page],
-        "failing": Head.of(failing.order_by("id"), 3),
-        "first_steps": not Task.objects.exists(),
+        "failing": Head.of(reach.narrow(failing).order_by("id"), 3),
+        "first_steps": not reach.narrow(Task.objects.all()).exists(),
     }
 
 
-def _needs(cache: SelectionCache) -> dict[str, Any]:
-    tasks = Task.objects.filter(column__in=open_column_ids(cache.workflows()))
+def _needs(cache: SelectionCache, reach: Reach) -> dict[str, Any]:
+    tasks = reach.narrow(Task.objects.filter(column__in=open_column_ids(cache.workflows())))
     tasks = (
         tasks.select_related("project")
         .defer("description")
@@ -87,14 +95,15 @@ def _needs(cache: SelectionCache) -> dict[str, Any]:
     )
     return {
         "drawn_after": latest_event_id(),
-        "groups": needs.groups(cache),
+        "groups": needs.groups(cache, reach),
         "failures": Head.of(tasks.filter(FAILED), MAX_SHOWN),
-        "blockers": _blockers(tasks),
+        "blockers": _blockers(tasks, reach),
     }
 
 
-def _blockers(unfinished: QuerySet[Task]) -> Head:
+def _blockers(unfinished: QuerySet[Task], reach: Reach) -> Head:
     pulses = Pulse.objects.exclude(project=None).exclude(blocker_rows=[]).only("blocker_rows")
+    pulses = reach.narrow(pulses)
     blockers = sorted((b for pulse in pulses for b in pulse.blockers), key=lambda b: -b.blocks)
     tasks = unfinished.in_bulk([blocker.task_id for blocker in blockers[:MAX_SHOWN]])
     rows = [
@@ -105,13 +114,12 @@ def _blockers(unfinished: QuerySet[Task]) -> Head:
     return Head(rows, len(rows) + len(blockers[MAX_SHOWN:]))
 
 
-def _agents() -> dict[str, Any]:
-    tokens = Token.objects.filter(revoked_at=None)
+def _agents(reach: Reach, with_tasks: Reach) -> dict[str, Any]:
+    tokens = reach.narrow(Token.objects.filter(revoked_at=None))
     head = Head.of(tokens.order_by(F("last_seen_at").desc(nulls_last=True), "id"), MAX_AGENTS)
-    held = defaultdict(list)
+    held, leases = defaultdict(list), (with_tasks or reach).narrow(Lease.held())
     for lease in (
-        Lease.held()
-        .filter(token__in=head.rows)
+        leases.filter(token__in=head.rows)
         .exclude(task=None)
         .values("token", "task", "task__key", "task__title", "offer")
     ):

@@ -8,17 +8,21 @@ from django.utils.html import format_html
 
 from scheduling.admin import task_files, ticks
 from scheduling.admin.board import page as board
+from scheduling.admin.common.access import (
+    may,
+)
 from scheduling.admin.common.base import View
 from scheduling.admin.common.choices import WorkflowChoiceField
 from scheduling.admin.common.deleting import DeletingAdmin
 from scheduling.admin.common.fields import CountField, one_line
 from scheduling.admin.common.lists import CheckedList
-from scheduling.admin.common.pages import actor, chosen_ids, counted, link, may, url
+from scheduling.admin.common.pages import actor, chosen_ids, counted, link, url
 from scheduling.admin.configs import bulk
 from scheduling.admin.flow import page as flow
 from scheduling.edits import commit
 from scheduling.edits.configs import Configure, delete_project
 from scheduling.edits.workflows import starters
+from scheduling.teams import visible_to
 from workflows.locks import locked_projects
 from workflows.models import Project, Task, Workflow
 
@@ -46,6 +50,9 @@ class BoardList(CheckedList):
     def get_results(self, request: HttpRequest) -> None:
         self.sees_boards = may(request, "workflows.view_task")
         super().get_results(request)
+        renamed = visible_to(request.user, "workflows.change_project")
+        for project in self.result_list:
+            project.may_rename = renamed.covers(project)
 
     def url_for_result(self, result: Model) -> str:
         if self.sees_boards:
@@ -83,6 +90,9 @@ class ProjectAdmin(DeletingAdmin[Project]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Project]:
         projects = super().get_queryset(request).select_related(*self.list_select_related)
+        own = visible_to(request.user, "workflows.change_task")
+        if own and "field_name" in request.GET:  # a form's box suggests what the form would take
+            projects = own.narrow(projects)
         return projects.defer("config__default_workflow__source")
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[CheckedList]:
@@ -101,12 +111,12 @@ class ProjectAdmin(DeletingAdmin[Project]):
         return project.config.state if hasattr(project, "config") else "no config"
 
     @admin.display(description="Edit")
-    def links(self, project: Project) -> str:
-        return format_html(
-            "{} · {}",
-            link("Config", url("workflows_projectconfig_change", project.pk)),
-            link("Rename", url("workflows_project_change", project.pk)),
-        )
+    def links(self, project: Any) -> str:
+        config = link("Config", url("workflows_projectconfig_change", project.pk))
+        if not project.may_rename:
+            return config
+        rename = link("Rename", url("workflows_project_change", project.pk))
+        return format_html("{} · {}", config, rename)
 
     def has_configure_permission(self, request: HttpRequest) -> bool:
         return may(request, "workflows.change_projectconfig")
@@ -132,7 +142,8 @@ class ProjectAdmin(DeletingAdmin[Project]):
         }
         if "default_workflow" in values:
             values["default_workflow"] = values["default_workflow"].key
-        commit(Configure(obj.key, values, create=not change), actor=actor(request))
+        reach = self.reach(request, "change" if change else "add")
+        commit(Configure(obj.key, values, create=not change), actor=actor(request), within=reach)
         obj.pk = Project.objects.get(key=obj.key).pk
 
     def response_post_save_add(self, request: HttpRequest, obj: Project) -> HttpResponseRedirect:

@@ -11,6 +11,7 @@ from scheduling.admin.common.base import BaseAdmin
 from scheduling.admin.common.pages import counted
 from scheduling.models import Target
 from scheduling.notifications import targets
+from scheduling.teams import SITE, Reach
 from workflows.exceptions import Conflict
 
 _ABOUT_URLS = (
@@ -41,7 +42,7 @@ class TargetAdmin(BaseAdmin[Target]):
 
     form = TargetForm
     autocomplete_fields = ["project"]
-    list_display = ["__str__", "service", "reach", "state", "waiting", "last_sent"]
+    list_display = ["__str__", "service", "hears_of", "state", "waiting", "last_sent"]
     list_select_related = ["project"]
     ordering = ["id"]
     actions = ["send_test", "delete_selected"]
@@ -50,6 +51,9 @@ class TargetAdmin(BaseAdmin[Target]):
         return request.user.is_superuser
 
     has_add_permission = has_change_permission = has_delete_permission = has_view_permission
+
+    def reach(self, request: HttpRequest, verb: str) -> Reach:
+        return SITE  # the methods above refuse all but superusers
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Target]:
         return super().get_queryset(request).annotate(notice_count=Count("notices"))
@@ -62,10 +66,10 @@ class TargetAdmin(BaseAdmin[Target]):
     def get_readonly_fields(self, request: HttpRequest, obj: Target | None = None) -> list[str]:
         if obj is None:
             return []
-        return ["service", "reach", "state", "waiting", "last_sent"]
+        return ["service", "hears_of", "state", "waiting", "last_sent"]
 
     @admin.display(description="Hears of")
-    def reach(self, target: Target) -> str:
+    def hears_of(self, target: Target) -> str:
         return str(target.project or "every project")
 
     @admin.display

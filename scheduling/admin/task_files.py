@@ -6,10 +6,12 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import get_object_or_404
 from django.utils.html import format_html
 
-from scheduling.admin.common.pages import actor, download, page, require, url
+from scheduling.admin.common.access import (
+    find,
+)
+from scheduling.admin.common.pages import actor, download, page, url
 from scheduling.files.tasks import report
 from scheduling.files.tasks.cells import COLUMNS
 from scheduling.files.tasks.choices import Choices, Subject
@@ -72,8 +74,7 @@ class ImportForm(forms.Form):
 
 
 def import_file(request: HttpRequest, pk: int) -> HttpResponse:
-    require(request, *_TO_IMPORT)
-    project = get_object_or_404(Project, pk=pk)
+    project = find(request, Project.objects.all(), *_TO_IMPORT, pk=pk)
     form = ImportForm(request.POST or None, request.FILES or None, label_suffix="")
     context: dict[str, Any] = {"project": project, "form": form, "columns": COLUMNS}
     if form.is_valid():
@@ -100,8 +101,7 @@ def import_file(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def export_file(request: HttpRequest, pk: int) -> HttpResponse:
-    require(request, "workflows.view_task")
-    project = get_object_or_404(Project, pk=pk)
+    project = find(request, Project.objects.all(), "workflows.view_task", pk=pk)
     file_format = request.GET.get("format", "csv")
     if file_format not in FORMATS:
         raise Http404

@@ -3,16 +3,18 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 
+from scheduling.admin.common.access import (
+    find,
+)
 from scheduling.admin.common.base import RecordAdmin
 from scheduling.admin.common.filters import ProjectFilter
-from scheduling.admin.common.pages import counted, page, require, url, way_back
+from scheduling.admin.common.pages import counted, page, url, way_back
 from scheduling.admin.common.previews import routes
 from scheduling.models import Tick
 from scheduling.tick import dry_run, run_tick
@@ -76,7 +78,7 @@ def _chart(title: str, unit: str, ticks: Sequence[Tick], values: Sequence[float]
 
 @require_POST
 def tick_now(request: HttpRequest, pk: int) -> HttpResponse:
-    require(request, "scheduling.add_tick")
+    find(request, Project.objects.all(), "scheduling.add_tick", pk=pk)
     report = run_tick(pk)
     moves = counted(len(report.moves), "move")
     messages.success(
@@ -87,8 +89,8 @@ def tick_now(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def rehearse(request: HttpRequest, pk: int) -> HttpResponse:
-    require(request, "scheduling.view_tick", "workflows.view_task")
-    project = get_object_or_404(Project, pk=pk)
+    permissions = "scheduling.view_tick", "workflows.view_task"
+    project = find(request, Project.objects.all(), *permissions, pk=pk)
     report = dry_run(pk)
     return page(
         request,

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django.contrib import admin, messages
@@ -6,12 +7,18 @@ from django.db.models import Count, Min, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
+from scheduling.admin.common.access import (
+    may,
+    permitted,
+)
 from scheduling.admin.common.deleting import DeletingAdmin
-from scheduling.admin.common.pages import actor, chosen_ids, counted, may, page, url
+from scheduling.admin.common.pages import actor, chosen_ids, counted, page, url
 from scheduling.admin.submissions import repeats
 from scheduling.agents.tokens import edit_token, issue_token, revoke
 from scheduling.models import Scope, Token
+from scheduling.teams import SITE, Reach, visible_to
 from workflows.exceptions import Invalid
+from workflows.models import Project
 
 # What a person needs in order to do by hand what a scope allows.
 _PERMISSIONS = {
@@ -25,8 +32,12 @@ def _missing_permissions(request: HttpRequest, scope: Scope) -> list[str]:
     return [name for name in _PERMISSIONS[scope] if not may(request, f"workflows.{name}")]
 
 
-def _check_scopes(request: HttpRequest, token: Token) -> None:
-    """Whoever makes or widens a token may hold its secret, so it can do no more than they can."""
+def _check_scopes(request: HttpRequest, token: Token, projects: Iterable[Project]) -> Reach:
+    """Whoever makes or widens a token may hold its secret, so it can do no more than they can.
+
+    Returns the projects in which they can do all that.
+    """
+    reach = SITE
     for scope in token.scopes:
         missing = _missing_permissions(request, scope)
         if missing:
@@ -34,6 +45,10 @@ def _check_scopes(request: HttpRequest, token: Token) -> None:
                 f'a token that can "{scope}" could do more than you may (you lack '
                 f"{', '.join(missing)}); ask someone who has those permissions"
             )
+        reach &= visible_to(request.user, *(f"workflows.{name}" for name in _PERMISSIONS[scope]))
+    if not all(map(reach.covers, projects)):
+        raise Invalid("a token cannot serve a project whose tasks you may not change")
+    return reach
 
 
 class RevokedFilter(admin.SimpleListFilter):
@@ -50,7 +65,7 @@ class RevokedFilter(admin.SimpleListFilter):
 
 class TokenAdmin(DeletingAdmin[Token]):
     autocomplete_fields = ["projects"]
-    list_display = ["name", "reach", "can", "seen", "state", "created_at"]
+    list_display = ["name", "serves", "can", "seen", "state", "created_at"]
     list_filter = [RevokedFilter]
     search_fields = ["name"]
     ordering = ["name", "id"]
@@ -58,11 +73,13 @@ class TokenAdmin(DeletingAdmin[Token]):
     change_form_template = "scheduling/token_form.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
-        tokens = super().get_queryset(request)
+        tokens = super().get_queryset(request).select_related("team", "owner")
         return tokens.annotate(project_count=Count("projects"), first_project=Min("projects__key"))
 
     @admin.display(description="Projects")
-    def reach(self, token: Any) -> str:
+    def serves(self, token: Any) -> str:
+        if token.team:
+            return f"those of {token.team}"
         more = f" and {token.project_count - 1:,} more" if token.project_count > 1 else ""
         return (token.first_project or "none") + more
 
@@ -81,7 +98,8 @@ class TokenAdmin(DeletingAdmin[Token]):
 
     @admin.action(permissions=["change"], description="Revoke selected agent tokens")
     def revoke_selected(self, request: HttpRequest, queryset: QuerySet[Token]) -> None:
-        tokens = Token.objects.filter(pk__in=chosen_ids(queryset), revoked_at=None)
+        ids = permitted(request, Token, chosen_ids(queryset), self.permission("change"))
+        tokens = Token.objects.filter(pk__in=ids, revoked_at=None)
         for token in tokens:
             self.log_change(request, token, "Revoked.")
         revoked = revoke(tokens, actor=actor(request))
@@ -98,23 +116,38 @@ class TokenAdmin(DeletingAdmin[Token]):
     def get_fields(self, request: HttpRequest, obj: Token | None = None) -> list[Any]:
         if obj is None:
             return ["name", "projects", *(scope.field for scope in Scope)]
+        if obj.team:
+            return ["name", *self.get_readonly_fields(request, obj)]
         return ["name", "projects", *self.get_readonly_fields(request, obj)]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Token | None = None) -> list[str]:
         if obj is None:
             return []
-        return ["can", "state", "seen", "created_at"]
+        fields = ["can", "state", "seen", "created_at"]
+        if obj.team:
+            return ["serves", *fields]
+        if obj.owner:
+            return [*fields, "made_by"]
+        return fields
+
+    @admin.display(description="Made by")
+    def made_by(self, token: Token) -> str:
+        return f"{token.owner}. It serves a project only while they are in that project's team."
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         allowed = {scope.field: not _missing_permissions(request, scope) for scope in Scope}
         return {**super().get_changeform_initial_data(request), **allowed}
 
     def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
-        if not change or "projects" in form.changed_data:
-            _check_scopes(request, obj)
-        projects = form.cleaned_data["projects"]
+        projects = form.cleaned_data.get("projects", [])
+        if change and "projects" in form.changed_data:
+            _check_scopes(request, obj, projects)
         if not change:
-            token, secret = issue_token(obj.name, projects, obj.scopes, actor=actor(request))
+            reach = _check_scopes(request, obj, projects) & self.reach(request, "add")
+            owner = None if reach.is_site else request.user
+            token, secret = issue_token(
+                obj.name, projects, obj.scopes, actor=actor(request), owner=owner
+            )
             obj.pk = token.pk
             vars(obj)["secret"] = secret
         elif form.changed_data:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
+from django.contrib.auth.models import Group
 from django.db import OperationalError, transaction
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
@@ -46,15 +47,19 @@ def issue_token(
     scopes: Collection[Scope] = tuple(Scope),
     *,
     actor: str = "a program",
+    team: Group | None = None,
+    owner: Any = None,
 ) -> tuple[Token, str]:
-    """A new token for these projects, and its secret."""
+    """A new token for these projects, or else for a team's, and its secret."""
     limits.check_text("the agent's name", name, limits.KEY, required=True)
     if not scopes:
         raise Invalid(f"a token needs a scope (there are: {', '.join(Scope.values)})")
     secret = "tb_" + secrets.token_urlsafe(32)
     allowed = {scope.field: scope in scopes for scope in Scope}
-    token = Token.objects.create(name=name.strip(), digest=digest(secret), **allowed)
-    token.projects.set(projects)
+    token = Token.objects.create(
+        name=name.strip(), digest=digest(secret), team=team, owner=owner, **allowed
+    )
+    _set_projects(token, projects)
     _record(token, "Made", actor)
     return token, secret
 
@@ -64,8 +69,25 @@ def edit_token(token: Token, name: str, projects: Iterable[Project], *, actor: s
     """Only the name is written to the row, so that a revocation made meanwhile stands."""
     token.name = name
     token.save(update_fields=["name"])
-    token.projects.set(projects)
+    _set_projects(token, projects)
     _record(token, "Changed", actor)
+
+
+def _set_projects(token: Token, projects: Iterable[Project]) -> None:
+    token.projects.set(projects)
+    if token.owner or token.team:
+        beyond = token.projects.exclude(pk__in=token.reached()).first()
+        if beyond:
+            whose = token.owner or token.team
+            raise Invalid(f'this token reaches no further than {whose}, so not "{beyond.key}"')
+
+
+def find_team(name: str) -> Group:
+    limits.check_text("the team's name", name, limits.NAME)
+    team = Group.objects.filter(name=name).first()
+    if team is None:
+        raise NotFound(f'no group "{name}"; `tickboard project KEY --team GROUP` makes one')
+    return team
 
 
 @transaction.atomic
@@ -78,10 +100,12 @@ def revoke(tokens: QuerySet[Token], *, actor: str = "a program") -> int:
 
 
 def _record(token: Token, verb: str, actor: str) -> None:
-    projects = list(token.projects.all())
+    projects = list(token.reached() if token.team else token.projects.all())
     reach = ", ".join(project.key for project in projects[:MAX_NAMED_PROJECTS]) or "no project"
     if len(projects) > MAX_NAMED_PROJECTS:
         reach += f" and {len(projects) - MAX_NAMED_PROJECTS:,} more"
+    if token.team:
+        reach = f"the projects of {token.team}"
     summary = f'{verb} the token "{token.name}" ({", ".join(token.scopes)}) for {reach}'
     change = Change(actor=actor, subject=Change.Subject.TOKEN, summary=summary)
     if len(projects) == 1:
@@ -119,12 +143,19 @@ class Agent:
 
 
 def authenticate(secret: str) -> Agent | None:
-    """One query, which also learns where a claim is worth trying."""
+    """One query, which also learns where a claim is worth trying. A team's token takes more."""
     now = timezone.now()
     rows = list(_token_rows(hashed=digest(secret), now=now, seen_by=now - SEEN_EVERY))
     if not rows:
         return None
-    token_id, name, is_unseen, offers, *allowed = rows[0][4:]
+    token_id, name, is_unseen, offers, team_id, owner_id, *allowed = rows[0][4:]
+    if team_id or owner_id:
+        reached = Token(pk=token_id, team_id=team_id, owner_id=owner_id).reached()
+        rows = list(
+            reached.values_list("key", "id", _worth_trying("pulse", now), "pulse__drained_for")
+        )
+        if owner_id and not rows:
+            return None  # its maker has left
     if is_unseen:
         with suppress(OperationalError):  # a full disk must not stop reads
             Token.objects.filter(pk=token_id).update(last_seen_at=now)
@@ -151,17 +182,17 @@ def note_offer(agent: Agent, offer: Offer) -> None:
         )
 
 
+def _worth_trying(pulse: str, now: Any) -> Any:
+    signs = {"isnull": True, "drained": False, "queued_at__isnull": False, "alarm_at__lte": now}
+    return Q(*((f"{pulse}__{name}", value) for name, value in signs.items()), _connector=Q.OR)
+
+
 @Prepared
 def _token_rows(*, hashed: Any, now: Any, seen_by: Any) -> QuerySet[Any, Any]:
-    worth_trying = (
-        Q(projects__pulse__isnull=True)
-        | Q(projects__pulse__drained=False)
-        | Q(projects__pulse__queued_at__isnull=False)
-        | Q(projects__pulse__alarm_at__lte=now)
-    )
+    worth_trying = _worth_trying("projects__pulse", now)
     # There is a row for each project, so nothing is left to be parsed thousands of times.
     unseen = Q(last_seen_at=None) | Q(last_seen_at__lt=seen_by)
     tokens = Token.objects.filter(digest=hashed, revoked_at=None)
     columns: list[Any] = ["projects__key", "projects", worth_trying, "projects__pulse__drained_for"]
     columns += ["id", "name", unseen, Cast("offers", TextField())]
-    return tokens.values_list(*columns, *(scope.field for scope in Scope))
+    return tokens.values_list(*columns, "team", "owner", *(scope.field for scope in Scope))

@@ -64,7 +64,7 @@ class WorkflowPage(BaseModel):
 @router.get("/projects", response={200: ProjectPage, **ERRORS})
 def list_projects(request: AgentRequest) -> Json:
     """The token's projects."""
-    projects = Project.objects.filter(tokens=request.auth.token_id).values(
+    projects = Project.objects.filter(pk__in=request.auth.projects.values()).values(
         "key",
         "name",
         default_workflow=F("config__default_workflow__key"),

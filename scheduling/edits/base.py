@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
+from django.core.exceptions import PermissionDenied
+
 from scheduling.edits.differences import Difference
 from scheduling.edits.effects import Effect
 from scheduling.planner.state import Snapshot
+from scheduling.teams import Reach
 from workflows.exceptions import Problems
 from workflows.models import Change
 from workflows.selection import SelectionCache
@@ -25,6 +28,7 @@ class Scope:
     projects: frozenset[int] = frozenset()
     workflows: frozenset[int] = frozenset()
     site: bool = False  # the site's rules, which every project follows
+    reserved: bool = False  # it is not for a project's team to do
 
     @classmethod
     def joining(cls, scopes: Sequence["Scope"]) -> "Scope":
@@ -32,7 +36,17 @@ class Scope:
             frozenset(pk for scope in scopes for pk in scope.projects),
             frozenset(pk for scope in scopes for pk in scope.workflows),
             any(scope.site for scope in scopes),
+            any(scope.reserved for scope in scopes),
         )
+
+    def check(self, reach: Reach) -> None:
+        """Raise unless somebody whose permission goes that far may make the edit."""
+        if reach.ids is None:
+            return
+        if self.site or self.reserved:
+            raise PermissionDenied("only an operator of the whole site may change this")
+        if not self.projects <= reach.ids:
+            raise PermissionDenied("this would change a project that is not your team's")
 
 
 class Subject(NamedTuple):

@@ -10,6 +10,7 @@ from django.db.models import Max
 from scheduling.edits.base import Edit, Proposal, Scope
 from scheduling.edits.previewing import Planned, Preview, preview
 from scheduling.models import Event
+from scheduling.teams import SITE, Reach
 from workflows.locks import locked_projects
 from workflows.models import Change, Column, Workflow
 
@@ -21,15 +22,18 @@ def commit(
     edit: Edit,
     *,
     actor: str,
+    within: Reach = SITE,
     confirmed: str | None = None,
     report: Callable[[Preview], object] | None = None,
 ) -> list[Change]:
     """Make the edit, or raise Refused and change nothing.
 
+    It raises PermissionDenied for an edit that goes beyond `within`.
     With the fingerprint of a preview as `confirmed`, it raises Outdated unless that still holds.
     `report` is given the preview as it stands under the locks.
     """
     scope = edit.scope()
+    scope.check(within)
     needs_preview = confirmed is not None or report is not None
     ahead = None
     if needs_preview and scope.site:

@@ -4,12 +4,22 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from django.contrib.auth.models import Group
 from django.db import models
 
 from scheduling.edits import settings
 from scheduling.edits.base import Differences, Edit, Inverse, Proposal, Scope, Subject
 from scheduling.edits.differences import Difference
-from scheduling.edits.settings import LIMITS, PROMPTS, SETTINGS, Name, OverrideKey, Values
+from scheduling.edits.settings import (
+    GROUPS,
+    LIMITS,
+    PROMPTS,
+    RESERVED,
+    SETTINGS,
+    Name,
+    OverrideKey,
+    Values,
+)
 from scheduling.edits.workflows import starters
 from scheduling.planner.state import Snapshot
 from workflows.definition import WorkflowSpec
@@ -50,9 +60,8 @@ class Configure(Edit):
                 check_key("the project's key", self.project)
 
     def scope(self) -> Scope:
-        return Scope(
-            frozenset(Project.objects.filter(key=self.project).values_list("id", flat=True))
-        )
+        ids = frozenset(Project.objects.filter(key=self.project).values_list("id", flat=True))
+        return Scope(ids, reserved=not ids or not RESERVED.isdisjoint(self.values))
 
     def differences(self, proposal: Proposal) -> Differences:
         config = self._config()
@@ -114,12 +123,13 @@ class Configure(Edit):
             summary="; ".join(["created", *phrases] if created else phrases),
             values=[difference for _, difference in done],
             undo=None if created else undo_data(changed, self._workflows.values()),
+            reserved=not RESERVED.isdisjoint(changed),
         )
         return [change]
 
     def _config(self) -> ProjectConfig:
         """Unsaved, if there is none yet."""
-        configs = ProjectConfig.objects.select_related("project", "default_workflow")
+        configs = ProjectConfig.objects.select_related("project", "default_workflow", *GROUPS)
         config = configs.defer("default_workflow__source").filter(project__key=self.project).first()
         if config:
             return config
@@ -239,7 +249,10 @@ def _store(config: ProjectConfig, values: Values) -> None:
     if "default_workflow" in values:
         config.default_workflow = Workflow.objects.only("key").get(key=values["default_workflow"])
     for setting in SETTINGS.keys() & values.keys():
-        setattr(config, setting, values[setting])
+        value = values[setting]
+        if setting in GROUPS and value is not None:
+            value, _ = Group.objects.get_or_create(name=value)
+        setattr(config, setting, value)
     config.version += 1
     config.save()  # which wakes the project
     for name, value in values.items():

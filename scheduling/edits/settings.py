@@ -14,6 +14,7 @@ from workflows.lookup import find_workflow
 from workflows.models import ColumnLimit, ProjectConfig, PromptOverride
 
 MAX_SEND_BACKS = 1_000
+MAX_GROUP_NAME = 150  # as Django has it
 LIMITS, PROMPTS = "limits", "prompts"
 
 _REPOSITORY = re.compile(r"(?:https://[^/\s]+/)?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
@@ -35,6 +36,7 @@ class Setting(NamedTuple):
     label: str
     check: Callable[[Any], Any]  # returns the value to store, or raises Invalid
     moves_tasks: bool = False  # the planner's `Config` has a field of the same name
+    reserved: bool = False  # the project's own team may not change it
 
 
 def _check_send_backs(number: object) -> int:
@@ -77,6 +79,10 @@ def as_written(value: Any) -> Any:
     return value
 
 
+def _check_group(name: str | None) -> str | None:
+    return limits.check_text("a group's name", name or "", MAX_GROUP_NAME).strip() or None
+
+
 # Besides these there are the project's "name", and "default_workflow", which is given by key.
 SETTINGS = {
     "max_concurrent": Setting(
@@ -87,15 +93,20 @@ SETTINGS = {
     "paused": Setting("state", bool, True),
     "max_send_backs": Setting("max send-backs", _check_send_backs),
     "repository": Setting("repository", _check_repository),
-    "budget": Setting("budget", partial(_check_amount, "the budget")),
+    "budget": Setting("budget", partial(_check_amount, "the budget"), reserved=True),
     "max_task_cost": Setting("max task cost", partial(_check_amount, "max task cost")),
+    "team": Setting("team", _check_group, reserved=True),
+    "viewers": Setting("viewers", _check_group, reserved=True),
 }
+RESERVED = {name for name, setting in SETTINGS.items() if setting.reserved}
+GROUPS = ("team", "viewers")  # given by name; one that does not exist is made
 
 
 def stored_values(config: ProjectConfig) -> Values:
     """For a config that was read with its project and its default workflow."""
     values: Values = {"name": config.project.name, "default_workflow": None}
     values |= {name: as_written(getattr(config, name)) for name in SETTINGS}
+    values |= {name: values[name] and values[name].name for name in GROUPS}
     if config._state.adding:
         return values
     values["default_workflow"] = config.default_workflow.key

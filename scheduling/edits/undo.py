@@ -43,7 +43,8 @@ class Undo(Batch):
             if subject == Change.Subject.WORKFLOW:
                 scopes.append(scope_of(list(Workflow.objects.filter(key=thing).only("id"))))
             elif changes[0].project_id:
-                scopes.append(Scope(frozenset([changes[0].project_id])))
+                reserved = any(change.reserved for change in changes)
+                scopes.append(Scope(frozenset([changes[0].project_id]), reserved=reserved))
             else:
                 scopes.append(Scope(site=True))
         return Scope.joining(scopes)

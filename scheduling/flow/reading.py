@@ -17,6 +17,7 @@ from scheduling.flow.renames import Renames
 from scheduling.flow.unstamped import Guesses
 from scheduling.models import Event
 from scheduling.models.event import MAY_FINISH
+from scheduling.teams import SITE, Reach
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid
 from workflows.lookup import batches
@@ -61,13 +62,14 @@ class Period:
     since: datetime
     until: datetime
     cache: SelectionCache
+    reach: Reach = SITE  # without a project, those that count
 
     @classmethod
-    def last(cls, days: int, project: Project | None = None) -> "Period":
+    def last(cls, days: int, project: Project | None = None, reach: Reach = SITE) -> "Period":
         if not 1 <= days <= MAX_DAYS:
             raise Invalid(f"days must be from 1 to {MAX_DAYS:,}, not {days}")
         now = timezone.now()
-        return cls(project, now - timedelta(days=days), now, SelectionCache())
+        return cls(project, now - timedelta(days=days), now, SelectionCache(), reach)
 
     @property
     def workflows(self) -> Mapping[int, WorkflowSpec]:
@@ -112,9 +114,8 @@ class Period:
     def _tasks(self) -> QuerySet[Task]:
         if self.project is None:
             # Naming the projects lets the index on column, project and time skip older tasks.
-            return Task.objects.filter(
-                project__in=list(Project.objects.values_list("id", flat=True))
-            )
+            projects = self.reach.narrow(Project.objects.all())
+            return Task.objects.filter(project__in=list(projects.values_list("id", flat=True)))
         return Task.objects.filter(project=self.project.pk)
 
 

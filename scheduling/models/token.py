@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -21,6 +22,22 @@ class Token(models.Model):
     name = models.CharField(max_length=limits.KEY)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     projects = models.ManyToManyField(Project, related_name="tokens")
+    team = models.ForeignKey(
+        "auth.Group",
+        models.SET_NULL,
+        null=True,
+        editable=False,
+        related_name="+",
+        help_text="It serves this team's projects, whichever they are, and lists none.",
+    )
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        null=True,
+        editable=False,
+        related_name="+",
+        help_text="The member of a team who made it. It never reaches further than they do.",
+    )
     can_work = models.BooleanField(
         default=True, db_default=True, help_text="Read, claim and report. An agent needs only this."
     )
@@ -43,6 +60,17 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def reached(self) -> models.QuerySet[Project]:
+        """The projects that it serves now."""
+        projects = Project.objects.filter(tokens=self.pk)
+        if self.team_id:
+            projects = Project.objects.filter(config__team=self.team_id)
+        if self.owner is None:
+            return projects
+        if not (self.owner.is_active and self.owner.is_staff):
+            return projects.none()
+        return projects.filter(config__team__in=self.owner.groups.all())
 
     @property
     def scopes(self) -> list[Scope]:

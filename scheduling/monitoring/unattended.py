@@ -10,6 +10,7 @@ from django.utils import timezone
 from scheduling.agents import claims
 from scheduling.agents.unmet import unmet_needs
 from scheduling.readers.offers import recent_offers
+from scheduling.teams import SITE, Reach
 from workflows.models import Project, Task
 from workflows.selection import SelectionCache
 
@@ -21,9 +22,10 @@ class Unattended(NamedTuple):
     why: str  # which needs are unmet, if any
 
 
-def unattended_projects(selections: SelectionCache) -> list[Unattended]:
+def unattended_projects(selections: SelectionCache, reach: Reach = SITE) -> list[Unattended]:
     """The longest wait first. A paused project is meant to be idle."""
-    projects, offers = Project.objects.exclude(config__paused=True).in_bulk(), recent_offers()
+    projects = reach.narrow(Project.objects.exclude(config__paused=True)).in_bulk()
+    offers = recent_offers()
     unmet = unmet_needs(projects, offers)
     unserved = {pk for pk in projects if not offers[pk]}
     affected = Q(project__in=unserved | {pk for pk, _ in unmet})

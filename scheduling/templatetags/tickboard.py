@@ -8,6 +8,7 @@ from django.utils.timesince import timesince
 
 from scheduling.admin import navigation
 from scheduling.admin.common import markdown
+from scheduling.admin.common.access import Rights
 from scheduling.admin.overview import overview
 
 register = template.Library()
@@ -29,6 +30,12 @@ def tickboard_frame(context: template.Context) -> dict[str, Any] | None:
     if not request or not context.get("has_permission") or not _on_our_site(request):
         return None
     return navigation.frame(request, context.get("available_apps") or [])
+
+
+@register.simple_tag(takes_context=True)
+def rights(context: template.Context, *rows: Any) -> Rights:
+    """`{% rights task as perms %}` is for that task's project; with no row, for any project."""
+    return Rights(context["user"], *rows)
 
 
 @register.filter

@@ -48,13 +48,13 @@ def log_in_again_and_resend(page):
 def clear_in_two_tabs(site, page, api):
     open_task(site, page, "HELD-1")
     tab = second_tab(page)
-    page.get_by_role("button", name="Pass on to Doing").dblclick()
+    page.get_by_role("button", name="Pass on to Ready").dblclick()
     expect(message(page)).to_have_text("Passed HELD-1 on.")
     expect(page.locator("#whereabouts .tb-chip")).to_have_text("Doing")
-    press(tab, "Pass on to Doing")
+    press(tab, "Pass on to Ready")
     expect(message(tab)).to_contain_text("HELD-1 has changed since you saw it: cleared (Operator")
     assert api.post("/claims", json={}).json()["task"]["key"] == "HELD-1"
-    press(tab, "Pass on to Done")
+    press(tab, "Pass on to Check")
     expect(tab.get_by_role("alert")).to_contain_text("tester is working on HELD-1")
     follow(tab, "Cancel")
     tab.close()

@@ -29,6 +29,9 @@ class Change(models.Model):
     undo: Any = models.JSONField(null=True, editable=False, help_text="What undoing it needs.")
     undone_at = models.DateTimeField(null=True, blank=True)
     is_undo = models.BooleanField(default=False, db_default=False, editable=False)
+    reserved = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="Its team may not undo it."
+    )
 
     class Meta:
         ordering = ["-id"]

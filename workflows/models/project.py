@@ -62,6 +62,12 @@ class ProjectConfig(models.Model):
     )
     budget = models.FloatField(null=True, blank=True, help_text="A month, in the agents' unit.")
     max_task_cost = models.FloatField(null=True, blank=True, help_text="Past it, a task is paused.")
+    team = models.ForeignKey(
+        "auth.Group", models.SET_NULL, null=True, blank=True, related_name="team_of"
+    )
+    viewers = models.ForeignKey(
+        "auth.Group", models.SET_NULL, null=True, blank=True, related_name="+"
+    )
     version = models.PositiveIntegerField(default=1, editable=False)
 
     class Meta:

@@ -7,13 +7,15 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from scheduling.admin.board.cards import Card, make_cards
 from scheduling.admin.board.lanes import Filter, count_by_column, first_in_each, latest_finished
+from scheduling.admin.common.access import (
+    find,
+)
 from scheduling.admin.common.filters import recent_labels
-from scheduling.admin.common.pages import page, refreshed, require, url
+from scheduling.admin.common.pages import page, refreshed, url
 from scheduling.models import Pulse
 from scheduling.readers.explain import Explanation
 from scheduling.tick.snapshot import open_column_ids
@@ -49,11 +51,10 @@ class Lane:
 
 
 def board(request: HttpRequest, pk: int) -> HttpResponse:
-    require(request, "workflows.view_task")
     wanted = Filter(request.GET.get("label", "").strip(), request.GET.get("q", "").strip())
     here = url("workflows_project_board", pk, **wanted.query())
     with consistent_reads():
-        project = get_object_or_404(Project, pk=pk)
+        project = find(request, Project.objects.all(), "workflows.view_task", pk=pk)
         context = _contents(project, wanted) | {"project": project, "here": here, "filter": wanted}
     if "refresh" in request.GET:
         return refreshed(request, ["scheduling/bands.html"], context)

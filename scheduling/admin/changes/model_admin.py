@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -8,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from scheduling.admin.changes import page
 from scheduling.admin.changes import undo as undoing
 from scheduling.admin.common.base import RecordAdmin, View
+from scheduling.admin.common.edit_view import may_undo
 from scheduling.admin.common.filters import ProjectFilter
 from scheduling.admin.common.pages import chosen_ids, link, parse_id, url
 from scheduling.edits.undo import UNDOABLE
@@ -35,6 +37,12 @@ class ChangeAdmin(RecordAdmin[Change]):
         undoable = ExpressionWrapper(UNDOABLE, BooleanField())
         return super().get_queryset(request).defer("undo", "values").annotate(undoable=undoable)
 
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        changelist = super().get_changelist_instance(request)
+        for change in changelist.result_list:
+            change.undoable = change.undoable and may_undo(request, change)
+        return changelist
+
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         return [*self.list_display, "undoing" if self.has_undo_permission(request) else "undone_at"]
 
@@ -45,7 +53,7 @@ class ChangeAdmin(RecordAdmin[Change]):
         return link("Undo", url("workflows_change_undo", ids=change.pk)) if change.undoable else ""
 
     def has_undo_permission(self, request: HttpRequest) -> bool:
-        return undoing.may_undo(request)
+        return undoing.may_undo_any(request)
 
     @admin.action(permissions=["undo"], description="Undo selected changes")
     def undo_selected(self, request: HttpRequest, queryset: QuerySet[Change]) -> HttpResponse:

@@ -7,8 +7,11 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from scheduling.admin.common.edit_view import UNDO_PERMISSIONS
-from scheduling.admin.common.pages import page, require
+from scheduling.admin.common.access import (
+    require,
+)
+from scheduling.admin.common.edit_view import may_undo
+from scheduling.admin.common.pages import page
 from scheduling.edits import differences
 from scheduling.edits.undo import UNDOABLE
 from scheduling.models import Event
@@ -21,10 +24,12 @@ PAGE_SIZE = 100
 
 
 def show(request: HttpRequest, pk: int) -> HttpResponse:
-    require(request, "workflows.view_change")
+    reach = require(request, "workflows.view_change")
     changes = Change.objects.select_related("project", "workflow").defer("undo", "workflow__source")
-    change = get_object_or_404(changes, pk=pk)
+    change = get_object_or_404(reach.narrow(changes), pk=pk)
     events = Event.objects.filter(change=change).select_related("task__project").order_by("id")
+    if reach.ids is not None:
+        events = events.filter(task__project__in=reach.ids)
     paginator = Paginator(events.defer("task__description"), PAGE_SIZE)
     shown = paginator.get_page(request.GET.get("page"))
     undoable = Change.objects.filter(UNDOABLE, pk=pk).exists()
@@ -38,7 +43,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         page=shown,
         page_numbers=paginator.get_elided_page_range(shown.number),
         rows=list(_rows(change, shown)),
-        may_undo=undoable and request.user.has_perms(UNDO_PERMISSIONS[change.subject]),
+        may_undo=undoable and may_undo(request, change),
     )
 
 

@@ -7,16 +7,17 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.text import capfirst
 
-from scheduling.admin.common.edit_view import UNDO_PERMISSIONS, EditView
-from scheduling.admin.common.pages import carried_ids, carry, counted, require, url
+from scheduling.admin.common.edit_view import UNDO_PERMISSIONS, EditView, may_undo
+from scheduling.admin.common.pages import carried_ids, carry, counted, url
 from scheduling.admin.submissions import repeats
 from scheduling.edits import Edit
 from scheduling.edits.undo import UNDOABLE, inverse
+from scheduling.teams import SITE, Reach, visible_to
 from workflows.models import Change
 
 
-def may_undo(request: HttpRequest) -> bool:
-    return any(request.user.has_perms(permissions) for permissions in UNDO_PERMISSIONS.values())
+def may_undo_any(request: HttpRequest) -> bool:
+    return any(visible_to(request.user, *permissions) for permissions in UNDO_PERMISSIONS.values())
 
 
 def undo_page(request: HttpRequest) -> HttpResponse:
@@ -25,22 +26,31 @@ def undo_page(request: HttpRequest) -> HttpResponse:
 
 
 def take_back(request: HttpRequest, ids: list[int], *, confirmed: bool) -> HttpResponse:
-    if not may_undo(request):
+    if not may_undo_any(request):
         raise PermissionDenied
     rows = Change.objects.filter(UNDOABLE, pk__in=ids).select_related("project")
-    changes = list(rows.defer("undo", "values"))
+    changes = list(_seen(request).narrow(rows).defer("undo", "values"))
     if not changes:
         messages.error(request, "there is nothing left to undo")
         return HttpResponseRedirect(url("workflows_change_changelist"))
-    require(request, *{name for change in changes for name in UNDO_PERMISSIONS[change.subject]})
+    if not all(may_undo(request, change) for change in changes):
+        raise PermissionDenied("that is not for you to undo")
     return UndoView(request, changes, confirmed).respond()
+
+
+def _seen(request: HttpRequest) -> Reach:
+    """Whoever may undo a kind of change everywhere needs no permission to view it."""
+    if any(request.user.has_perms(permissions) for permissions in UNDO_PERMISSIONS.values()):
+        return SITE
+    return visible_to(request.user, "workflows.view_change")
 
 
 class UndoView(EditView):
     template = "scheduling/confirm.html"
 
     def __init__(self, request: HttpRequest, changes: list[Change], confirmed: bool) -> None:
-        super().__init__(request)
+        needed = {name for change in changes for name in UNDO_PERMISSIONS[change.subject]}
+        super().__init__(request, *needed)
         self.changes, self.confirmed = changes, confirmed
         self.fingerprint = request.POST.get("seen")
         self.undo = inverse(*changes)

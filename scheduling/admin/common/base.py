@@ -10,16 +10,20 @@ from django.contrib.admin.utils import unquote
 from django.contrib.admin.views.main import ChangeList
 from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
 from django.db import transaction
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
 from django.utils.text import capfirst
 
-from scheduling.admin.common.choices import WorkflowChoiceField
+from scheduling.admin.common.access import (
+    OutOfReach,
+)
+from scheduling.admin.common.choices import RawIdWidget, WorkflowChoiceField
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import is_id, url, way_back
 from scheduling.admin.common.stale import MergingForm
 from scheduling.admin.submissions import repeats, unsent
+from scheduling.teams import Reach, only_views, visible_to
 from workflows.exceptions import NotFound, Refused, Stale
 from workflows.locks import refusing_lost_references
 from workflows.models import Change, Workflow
@@ -68,9 +72,47 @@ class BaseAdmin(admin.ModelAdmin[M]):
 
         Until then the same form is a repeat. One that adds something always is.
         """
-        if request.resolver_match and request.resolver_match.url_name == self.url_name("add"):
+        if self._is_adding(request):
             return ""
         return str(Change.objects.values_list("id", flat=True).first())
+
+    def permission(self, verb: str) -> str:
+        return f"{self.opts.app_label}.{verb}_{self.opts.model_name}"
+
+    def reach(self, request: HttpRequest, verb: str) -> Reach:
+        return visible_to(request.user, self.permission(verb))
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return super().has_module_permission(request) or self.has_view_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return bool(self.reach(request, "view"))  # `get_queryset` gives no row beyond that
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return bool(self.reach(request, "add"))
+
+    def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return self._may(request, "change", obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return self._may(request, "delete", obj)
+
+    def _may(self, request: HttpRequest, verb: str, row: M | None) -> bool:
+        reach = self.reach(request, verb)
+        if row is None or reach == self.reach(request, "view"):
+            return bool(reach)
+        return reach.covers(row)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[M]:
+        reach = self.reach(request, "view") or self.reach(request, "delete")
+        return reach.narrow(super().get_queryset(request))
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        """None in the list of a project that a team's member only views."""
+        key = request.GET.get("project")
+        if key and only_views(request.user, key) and not self.reach(request, "change").is_site:
+            return {}
+        return super().get_actions(request)
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return CheckedList
@@ -78,7 +120,10 @@ class BaseAdmin(admin.ModelAdmin[M]):
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> M | None:
         if from_field is None and not is_id(str(object_id)):
             return None
-        return super().get_object(request, object_id, from_field)
+        row = super().get_object(request, object_id, from_field)
+        if row is None and self.reach(request, "view").ids:
+            raise OutOfReach
+        return row
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         """The address of an add page may name rows, which its form then looks up."""
@@ -142,7 +187,23 @@ class BaseAdmin(admin.ModelAdmin[M]):
     def formfield_for_foreignkey(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
         if db_field.related_model is Workflow:
             kwargs.setdefault("form_class", WorkflowChoiceField)
+        else:
+            kwargs["queryset"] = self._choices(request, db_field)
+        if db_field.name in self.raw_id_fields:
+            kwargs["widget"] = RawIdWidget(db_field, self.admin_site, kwargs["queryset"])
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+    def formfield_for_manytomany(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
+        kwargs["queryset"] = self._choices(request, db_field)
+        return super().formfield_for_manytomany(db_field, request, **kwargs)
+
+    def _choices(self, request: HttpRequest, db_field: Any) -> QuerySet[Any]:
+        reach = self.reach(request, "add" if self._is_adding(request) else "change")
+        return reach.narrow(db_field.related_model.objects.all())
+
+    def _is_adding(self, request: HttpRequest) -> bool:
+        match = request.resolver_match
+        return match is not None and match.url_name == self.url_name("add")
 
     def get_form(
         self, request: HttpRequest, obj: M | None = None, *args: Any, **kwargs: Any

@@ -1,12 +1,14 @@
-"""Choosing a workflow in a form or a filter, with those of the same name told apart."""
+"""Choosing a row in a form or a filter. Workflows of the same name are told apart."""
 
 from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.widgets import ForeignKeyRawIdWidget
 from django.db.models import QuerySet
 
+from scheduling.admin.common.pages import is_id
 from workflows.models import Workflow
 from workflows.titles import titles
 
@@ -31,3 +33,16 @@ class WorkflowFilter(admin.RelatedFieldListFilter):
 
     def field_choices(self, *args: Any, **kwargs: Any) -> list[Any]:
         return list(titles().items())
+
+
+class RawIdWidget(ForeignKeyRawIdWidget):
+    """Django's own names any row whose id is typed, whether or not it is among the choices."""
+
+    def __init__(self, db_field: Any, site: admin.AdminSite, rows: QuerySet[Any]) -> None:
+        super().__init__(db_field.remote_field, site)
+        self.rows = rows
+
+    def label_and_url_for_value(self, value: Any) -> tuple[str, str]:
+        if is_id(str(value)) and self.rows.filter(pk=value).exists():
+            return super().label_and_url_for_value(value)
+        return "", ""

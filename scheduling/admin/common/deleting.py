@@ -5,11 +5,13 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling.admin.common.access import (
+    permitted,
+)
 from scheduling.admin.common.base import BaseAdmin, M, View, refuse
 from scheduling.admin.common.pages import carried_ids, carry, chosen_ids, counted, page, url
 from workflows.exceptions import Refused
@@ -45,8 +47,7 @@ class DeletingAdmin(BaseAdmin[M]):
         return self._delete(request, [row.pk] if row else [])
 
     def _delete(self, request: HttpRequest, ids: list[int]) -> HttpResponse:
-        if not self.has_delete_permission(request):
-            raise PermissionDenied
+        ids = permitted(request, self.model, ids, self.permission("delete"))
         rows = self.get_queryset(request).filter(pk__in=ids)
         may_list = self.has_view_or_change_permission(request)
         back = url(self.url_name("changelist") if may_list else "index")

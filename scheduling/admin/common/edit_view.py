@@ -12,6 +12,7 @@ from scheduling.admin.common import previews
 from scheduling.admin.common.pages import actor, carry, link, page, url
 from scheduling.edits import Edit, Preview, commit, preview
 from scheduling.edits.fingerprints import Outdated
+from scheduling.teams import visible_to
 from workflows.exceptions import Refused
 from workflows.models import Change
 
@@ -36,8 +37,10 @@ class EditView:
     back: str  # where it leads afterwards
     always_asks = True  # if not, a harmless edit is made at once
 
-    def __init__(self, request: HttpRequest) -> None:
+    def __init__(self, request: HttpRequest, permission: str, *more: str) -> None:
+        """The edit is made only in projects in which the user has these permissions."""
         self.request = request
+        self.reach = visible_to(request.user, permission, *more)
         self.confirmed = "confirm" in request.POST
         self.fingerprint: str | None = request.POST.get("confirm")
         self.refusals: list[str] = []
@@ -83,6 +86,7 @@ class EditView:
         return HttpResponseRedirect(self.back)
 
     def _commit_or_preview(self, edit: Edit) -> list[Change] | None:
+        edit.scope().check(self.reach)  # as a preview tells of all the projects in it
         if not self.confirmed:
             shown = preview(edit)
             if self.asks(shown) or "preview_page" in self.request.POST:
@@ -90,7 +94,9 @@ class EditView:
                 return None
             self.fingerprint = str(shown.fingerprint)
         try:
-            return commit(edit, actor=actor(self.request), confirmed=self.fingerprint)
+            return commit(
+                edit, actor=actor(self.request), within=self.reach, confirmed=self.fingerprint
+            )
         except Outdated as error:
             self.shown = preview(edit)
             if self.shown.harmless and not self.shown.differences:
@@ -99,9 +105,14 @@ class EditView:
             return None
 
 
+def may_undo(request: HttpRequest, change: Change) -> bool:
+    reach = visible_to(request.user, *UNDO_PERMISSIONS[change.subject])
+    return reach.is_site or (reach.covers(change) and not change.reserved)
+
+
 def offer_undo(request: HttpRequest, sentence: str, changes: Sequence[Change]) -> None:
     ids = [change.pk for change in changes if change.undo and not change.is_undo]
-    if not all(request.user.has_perms(UNDO_PERMISSIONS[change.subject]) for change in changes):
+    if not all(may_undo(request, change) for change in changes):
         ids = []
     href = url("workflows_change_undo", ids=carry(ids))
     if len(ids) > MAX_OFFERED:

@@ -8,6 +8,9 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.http import HttpRequest
 
+from scheduling.admin.common.access import (
+    teams_in,
+)
 from scheduling.readers import search
 from scheduling.tick.snapshot import open_column_ids
 from workflows import limits
@@ -31,7 +34,8 @@ class ProjectFilter(admin.SimpleListFilter):
     placeholder = "Key, then Enter"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Lookups:
-        self.keys = list(Project.objects.values_list("key", flat=True))
+        projects = model_admin.reach(request, "view").narrow(Project.objects.all())
+        self.keys = list(projects.values_list("key", flat=True))
         self.project = Project.objects.get(key=self.value()) if self.value() in self.keys else None
         self.others = _other_parameters(request, "project")
         self.boxed = len(self.keys) > MAX_LISTED
@@ -46,6 +50,22 @@ class ProjectFilter(admin.SimpleListFilter):
         if not self.value():
             return queryset
         return queryset.filter(project=self.project) if self.project else queryset.none()
+
+
+class TeamFilter(admin.SimpleListFilter):
+    title = parameter_name = "team"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Lookups:
+        self.teams = teams_in(model_admin.reach(request, "view"))
+        return [(name, name) for name in self.teams]
+
+    def has_output(self) -> bool:
+        return len(self.teams) > 1 or bool(self.value())
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if not (name := self.value()):
+            return queryset
+        return self.teams[name].narrow(queryset) if name in self.teams else queryset.none()
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -81,7 +101,7 @@ class LabelFilter(admin.SimpleListFilter):
     placeholder = "Label, then Enter"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Lookups:
-        self.keys = recent_labels(Task.objects.all())
+        self.keys = recent_labels(model_admin.get_queryset(request))
         self.others = _other_parameters(request, "label")
         if not self.value():
             return []

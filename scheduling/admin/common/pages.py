@@ -1,11 +1,10 @@
-"""What every page needs: who is asking, whether they may, links, and the admin's frame."""
+"""What every page needs: who is asking, links, and the admin's frame."""
 
 import re
 from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -22,17 +21,6 @@ MAX_CHOSEN = 20_000  # rows in one action; they fit one `IN (...)` and one form 
 
 def actor(request: HttpRequest) -> str:
     return request.user.get_username()
-
-
-def may(request: HttpRequest, permission: str) -> bool:
-    """As elsewhere in Django's admin, whoever may change a thing may view it."""
-    implied = permission.replace(".view_", ".change_")
-    return request.user.has_perm(permission) or request.user.has_perm(implied)
-
-
-def require(request: HttpRequest, *permissions: str) -> None:
-    if not all(may(request, permission) for permission in permissions):
-        raise PermissionDenied
 
 
 def url(name: str, *args: object, **query: Any) -> str:

@@ -5,8 +5,12 @@ from typing import Any, NamedTuple
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling.admin.common.access import (
+    may,
+    permitted,
+)
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import carried_ids, carry, counted, may, require, url
+from scheduling.admin.common.pages import carried_ids, carry, counted, url
 from scheduling.edits import Batch, Edit
 from scheduling.edits.configs import Configure
 from scheduling.edits.settings import LIMITS, PROMPTS
@@ -54,7 +58,7 @@ def answered(request: HttpRequest) -> HttpResponse:
 def respond(request: HttpRequest, name: str, ids: list[int]) -> HttpResponse:
     if name not in ACTIONS:
         raise Invalid("no such action")
-    require(request, ACTIONS[name].permission)
+    ids = permitted(request, Project, ids, ACTIONS[name].permission)
     view = BulkView(request, name, ids)
     if not view.keys:
         messages.warning(request, f"That {view.opts.verbose_name} no longer exists.")
@@ -66,7 +70,7 @@ class BulkView(EditView):
     template = "scheduling/confirm.html"
 
     def __init__(self, request: HttpRequest, name: str, ids: list[int]) -> None:
-        super().__init__(request)
+        super().__init__(request, ACTIONS[name].permission)
         self.name, self.action, self.ids = name, ACTIONS[name], ids
         self.opts = self.action.of._meta
         self.keys = list(Project.objects.filter(pk__in=ids).values_list("key", flat=True))

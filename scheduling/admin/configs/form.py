@@ -12,7 +12,15 @@ from scheduling.admin.common.choices import WorkflowChoiceField
 from scheduling.admin.common.fields import AmountField, CountField, TextField, plain
 from scheduling.admin.common.stale import MergingForm
 from scheduling.edits.configs import Configure
-from scheduling.edits.settings import LIMITS, MAX_SEND_BACKS, PROMPTS, OverrideKey
+from scheduling.edits.settings import (
+    GROUPS,
+    LIMITS,
+    MAX_GROUP_NAME,
+    MAX_SEND_BACKS,
+    PROMPTS,
+    RESERVED,
+    OverrideKey,
+)
 from scheduling.tick.snapshot import open_column_ids
 from workflows import limits
 from workflows.models import Column, ProjectConfig, Step, Task, TaskWorkflowSelection, Workflow
@@ -47,6 +55,14 @@ class ConfigFields(forms.Form):
     )
     budget = AmountField(help_text="A month, in the agents' unit. At it, they get no more work.")
     max_task_cost = AmountField(help_text="A task that has cost more is paused for a person.")
+    team = forms.CharField(
+        max_length=MAX_GROUP_NAME,
+        required=False,
+        help_text="The group that runs this project. One that does not exist is made.",
+    )
+    viewers = forms.CharField(
+        max_length=MAX_GROUP_NAME, required=False, help_text="A group that may only look at it."
+    )
     version = forms.IntegerField(min_value=0, max_value=2**31 - 1, widget=forms.HiddenInput)
 
     def __init__(
@@ -54,6 +70,7 @@ class ConfigFields(forms.Form):
     ) -> None:
         """There are fields for the workflows that the project uses, and those in `also`."""
         initial = vars(config) | {"default_workflow": config.default_workflow_id}
+        initial |= {name: str(getattr(config, name) or "") for name in GROUPS}
         super().__init__(data, initial=initial, label_suffix="")
         self.config, self.also, self.titles = config, also, titles()
         self.overrides: dict[str, OverrideKey] = {}  # by field
@@ -96,7 +113,8 @@ class ConfigForm(MergingForm, ConfigFields):
     reports_clashes = False  # the page tells of every save that its author has missed
 
     def edit(self) -> Configure:
-        edited = [name for name in self.changed_data if name != "version"]
+        unsent = {"version", *(name for name in RESERVED if name not in self.data)}
+        edited = [name for name in self.changed_data if name not in unsent]
         values = {self.overrides.get(name, name): self.cleaned_data[name] for name in edited}
         if "default_workflow" in values:
             values["default_workflow"] = values["default_workflow"].key

@@ -84,4 +84,8 @@ class ConfigAdmin(BaseAdmin[ProjectConfig]):
             "max_concurrent": obj.max_concurrent,
             "paused": obj.paused,
         }
-        commit(Configure(obj.project.key, values), actor=actor(request))
+        commit(
+            Configure(obj.project.key, values),
+            actor=actor(request),
+            within=self.reach(request, "add"),
+        )

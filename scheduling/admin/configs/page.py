@@ -3,13 +3,17 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import get_object_or_404
 
+from scheduling.admin.common.access import (
+    find,
+)
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import carried_ids, carry, may, require, url
+from scheduling.admin.common.pages import carried_ids, carry, url
 from scheduling.admin.common.stale import saved_since
 from scheduling.admin.configs.form import ConfigForm
 from scheduling.edits import Edit, Preview, differences
+from scheduling.edits.settings import GROUPS, RESERVED
+from scheduling.teams import visible_to
 from workflows.models import Change, Project, ProjectConfig
 
 PERMISSION = "workflows.change_projectconfig"
@@ -18,9 +22,9 @@ MAX_MISSED = 50  # saves whose values a stale form is shown
 
 
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
-    require(request, PERMISSION if request.method == "POST" else "workflows.view_projectconfig")
-    project = get_object_or_404(Project, pk=pk)
-    config = ProjectConfig.objects.filter(project=project).first()
+    needed = PERMISSION if request.method == "POST" else "workflows.view_projectconfig"
+    project = find(request, Project.objects.all(), needed, pk=pk)
+    config = ProjectConfig.objects.select_related(*GROUPS).filter(project=project).first()
     if config is None:
         return HttpResponseRedirect(url("workflows_projectconfig_add", project=pk))
     return ConfigView(request, config).respond()
@@ -31,9 +35,11 @@ class ConfigView(EditView):
     title = "Config"
 
     def __init__(self, request: HttpRequest, config: ProjectConfig) -> None:
-        super().__init__(request)
+        super().__init__(request, PERMISSION)
         self.config, self.back = config, request.path
         self.form = ConfigForm(request.POST or None, config, also=carried_ids(request))
+        for name in RESERVED:
+            self.form.fields[name].disabled = not self.reach.is_site
         self.changes = Change.objects.filter(subject=Change.Subject.CONFIG, project=config.pk)
         self.missed: dict[str, Any] = {}
 
@@ -59,9 +65,9 @@ class ConfigView(EditView):
             "ids": carry(shown),
             "others": {pk: title for pk, title in self.form.titles.items() if pk not in shown},
             "kept": kept.order_by("id"),
-            "editable": may(self.request, PERMISSION),
+            "editable": self.reach.covers(self.config),
         }
-        if may(self.request, "workflows.view_change"):
+        if visible_to(self.request.user, "workflows.view_change").covers(self.config):
             context["changes"] = self.changes.defer("undo", "values")[:LATEST_CHANGES]
         return context | self.missed
 

@@ -6,16 +6,19 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
 
+from scheduling.admin.common.access import (
+    permitted,
+)
 from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.fields import CountField, TextField
-from scheduling.admin.common.pages import carried_ids, carry, counted, require, url
+from scheduling.admin.common.pages import carried_ids, carry, counted, url
 from scheduling.admin.configs.form import ConfigForm
 from scheduling.admin.configs.page import PERMISSION
 from scheduling.edits import Batch, Edit
 from scheduling.edits.configs import Configure
 from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey, Values
 from workflows.exceptions import NotFound
-from workflows.models import Change, Column, ProjectConfig, Step
+from workflows.models import Change, Column, Project, ProjectConfig, Step
 from workflows.titles import titles
 
 SETTINGS = {
@@ -80,15 +83,14 @@ def share(request: HttpRequest) -> HttpResponse:
 
 
 def propose(request: HttpRequest, ids: list[int], data: QueryDict | None) -> HttpResponse:
-    require(request, PERMISSION)
-    return SharingView(request, ids, data).respond()
+    return SharingView(request, permitted(request, Project, ids, PERMISSION), data).respond()
 
 
 class SharingView(EditView):
     template = "scheduling/share.html"
 
     def __init__(self, request: HttpRequest, ids: list[int], data: QueryDict | None) -> None:
-        super().__init__(request)
+        super().__init__(request, PERMISSION)
         configs = ProjectConfig.objects.filter(pk__in=ids).order_by("project__key")
         self.ids, self.keys = ids, list(configs.values_list("project__key", flat=True))
         if not self.keys:

@@ -3,9 +3,10 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
+from scheduling.admin.common.access import require_everywhere
 from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.fields import AmountField
-from scheduling.admin.common.pages import require, url
+from scheduling.admin.common.pages import url
 from scheduling.admin.common.stale import MergingForm
 from scheduling.admin.configs.page import PERMISSION
 from scheduling.budgets import site_account, this_month
@@ -21,7 +22,7 @@ class SiteBudgetForm(MergingForm, forms.Form):
 
 
 def edit(request: HttpRequest) -> HttpResponse:
-    require(request, PERMISSION)
+    require_everywhere(request, PERMISSION)
     return SiteBudgetView(request).respond()
 
 
@@ -31,7 +32,7 @@ class SiteBudgetView(EditView):
     always_asks = False
 
     def __init__(self, request: HttpRequest) -> None:
-        super().__init__(request)
+        super().__init__(request, PERMISSION)
         self.account, self.back = site_account(this_month()), url("index")
         initial = {"budget": self.account.budget}
         self.form = SiteBudgetForm(request.POST or None, initial=initial, label_suffix="")

@@ -3,9 +3,13 @@ from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 
-from scheduling.admin.common.pages import page, require
+from scheduling.admin.common.access import (
+    TeamChoice,
+    find,
+    require,
+)
+from scheduling.admin.common.pages import page
 from scheduling.admin.flow import charts
 from scheduling.admin.flow.names import Names
 from scheduling.admin.flow.spend import spend_panel
@@ -16,6 +20,7 @@ from scheduling.flow.figures import By, Group, GroupKey, grouped
 from scheduling.flow.in_progress import oldest
 from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, Finished, Period
 from scheduling.flow.units import amount, duration
+from scheduling.teams import Reach
 from workflows.locks import consistent_reads
 from workflows.models import Project
 
@@ -28,24 +33,27 @@ class FlowForm(forms.Form):
 
 
 def site_flow(request: HttpRequest) -> HttpResponse:
-    require(request, "workflows.view_task")
-    context = _context(request, None)
+    reach = require(request, "workflows.view_task")
+    team = TeamChoice.of(request, reach)
+    context = _context(request, None, reach & team.reach) | {"team": team}
     return page(request, "scheduling/flow/site.html", "Flow", **context)
 
 
 def project_flow(request: HttpRequest, pk: int) -> HttpResponse:
-    require(request, "workflows.view_task")
-    project = get_object_or_404(Project, pk=pk)
-    context = _context(request, project) | {"project": project, "tab": "flow"}
+    project = find(request, Project.objects.all(), "workflows.view_task", pk=pk)
+    context = _context(request, project, Reach(frozenset([pk]))) | {
+        "project": project,
+        "tab": "flow",
+    }
     return page(request, "scheduling/flow/project.html", "Flow", **context)
 
 
-def _context(request: HttpRequest, project: Project | None) -> dict[str, Any]:
+def _context(request: HttpRequest, project: Project | None, reach: Reach) -> dict[str, Any]:
     form = FlowForm({"days": DEFAULT_DAYS, "by": By.WORKFLOW.value} | request.GET.dict())
     if not form.is_valid():
         return {"form": form}
     with consistent_reads():
-        period = Period.last(form.cleaned_data["days"], project)
+        period = Period.last(form.cleaned_data["days"], project, reach)
         return {"form": form} | _figures(period, By(form.cleaned_data["by"]))
 
 
@@ -56,12 +64,12 @@ def _figures(period: Period, by: By) -> dict[str, Any]:
     names = Names(period.workflows.values(), by)
     groups = sorted(grouped(finished, by), key=lambda group: -len(group.finished))
     return {
-        "simulated": simulated_projects(period.project).exists(),
+        "simulated": period.reach.narrow(simulated_projects()).exists(),
         "left_out": period.closed_tasks().count() - len(finished),
         "total": _total(finished),
         "in_progress": in_progress,
-        "trials": trial_panels(period, [period.project.pk] if period.project else None),
-        "spend": spend_panel([period.project.key] if period.project else None),
+        "trials": trial_panels(period, period.reach.ids),
+        "spend": spend_panel(period.reach),
         "timeline": timeline(groups, period, names),
         "cycle": charts.cycle_time(groups, names),
         "columns": charts.time_by_column(groups, names),

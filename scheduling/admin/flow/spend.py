@@ -8,17 +8,21 @@ from django.utils.formats import date_format
 from scheduling import budgets
 from scheduling.admin.common.pages import Head
 from scheduling.admin.flow.charts import Chart
-from scheduling.budgets import Account, ProjectKeys
+from scheduling.budgets import Account
 from scheduling.flow.spend import by_day
 from scheduling.flow.units import amount
+from scheduling.teams import Reach
 from workflows.models import Project
 
 MAX_SHOWN = 6
 _TONES = {budgets.FULLY: "bad", budgets.NEARLY: "warn", 0: ""}
 
 
-def spend_panel(projects: ProjectKeys) -> dict[str, Any]:
-    """Only with None does it have the site's total. The budgets that are nearest come first."""
+def spend_panel(reach: Reach) -> dict[str, Any]:
+    """Only the whole site's has its total. The budgets that are nearest come first."""
+    projects = None
+    if not reach.is_site:
+        projects = list(reach.narrow(Project.objects.all()).values_list("key", flat=True))
     month = budgets.this_month()
     accounts = budgets.project_accounts(month, projects)
     accounts = [each for each in accounts if each.spent or each.budget is not None]

@@ -2,8 +2,11 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling.admin.common.access import (
+    require,
+)
 from scheduling.admin.common.base import BaseAdmin
-from scheduling.admin.common.pages import require, url
+from scheduling.admin.common.pages import url
 from scheduling.admin.rules import page
 from workflows.models import Rule
 

@@ -4,19 +4,26 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils import timezone
 
+from scheduling.admin.common.access import (
+    ONLY_VIEWED,
+    find,
+    may,
+    require,
+)
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import may, require, url
+from scheduling.admin.common.pages import url
 from scheduling.admin.rules.forms import Offer, rule_formset
 from scheduling.admin.rules.rows import Row, Rows
 from scheduling.edits import Edit, Preview
 from scheduling.edits.rule_fields import warnings_about
 from scheduling.edits.rules import SetRules, read_rules, rules_version
-from workflows.exceptions import Invalid, NotFound, Refused
-from workflows.lookup import find_project
+from scheduling.teams import visible_to
+from workflows.exceptions import Invalid, NotFound
 from workflows.models import Change, Project, ProjectConfig, Rule
 from workflows.rules import RuleSpec
 from workflows.selection import SelectionCache
@@ -29,18 +36,19 @@ LATEST_CHANGES = 5
 
 def edit(request: HttpRequest) -> HttpResponse:
     """`?project=KEY` is that project's list. `&rule=NAME&share=N` opens with a share changed."""
-    require(request, VIEW)
-    if request.method == "POST" or "share" in request.GET:
-        require(request, CHANGE)
-    return RulesView(request).respond()
+    project = _project(request)
+    editing = request.method == "POST" or "share" in request.GET
+    if editing and not visible_to(request.user, CHANGE).covers(project):
+        raise PermissionDenied(ONLY_VIEWED)
+    return RulesView(request, project).respond()
 
 
 class RulesView(EditView):
     template = "scheduling/rules/list.html"
 
-    def __init__(self, request: HttpRequest) -> None:
-        super().__init__(request)
-        self.project = _project(request)
+    def __init__(self, request: HttpRequest, project: Project | None) -> None:
+        super().__init__(request, CHANGE)
+        self.project, self.seen = project, require(request, VIEW)
         self.key = self.project.key if self.project else None
         self.workflows = SelectionCache().workflows()
         self.offer = Offer.of(self.workflows)
@@ -110,7 +118,7 @@ class RulesView(EditView):
                 )
 
     def context(self) -> dict[str, Any]:
-        rows = Rows(self.project, self.offer)
+        rows = Rows(self.project, self.offer, self.seen)
         own = rows.editable(self.formset.in_order(), self.stored)
         context = {
             "opts": Rule._meta,
@@ -123,7 +131,7 @@ class RulesView(EditView):
             "warnings": list(self._warnings(own)),
             "left_behind": rows.left_behind(self.stored),
             "steps": self.offer.steps_by_workflow(),
-            "editable": may(self.request, CHANGE),
+            "editable": self.reach.covers(self.project),
         }
         if may(self.request, "workflows.view_change"):
             context["changes"] = self.changes.defer("undo", "values")[:LATEST_CHANGES]
@@ -135,14 +143,14 @@ class RulesView(EditView):
             context["default"] = self.offer.titles.get(default or "")
         else:
             projects = Project.objects.annotate(count=Count("rules")).order_by("-count", "key")
-            context["projects"] = projects[:MAX_LISTED_PROJECTS]
+            context["projects"] = self.seen.narrow(projects)[:MAX_LISTED_PROJECTS]
         return context
 
 
 def _project(request: HttpRequest) -> Project | None:
-    if not request.GET.get("project"):
+    key = request.GET.get("project")
+    if not key:
         return None
-    try:
-        return find_project(request.GET["project"])
-    except Refused:
-        raise Http404 from None
+    if "\0" in key:
+        raise Http404
+    return find(request, Project.objects.all(), VIEW, key=key)

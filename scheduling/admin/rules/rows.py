@@ -8,6 +8,7 @@ from django.db.models import Count
 from scheduling.admin.common.pages import url
 from scheduling.admin.rules.forms import Offer, RuleForm
 from scheduling.planner.choosing import shadowed_by
+from scheduling.teams import Reach
 from workflows.models import Project, TaskWorkflowSelection
 from workflows.rules import RuleSpec
 
@@ -15,10 +16,10 @@ Row = dict[str, Any]
 
 
 class Rows:
-    def __init__(self, project: Project | None, offer: Offer) -> None:
+    def __init__(self, project: Project | None, offer: Offer, seen: Reach) -> None:
         self.project = project
         self.offer = offer
-        chosen = TaskWorkflowSelection.objects.filter(shelved=False).exclude(rule="")
+        chosen = seen.narrow(TaskWorkflowSelection.objects.filter(shelved=False).exclude(rule=""))
         if project:
             chosen = chosen.filter(project=project)
         counts = chosen.order_by().values_list("rule", "site_rule").annotate(Count("task"))

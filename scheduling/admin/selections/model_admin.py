@@ -6,6 +6,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from scheduling.admin.common.access import (
+    may,
+)
 from scheduling.admin.common.base import View
 from scheduling.admin.common.bulk import locked_tasks
 from scheduling.admin.common.deleting import DeletingAdmin
@@ -124,7 +127,7 @@ class SelectionAdmin(DeletingAdmin[TaskWorkflowSelection]):
     def get_fields(
         self, request: HttpRequest, obj: TaskWorkflowSelection | None = None
     ) -> list[Any]:
-        if obj and not self.has_change_permission(request):
+        if obj and not self.has_change_permission(request, obj):
             return ["task", "workflow", "optional_steps"]
         if obj and _optional_steps(obj):
             return ["task", "workflow", "steps", "version"]
@@ -144,8 +147,9 @@ class SelectionAdmin(DeletingAdmin[TaskWorkflowSelection]):
         task = obj.task
         versions = {task.key: form.cleaned_data["version"] or task.version}
         switch = Switch({task.project: [task.key]}, obj.workflow.key, step_ids, versions=versions)
-        made = commit(switch, actor=actor(request))
-        if made and request.user.has_perm(switching.PERMISSION):
+        reach = self.reach(request, "change" if change else "add")
+        made = commit(switch, actor=actor(request), within=reach)
+        if made and may(request, switching.PERMISSION):
             offer_undo(request, "The next tick acts on it.", made)
 
     def consequences(self, rows: QuerySet[TaskWorkflowSelection]) -> list[str]:
@@ -166,4 +170,4 @@ class SelectionAdmin(DeletingAdmin[TaskWorkflowSelection]):
                     f'the rule "{by_rule.rule}" chose the workflow of {by_rule.task.key}; '
                     "change that rule, or choose another workflow for the task"
                 )
-            commit(Switch(chosen, None), actor=actor(request))
+            commit(Switch(chosen, None), actor=actor(request), within=self.reach(request, "delete"))

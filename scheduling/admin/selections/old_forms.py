@@ -2,7 +2,8 @@
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 
-from scheduling.admin.selections.switch import SwitchView
+from scheduling.admin.common.access import require
+from scheduling.admin.selections.switch import PERMISSION, SwitchView
 from scheduling.tasks.versions import check_versions
 from workflows.exceptions import Stale
 from workflows.models import Task, TaskWorkflowSelection, Workflow
@@ -10,7 +11,8 @@ from workflows.models import Task, TaskWorkflowSelection, Workflow
 
 def preview_instead(request: HttpRequest, object_id: str | None) -> HttpResponse | None:
     """None if the form still holds, or has faults of its own to show. No `object_id`: it adds."""
-    task = Task.objects.filter(pk=_number(object_id or request.POST.get("task"))).first()
+    tasks = require(request, PERMISSION).narrow(Task.objects.all())
+    task = tasks.filter(pk=_number(object_id or request.POST.get("task"))).first()
     workflow = Workflow.objects.filter(pk=_number(request.POST.get("workflow"))).first()
     if task is None or workflow is None:
         return None

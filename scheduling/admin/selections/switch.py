@@ -4,18 +4,14 @@ from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
-from django.shortcuts import get_object_or_404
 
+from scheduling.admin.common.access import (
+    find,
+    permitted,
+)
 from scheduling.admin.common.bulk import keys_by_project
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import (
-    carried_ids,
-    carry,
-    counted,
-    parse_id,
-    require,
-    url,
-)
+from scheduling.admin.common.pages import carried_ids, carry, counted, parse_id, url
 from scheduling.edits import Edit, Preview
 from scheduling.edits.effects import Fate
 from scheduling.edits.selections import Switch
@@ -88,8 +84,8 @@ class SwitchView(EditView):
     template = "scheduling/switch.html"
 
     def __init__(self, request: HttpRequest, ids: list[int], data: QueryDict | None) -> None:
-        require(request, PERMISSION)
-        super().__init__(request)
+        super().__init__(request, PERMISSION)
+        ids = permitted(request, Task, ids, PERMISSION)
         self.ids, self.chosen = ids, keys_by_project(ids)
         if not self.chosen:
             raise NotFound("those tasks have been deleted")
@@ -140,8 +136,7 @@ def begin(request: HttpRequest, task_ids: list[int]) -> HttpResponse:
 
 
 def hand_back(request: HttpRequest, pk: str) -> HttpResponse:
-    require(request, PERMISSION)
-    task = get_object_or_404(Task, pk=parse_id(pk))
+    task = find(request, Task.objects.all(), PERMISSION, pk=parse_id(pk))
     if request.method != "POST":
         return HttpResponseRedirect(url("workflows_task_change", task.pk))
     return HandBackView(request, task).respond()

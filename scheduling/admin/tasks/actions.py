@@ -11,6 +11,10 @@ from django.contrib import admin, messages
 from django.db.models import Max, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling.admin.common.access import (
+    permitted,
+    require,
+)
 from scheduling.admin.common.bulk import Keys, locked_tasks
 from scheduling.admin.common.fields import plain
 from scheduling.admin.common.pages import (
@@ -20,7 +24,6 @@ from scheduling.admin.common.pages import (
     chosen_ids,
     counted,
     page,
-    require,
     url,
     way_back,
 )
@@ -32,6 +35,7 @@ from workflows.models import Task
 
 Seen = dict[int, int]  # by task id, the version that the operator saw
 MAX_TOLD = 5
+PERMISSION = "workflows.change_task"
 
 
 class Action(NamedTuple):
@@ -72,7 +76,7 @@ def _list_action(name: str) -> Any:
 
 def act(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     """On the task in the address, or on those that the form carries."""
-    require(request, "workflows.change_task")
+    require(request, PERMISSION)
     usual = url("workflows_task_change", pk) if pk else url("workflows_task_changelist")
     back = way_back(request, usual)
     if request.method != "POST":
@@ -81,6 +85,7 @@ def act(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 
 def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResponse:
+    ids = permitted(request, Task, ids, PERMISSION)
     action = ACTIONS.get(name)
     if action is None or (action.takes and len(ids) != 1):
         raise Invalid("no such action")

@@ -2,15 +2,26 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html, format_html_join
 
+from scheduling.admin.common.access import (
+    may,
+    require,
+)
 from scheduling.admin.common.base import View
 from scheduling.admin.common.bulk import locked_tasks
 from scheduling.admin.common.deleting import DeletingAdmin
-from scheduling.admin.common.filters import FollowsFilter, LabelFilter, ProjectFilter, StateFilter
-from scheduling.admin.common.pages import actor, chosen_ids, counted, may, parse_id, require, url
+from scheduling.admin.common.filters import (
+    FollowsFilter,
+    LabelFilter,
+    ProjectFilter,
+    StateFilter,
+    TeamFilter,
+)
+from scheduling.admin.common.pages import actor, chosen_ids, counted, parse_id, url
 from scheduling.admin.needs import NeedFilter
 from scheduling.admin.selections import switch as switching
 from scheduling.admin.tasks import actions as task_actions
@@ -32,7 +43,15 @@ class TaskAdmin(DeletingAdmin[Task]):
     list_display = ["key", "headline", "project", "stands_in", "follows", "priority", "waiting"]
     list_display_links = ["key"]
     list_select_related = []
-    list_filter = [ProjectFilter, StateFilter, LabelFilter, NeedFilter, "priority", FollowsFilter]
+    list_filter = [
+        ProjectFilter,
+        TeamFilter,
+        StateFilter,
+        LabelFilter,
+        NeedFilter,
+        "priority",
+        FollowsFilter,
+    ]
     search_fields = ["key", "title", "labels", "files"]
     search_help_text = "Any part of a key, title, label or file."
     paginator = BoundedPaginator
@@ -102,7 +121,7 @@ class TaskAdmin(DeletingAdmin[Task]):
         return switching.begin(request, chosen_ids(queryset))
 
     def get_fields(self, request: HttpRequest, obj: Task | None = None) -> list[Any]:
-        if obj and not self.has_change_permission(request):
+        if obj and not self.has_change_permission(request, obj):
             return ["title", "priority", "files"]
         fields = ["title", "description", "priority", "labels", "workflow"]
         fields += ["needs", "depends_on", "files", "pr_url"]
@@ -114,8 +133,8 @@ class TaskAdmin(DeletingAdmin[Task]):
 
     def save_model(self, request: HttpRequest, obj: Task, form: Any, change: bool) -> None:
         edit = form.edit(new=not change)
-        if edit.workflow is not None:
-            require(request, switching.PERMISSION)
+        if edit.workflow is not None and not require(request, switching.PERMISSION).covers(obj):
+            raise PermissionDenied
         saved = save_tasks(obj.project, [edit], actor=actor(request), create=not change)
         if not change:
             [obj.key] = saved.created

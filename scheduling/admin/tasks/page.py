@@ -8,7 +8,10 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from scheduling.admin.board.cards import make_cards
-from scheduling.admin.common.pages import Head, refreshed, require
+from scheduling.admin.common.access import (
+    permitted,
+)
+from scheduling.admin.common.pages import Head, refreshed
 from scheduling.admin.selections.choice import who_chose
 from scheduling.admin.tasks import history
 from scheduling.admin.workflows.picture import parked_columns
@@ -53,7 +56,7 @@ def describe(task_id: int, stamp: str | None = None) -> dict[str, Any]:
 
 
 def refresh(request: HttpRequest, task_id: int) -> HttpResponse:
-    require(request, "workflows.view_task")
+    permitted(request, Task, [task_id], "workflows.view_task")
     context = describe(task_id, request.GET["refresh"])
     if "card" not in context:
         raise Http404

@@ -6,9 +6,13 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling.admin.common.access import (
+    may,
+    require,
+)
 from scheduling.admin.common.choices import WorkflowChoiceField
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import carry, counted, may, require, url
+from scheduling.admin.common.pages import carry, counted, url
 from scheduling.admin.workflows.editor import VIEW
 from scheduling.edits import Edit
 from scheduling.edits.workflows.deleting import DeleteWorkflows
@@ -17,9 +21,11 @@ from workflows.models import Change, Workflow
 from workflows.titles import titles
 from workflows.usage import projects_using, rules_naming, usage
 
+DELETE = "workflows.delete_workflow"
+
 
 def delete(request: HttpRequest, ids: list[int]) -> HttpResponse:
-    require(request, "workflows.delete_workflow")
+    require(request, DELETE)
     view = DeletionView(request, ids)
     if not view.workflows:
         messages.warning(request, "That workflow no longer exists.")
@@ -32,7 +38,7 @@ class DeletionView(EditView):
     always_asks = False  # the page itself is the question
 
     def __init__(self, request: HttpRequest, ids: list[int]) -> None:
-        super().__init__(request)
+        super().__init__(request, DELETE)
         self.workflows = list(Workflow.objects.filter(pk__in=ids).defer("source"))
         self.ids = [workflow.pk for workflow in self.workflows]
         self.versions = carry([workflow.version for workflow in self.workflows])

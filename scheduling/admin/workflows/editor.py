@@ -7,8 +7,12 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from scheduling.admin.common.access import (
+    may,
+    require,
+)
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import may, require, url
+from scheduling.admin.common.pages import url
 from scheduling.admin.submissions import repeats
 from scheduling.admin.workflows import stale
 from scheduling.admin.workflows.destinations import DestinationsForm
@@ -19,6 +23,7 @@ from scheduling.edits.differences import NOTHING
 from scheduling.edits.workflows import revisions, starters
 from scheduling.edits.workflows.saving import SaveWorkflow
 from scheduling.files import fusion
+from scheduling.teams import visible_to
 from workflows.exceptions import Refused
 from workflows.models import Change, Workflow
 from workflows.titles import titles
@@ -95,7 +100,7 @@ class Editor(EditView):
         source: str | None = None,
         deleted: bool = False,
     ) -> None:
-        super().__init__(request)
+        super().__init__(request, CHANGE if workflow else ADD)
         self.forms, self.workflow, self.source, self.deleted = forms, workflow, source, deleted
         self.spec, self.back = forms.shown, request.path
         self.question: DestinationsForm | None = None
@@ -137,10 +142,11 @@ class Editor(EditView):
             "missed": self.missed,
             "flow": flow,
             "warnings": flow["warnings"],
-            "editable": may(self.request, CHANGE if self.workflow else ADD),
+            "editable": bool(self.reach),
         }
         if self.workflow:
-            context["usage"] = usage([self.workflow.pk])[self.workflow.pk]
+            seen = visible_to(self.request.user, VIEW)
+            context["usage"] = usage([self.workflow.pk], seen.ids)[self.workflow.pk]
             context["revisions"] = revisions.history(self.workflow.key).reverse()[:LATEST_REVISIONS]
             context["losses"] = fusion.export_warnings(self.workflow.spec(), self.workflow.source)
         return context

@@ -7,8 +7,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
+from scheduling.admin.common.access import (
+    require,
+)
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import download, require, url
+from scheduling.admin.common.pages import download, url
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.editor import ADD, CHANGE, VIEW
 from scheduling.admin.workflows.picture import with_names_as_keys
@@ -46,7 +49,7 @@ class ImportView(EditView):
     always_asks = False
 
     def __init__(self, request: HttpRequest) -> None:
-        super().__init__(request)
+        super().__init__(request, ADD)
         self.form = ImportForm(request.POST or None, request.FILES or None, label_suffix="")
         self.question: DestinationsForm | None = None
         self.back = url("workflows_workflow_changelist")

@@ -8,8 +8,12 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 
+from scheduling.admin.common.access import (
+    may,
+    require,
+)
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import may, page, parse_id, require, url
+from scheduling.admin.common.pages import page, parse_id, url
 from scheduling.admin.workflows.destinations import DestinationsForm
 from scheduling.admin.workflows.editor import ADD, CHANGE, VIEW
 from scheduling.edits import Edit
@@ -55,9 +59,10 @@ class RestoreView(EditView):
     template = "scheduling/workflows/restore.html"
 
     def __init__(self, request: HttpRequest, key: str) -> None:
-        super().__init__(request)
         self.about = _context(request, key)
-        require(request, CHANGE if self.about["workflow"] else ADD)
+        needed = CHANGE if self.about["workflow"] else ADD
+        require(request, needed)
+        super().__init__(request, needed)
         self.revision = _revision(key, request.GET.get("number", ""))
         save = SaveWorkflow.restoring(key, self.revision.number)
         self.question = DestinationsForm(request.POST, save)

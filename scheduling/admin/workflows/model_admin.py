@@ -7,8 +7,11 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.utils.html import format_html, format_html_join
 
+from scheduling.admin.common.access import (
+    require,
+)
 from scheduling.admin.common.base import BaseAdmin, View
-from scheduling.admin.common.pages import carried_ids, chosen_ids, link, parse_id, require, url
+from scheduling.admin.common.pages import carried_ids, chosen_ids, link, parse_id, url
 from scheduling.admin.workflows import deletion, editor, files, history
 from scheduling.edits.workflows import revisions
 from workflows.column_checks import check_columns
@@ -29,7 +32,8 @@ class WorkflowAdmin(BaseAdmin[Workflow]):
 
     def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
         changelist = super().get_changelist_instance(request)
-        used = usage([workflow.pk for workflow in changelist.result_list])
+        ids = [workflow.pk for workflow in changelist.result_list]
+        used = usage(ids, self.reach(request, "view").ids)
         for workflow in changelist.result_list:
             workflow.usage = used[workflow.pk]
         return changelist

@@ -93,7 +93,7 @@ class SaveWorkflow(Edit):
 
 def scope_of(workflows: Sequence[Workflow]) -> Scope:
     ids = [workflow.pk for workflow in workflows]
-    return Scope(frozenset(projects_affected(ids)), frozenset(ids))
+    return Scope(frozenset(projects_affected(ids)), frozenset(ids), reserved=True)
 
 
 def log(

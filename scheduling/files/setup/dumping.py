@@ -4,7 +4,7 @@ from operator import attrgetter
 from typing import Any
 
 from scheduling.edits.rules import Workflows, read_rules
-from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey, stored_values
+from scheduling.edits.settings import GROUPS, LIMITS, PROMPTS, OverrideKey, stored_values
 from scheduling.edits.site_budget import stored_budget
 from scheduling.files.setup.schema import SPARE, TRAIT_SETTINGS, RuleEntry, StepEntry
 from workflows.columns import ColumnSpec
@@ -22,7 +22,7 @@ def dump_setup() -> Values:
     with consistent_reads():
         stored = sorted(Workflow.objects.defer("source"), key=attrgetter("key"))
         workflows = {workflow.pk: workflow.spec() for workflow in stored}
-        rows = ProjectConfig.objects.select_related("project", "default_workflow")
+        rows = ProjectConfig.objects.select_related("project", "default_workflow", *GROUPS)
         configs = sorted(rows.defer("default_workflow__source"), key=attrgetter("project.key"))
         return {
             "budget": stored_budget(),

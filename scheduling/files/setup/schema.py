@@ -168,6 +168,8 @@ class ProjectEntry(Entry):
     repository: Text = ""
     budget: float | None = None
     max_task_cost: float | None = None
+    team: str | None = None
+    viewers: str | None = None
     limits: dict[str, dict[str, int]] = {}  # by workflow, and then by column
     prompts: dict[str, dict[str, Text]] = {}
     rules: list[RuleEntry] = []

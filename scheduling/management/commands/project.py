@@ -6,7 +6,7 @@ from django.core.management import CommandParser
 
 from scheduling.edits import Edit
 from scheduling.edits.configs import Configure
-from scheduling.edits.settings import SETTINGS
+from scheduling.edits.settings import GROUPS, SETTINGS
 from scheduling.flow.units import amount
 from scheduling.management.edits import EditCommand
 from workflows.models import Change, ProjectConfig
@@ -44,6 +44,10 @@ class Command(EditCommand):
         parser.add_argument(
             "--max-task-cost", type=or_none(float), metavar="N|none", help="then a task is paused"
         )
+        parser.add_argument("--team", type=or_none(str), metavar="GROUP|none", help="who runs it")
+        parser.add_argument(
+            "--viewers", type=or_none(str), metavar="GROUP|none", help="who may look at it"
+        )
         state = parser.add_mutually_exclusive_group()
         state.add_argument("--pause", action="store_true", help="release no task until resumed")
         state.add_argument("--resume", action="store_true", help="release tasks again")
@@ -76,6 +80,7 @@ class Command(EditCommand):
             facts.append(f"a budget of {amount(config.budget)} a month")
         if config.max_task_cost is not None:
             facts.append(f"a task is paused past a cost of {amount(config.max_task_cost)}")
+        facts += [f"{name} {getattr(config, name)}" for name in GROUPS if getattr(config, name)]
         if config.paused:
             facts.append("paused")
         self.say(f"{self.key}: {', '.join(facts)}")

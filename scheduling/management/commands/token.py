@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.agents.tokens import issue_token, parse_scopes
+from scheduling.agents.tokens import find_team, issue_token, parse_scopes
 from scheduling.management import base
 from workflows.lookup import find_project
 
@@ -11,7 +11,11 @@ class Command(base.Command):
     help = "Print a new API token for an agent. It cannot be shown again."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("projects", metavar="PROJECT", help="one key, or several with commas")
+        parser.add_argument(
+            "projects",
+            metavar="PROJECT",
+            help="one key, several with commas, or @GROUP for a team's",
+        )
         parser.add_argument("name", metavar="NAME", help="the agent's name")
         parser.add_argument(
             "--can",
@@ -21,6 +25,10 @@ class Command(base.Command):
         )
 
     def handle(self, *, projects: str, name: str, can: str, **_: Any) -> None:
-        found = [find_project(key.strip()) for key in projects.split(",")]
-        secret = issue_token(name, found, parse_scopes(can), actor=self.actor)[1]
+        found, team = [], None
+        if projects.startswith("@"):
+            team = find_team(projects.removeprefix("@"))
+        else:
+            found = [find_project(key.strip()) for key in projects.split(",")]
+        secret = issue_token(name, found, parse_scopes(can), actor=self.actor, team=team)[1]
         self.stdout.write(secret)

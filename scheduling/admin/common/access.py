@@ -1,0 +1,106 @@
+"""The one way from a page to projects and their rows. Another team's seem not to exist."""
+
+from typing import Any, NamedTuple
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model, QuerySet
+from django.http import Http404, HttpRequest
+
+from scheduling.teams import SITE, M, Reach, visible_to
+from workflows.models import ProjectConfig
+
+ONLY_VIEWED = "you may view this, but not change it"
+
+
+class OutOfReach(Http404):
+    """For a member of a team, what is deleted and what is another team's look the same."""
+
+
+def may(request: HttpRequest, permission: str) -> bool:
+    """In any project at all."""
+    return bool(visible_to(request.user, permission))
+
+
+def require(request: HttpRequest, permission: str, *more: str) -> Reach:
+    """The projects in which the user has these permissions, or raise if there is none."""
+    reach = visible_to(request.user, permission, *more)
+    if not reach:
+        raise PermissionDenied
+    return reach
+
+
+def require_everywhere(request: HttpRequest, permission: str) -> None:
+    """For a page that is about the whole site."""
+    if not require(request, permission).is_site:
+        raise PermissionDenied("this is for an operator of the whole site")
+
+
+def find(request: HttpRequest, rows: QuerySet[M], permission: str, *more: str, **which: Any) -> M:
+    """A project, or a row of one, for which the user has these permissions."""
+    reach = visible_to(request.user, permission, *more)
+    seen = visible_to(request.user)
+    if not reach and not seen:
+        raise PermissionDenied
+    row = rows.filter(**which).first()
+    if row and reach.covers(row):
+        return row
+    if row and seen.covers(row):
+        raise PermissionDenied(ONLY_VIEWED)
+    raise Http404 if reach.is_site else OutOfReach
+
+
+def permitted(
+    request: HttpRequest, model: type[Model], ids: list[int], permission: str
+) -> list[int]:
+    """Of the ids that a form has sent, those for which the user has the permission."""
+    reach = require(request, permission)
+    if reach.is_site:
+        return ids
+    rows = model._default_manager.filter(pk__in=ids)
+    allowed = set(reach.narrow(rows).values_list("pk", flat=True))
+    only_viewed = 0
+    if len(allowed) < len(ids):
+        only_viewed = visible_to(request.user).narrow(rows).count() - len(allowed)
+    if not allowed:
+        raise PermissionDenied(ONLY_VIEWED) if only_viewed else OutOfReach
+    if only_viewed:
+        messages.warning(request, f"Left out: {only_viewed:,} that you may only view.")
+    return [pk for pk in ids if pk in allowed]
+
+
+def teams_in(reach: Reach) -> dict[str, Reach]:
+    """By name, in order, each team's projects within the reach."""
+    configs = reach.narrow(ProjectConfig.objects.exclude(team=None))
+    projects: dict[str, list[int]] = {}
+    for name, pk in sorted(configs.values_list("team__name", "project")):
+        projects.setdefault(name, []).append(pk)
+    return {name: Reach(frozenset(ids)) for name, ids in projects.items()}
+
+
+class TeamChoice(NamedTuple):
+    """The filter of the overview and of Flow, `?team=NAME`, for `scheduling/teams.html`."""
+
+    names: list[str]
+    chosen: str
+    reach: Reach  # to narrow the page's own with
+
+    @classmethod
+    def of(cls, request: HttpRequest, reach: Reach) -> "TeamChoice":
+        teams, chosen = teams_in(reach), request.GET.get("team", "")
+        if chosen and chosen not in teams:
+            raise Http404
+        return cls(list(teams), chosen, teams.get(chosen, SITE))
+
+
+class Rights:
+    """A template's `perms`, for a row or else for any project: `perms.workflows.change_task`."""
+
+    def __init__(self, user: Any, *rows: Model | None, app: str = "") -> None:
+        self._user, self._rows, self._app = user, rows, app
+
+    def __getitem__(self, name: str) -> "Rights | bool":
+        if not self._app:
+            return Rights(self._user, *self._rows, app=name)
+        reach = visible_to(self._user, f"{self._app}.{name}")
+        return bool(reach) and all(map(reach.covers, self._rows))
