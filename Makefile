@@ -26,12 +26,12 @@ install: $(VENV)/.installed
 # Needs uv.
 pins:
 	uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
-		--extra dev pyproject.toml --output-file constraints.txt
+		--all-extras pyproject.toml --output-file constraints.txt
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("Tickboard needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) --editable .
+	$(PIP) --editable '.[mcp]'
 	@touch $@
 
 $(VENV)/.dev-installed: $(VENV)/.installed
