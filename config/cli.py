@@ -10,26 +10,46 @@ from io import TextIOWrapper
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, load_command_class
-from django.db import OperationalError, ProgrammingError
 
-from config.environment import choose_settings
+from config.usage import usage
+
+CLIENTS = ("agent", "task", "mcp")
 
 
 def main() -> None:
     _collect_garbage_less_often()
     _print_any_character()
     argv = ["tickboard", *sys.argv[1:]]
-    if argv[1:2] == ["agent"]:
-        # The runner only speaks HTTP, so it starts with no settings, home folder or database.
-        # DJANGO_SETTINGS_MODULE is left as it is, for the commands that it runs.
-        settings.configure()
-        load_command_class("scheduling", "agent").run_from_argv(argv)
-        return
+    try:
+        if argv[1:] in ([], ["--help"], ["-h"], ["help"]):
+            print(usage())
+        elif argv[1] in CLIENTS:
+            _run_client(argv)
+        else:
+            _run_on_the_site(argv)
+    except BrokenPipeError:  # as in `tickboard tasks shop | head`
+        os._exit(141)
+
+
+def _run_client(argv: list[str]) -> None:
+    """It only speaks HTTP, so it starts with no settings, apps, home folder or database.
+
+    DJANGO_SETTINGS_MODULE is left as it is, for the commands that a runner runs.
+    """
+    settings.configure()
+    # httpx would import its own command line, with rich and click: a fifth of the whole start.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    load_command_class("scheduling", argv[1]).run_from_argv(argv)
+
+
+def _run_on_the_site(argv: list[str]) -> None:
+    from django.db import OperationalError, ProgrammingError
+
+    from config.environment import choose_settings
+
     try:
         import_module(choose_settings())
         execute_from_command_line(argv)
-    except BrokenPipeError:  # as in `tickboard tasks shop | head`
-        os._exit(141)
     except ImproperlyConfigured as error:
         sys.exit(f"tickboard: {error}")
     except (OperationalError, ProgrammingError) as error:

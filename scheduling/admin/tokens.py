@@ -22,6 +22,7 @@ from workflows.models import Project
 
 # What a person needs in order to do by hand what a scope allows.
 _PERMISSIONS = {
+    Scope.READ: ["view_task"],
     Scope.WORK: ["change_task"],
     Scope.WRITE: ["add_task", "change_task", "delete_task", "change_taskworkflowselection"],
     Scope.APPROVE: ["change_task"],

@@ -125,6 +125,9 @@ class Agent:
     drained: Mapping[int, str] = field(default_factory=dict)  # by project, `Pulse.drained_for`
     offers: Mapping[str, float] = field(default_factory=dict)  # as in `Token.offers`
 
+    def can(self, scope: Scope) -> bool:
+        return scope in self.scopes or (scope is Scope.READ and Scope.WORK in self.scopes)
+
     def project(self, key: str) -> Project:
         """A token sees only its own projects, and cannot tell whether another exists."""
         if key not in self.projects:

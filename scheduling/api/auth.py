@@ -14,7 +14,7 @@ class AgentRequest(HttpRequest):
 
 
 class TokenAuth(HttpBearer):
-    def __init__(self, scope: Scope = Scope.WORK) -> None:
+    def __init__(self, scope: Scope | None = Scope.WORK) -> None:
         super().__init__()
         self.scope = scope
 
@@ -27,11 +27,13 @@ class TokenAuth(HttpBearer):
 
     def authenticate(self, request: HttpRequest, token: str) -> tokens.Agent | None:
         agent = tokens.authenticate(token)
-        if agent:
+        if agent and self.scope:
             _require(agent, self.scope, "this route")
         return agent
 
 
+ANY_TOKEN = TokenAuth(None)
+CAN_READ = TokenAuth(Scope.READ)
 CAN_WRITE = TokenAuth(Scope.WRITE)
 CAN_APPROVE = TokenAuth(Scope.APPROVE)
 
@@ -45,7 +47,7 @@ def check_fields(request: AgentRequest, edit: TaskEdit) -> None:
 
 
 def _require(agent: tokens.Agent, scope: Scope, what: str) -> None:
-    if scope not in agent.scopes:
+    if not agent.can(scope):
         has = ", ".join(agent.scopes) or "none"
         raise HttpError(
             403,

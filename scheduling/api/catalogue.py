@@ -6,13 +6,14 @@ from django.db.models import F
 from ninja import Router
 from pydantic import BaseModel, BeforeValidator
 
-from scheduling.api.auth import AgentRequest
+from scheduling.api.auth import ANY_TOKEN, CAN_READ, AgentRequest
 from scheduling.api.schemas import ERRORS
+from scheduling.models import Scope
 from scheduling.readers.explain import Json
 from workflows.models import Project
 from workflows.selection import SelectionCache
 
-router = Router(tags=["projects and workflows"])
+router = Router(auth=CAN_READ, tags=["projects and workflows"])
 
 
 class ProjectOut(BaseModel):
@@ -59,6 +60,17 @@ class WorkflowOut(BaseModel):
 class WorkflowPage(BaseModel):
     items: list[WorkflowOut]
     count: int
+
+
+class TokenOut(BaseModel):
+    name: str
+    scopes: list[Scope]
+
+
+@router.get("/token", response={200: TokenOut, **ERRORS}, auth=ANY_TOKEN)
+def get_token(request: AgentRequest) -> Json:
+    """What this token may do."""
+    return {"name": request.auth.name, "scopes": list(filter(request.auth.can, Scope))}
 
 
 @router.get("/projects", response={200: ProjectPage, **ERRORS})

@@ -7,7 +7,7 @@ from scheduling.agents import claims, door, leases, work
 from scheduling.agents import next_claim as onward
 from scheduling.agents.tokens import Agent
 from scheduling.api import claim_schemas
-from scheduling.api.auth import AgentRequest
+from scheduling.api.auth import CAN_READ, AgentRequest
 from scheduling.api.cutting import cut_reports
 from scheduling.api.schemas import ERRORS
 from scheduling.models import Lease
@@ -106,7 +106,11 @@ def send_back(
     return {"lease": found.pk, "outcome": Lease.Outcome.SENT_BACK}
 
 
-@router.get("/projects/{project}/tasks/{key}/log", response={200: claim_schemas.LogOut, **ERRORS})
+@router.get(
+    "/projects/{project}/tasks/{key}/log",
+    response={200: claim_schemas.LogOut, **ERRORS},
+    auth=CAN_READ,
+)
 def get_log(request: AgentRequest, project: str, key: str) -> Json:
     """The end of the running or last attempt's output."""
     [task] = find_tasks(request.auth.project(project), [key])
@@ -134,7 +138,7 @@ def _render(claim: claims.Claim) -> Json:
         "lease": claim.lease.pk,
         "expires_at": claim.lease.expires_at,
         "project": claim.project,
-        "task": claim.task,
+        "task": claim.task | {"project": claim.project},
         "steps": claim.task["steps"],
         "dependencies": claim.dependencies,
     }

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from scheduling.api.auth import AgentRequest
+from scheduling.api.auth import CAN_READ, AgentRequest
 from scheduling.api.schemas import ERRORS, Key
 from scheduling.flow.comparison import Verdict
 from scheduling.flow.figures import By, describe, grouped
@@ -16,7 +16,7 @@ from scheduling.flow.trials import describe_trials
 from scheduling.readers import feed
 from workflows.locks import consistent_reads
 
-router = Router(tags=["history"])
+router = Router(auth=CAN_READ, tags=["history"])
 
 
 class FlowQuery(BaseModel):

@@ -84,6 +84,7 @@ class TaskQuery(BaseModel):
     label: str | None = Field(None, description="In any letter case.")
     workflow: Key | None = Field(None, description="The one that the task should follow.")
     reason: Reason | None = Field(None, description="One of its reasons to wait.")
+    needs_person: bool = Field(False, description="Only those that nobody but a person can move.")
     q: str | None = Field(None, description="Words of its key, title, labels or files.")
     whole: bool = Field(False, description="Cut no text, however large the answer.")
 
@@ -138,6 +139,7 @@ class Approved(BaseModel):
 
 
 class TaskOut(BaseModel):
+    project: str
     key: str
     title: str
     description: str
@@ -158,6 +160,7 @@ class TaskOut(BaseModel):
     paused: bool
     planning: bool
     awaiting_approval: bool
+    question: str = Field(description="What its agent has asked, until it is answered.")
     cleared: bool
     failures: int
     cost: float = Field(description="All that agents have reported so far.")
@@ -189,6 +192,15 @@ class Entry(BaseModel):
 class Commit(BaseModel):
     sha: str = Field(max_length=limits.KEY)
     subject: str = ""
+
+
+class DiffOut(BaseModel):
+    branch: str
+    commit: str | None
+    commits: list[Commit]
+    changed_files: list[str]
+    diff: str
+    version: int = Field(description="The task's, to approve this very diff with.")
 
 
 class TaskDetail(TaskOut):

@@ -4,14 +4,15 @@ from typing import Any
 
 from ninja import Router, Status
 
-from scheduling.agents.work import describe_work
+from scheduling.agents.work import branch_of, describe_work
 from scheduling.api import schemas
-from scheduling.api.auth import CAN_APPROVE, CAN_WRITE, AgentRequest, check_fields
+from scheduling.api.auth import CAN_APPROVE, CAN_READ, CAN_WRITE, AgentRequest, check_fields
 from scheduling.api.cutting import cut_reports
 from scheduling.api.schemas import ERRORS
-from scheduling.api.task_list import list_tasks
+from scheduling.api.task_list import list_all_tasks, list_tasks
 from scheduling.edits import commit
 from scheduling.edits.selections import Switch
+from scheduling.models import Branch
 from scheduling.readers.explain import Explanation, Json
 from scheduling.tasks import flags, moves
 from scheduling.tasks.saving import delete_tasks, save_tasks
@@ -21,7 +22,7 @@ from workflows.locks import consistent_reads
 from workflows.lookup import find_tasks
 from workflows.models import Project
 
-router = Router(tags=["tasks"])
+router = Router(auth=CAN_READ, tags=["tasks"])
 
 TASKS = "/projects/{project}/tasks"
 TASK = TASKS + "/{key}"
@@ -30,6 +31,7 @@ ONE = {200: schemas.TaskDetail, **ERRORS}
 _NO_EVENT_NAME, _NO_NOTE, _NO_VERSION = schemas.EventIn(), schemas.SendBackIn(), schemas.VersionIn()
 
 router.get(TASKS, response={200: schemas.TaskPage, **ERRORS})(list_tasks)
+router.get("/tasks", response={200: schemas.TaskPage, **ERRORS})(list_all_tasks)
 
 
 @router.post(TASKS, response={201: schemas.TaskDetail, **ERRORS}, auth=CAN_WRITE)
@@ -45,6 +47,22 @@ def create_task(request: AgentRequest, project: str, body: schemas.TaskFields) -
 def get_task(request: AgentRequest, project: str, key: str, whole: bool = False) -> Json:
     """With `whole`, no output or note is cut, however large the answer."""
     return _detail(request.auth.project(project), key, whole=whole)
+
+
+@router.get(TASK + "/diff", response={200: schemas.DiffOut, **ERRORS})
+def get_diff(request: AgentRequest, project: str, key: str) -> Json:
+    """The task's code, as it was last reported."""
+    with consistent_reads():
+        [task] = find_tasks(request.auth.project(project), [key])
+        branch = branch_of(task) or Branch()
+    return {
+        "branch": branch.name,
+        "commit": branch.commit or None,
+        "commits": branch.commits,
+        "changed_files": branch.files,
+        "diff": branch.diff,
+        "version": task.version,
+    }
 
 
 @router.patch(TASK, response=ONE, auth=CAN_WRITE)
@@ -153,6 +171,7 @@ def _detail(project: Project, key: str, *, whole: bool = False) -> Json:
         [task] = find_tasks(project, [key])
         explanation = Explanation(project.pk)
         detail = explanation.describe([task])[0] | describe_work(task, explanation.selections)
+    detail["project"] = project.key
     if not whole:
         cut_reports(detail)
     return detail

@@ -2,19 +2,21 @@ import json
 import os
 from argparse import ArgumentTypeError
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.management import BaseCommand, CommandError
-from django.core.serializers.json import DjangoJSONEncoder
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from workflows.exceptions import ManyInvalid, Refused
 
 # Users' text must not drive the terminal.
-_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+_UNSAFE = (*range(32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
+_CONTROLS = {code: "\ufffd" for code in _UNSAFE if chr(code) not in "\n\t"}
+_ESCAPES = {code: f"\\u{code:04x}" for code in _UNSAFE}
+
+
+class Coloured(NamedTuple):
+    text: str
+    style: str  # in rich's words
 
 
 class Command(BaseCommand):
@@ -43,18 +45,42 @@ class Command(BaseCommand):
         self.stdout.write(text.translate(_CONTROLS))
 
     def print_json(self, value: object) -> None:
-        self.stdout.write(json.dumps(value, cls=DjangoJSONEncoder, ensure_ascii=False))
+        text = json.dumps(value, default=_as_django_would, ensure_ascii=False)
+        self.stdout.write(text.translate(_ESCAPES))
+
+    def print_lines(self, lines: Iterable[Coloured]) -> None:
+        """In colour on a terminal. A line may end in CR, as those of a diff do."""
+        coloured = self.stdout.isatty() and not os.environ.get("NO_COLOR")
+        for text, style in lines:
+            body = text.replace("\r\n", "\n").removesuffix("\r").translate(_CONTROLS)
+            if coloured:
+                from rich.style import Style
+
+                body = Style.parse(style).render(body)
+            self.stdout.write(body + ("\r\n" if text.endswith("\r") else "\n"))
 
     def print_table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        from rich import box  # here, as it would slow the start of every other command
+        from rich.console import Console
+        from rich.table import Table
+        from rich.text import Text
+
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for heading in headings:
             table.add_column(heading, overflow="fold")
         for row in rows:
-            table.add_row(*(Text(str(cell).translate(_CONTROLS)) for cell in row))
+            cells = [c if isinstance(c, Coloured) else Coloured(str(c), "") for c in row]
+            table.add_row(*(Text(text.translate(_CONTROLS), style) for text, style in cells))
         console = Console(width=None if self.stdout.isatty() else 200)
         with console.capture() as capture:
             console.print(table)
         self.stdout.write("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def _as_django_would(value: object) -> object:
+    from django.core.serializers.json import DjangoJSONEncoder  # which imports the ORM
+
+    return DjangoJSONEncoder().default(value)
 
 
 def _one_line(text: str) -> str:

@@ -7,6 +7,7 @@ from workflows.models import Project
 
 
 class Scope(models.TextChoices):
+    READ = "read"  # which `work` includes
     WORK = "work"
     WRITE = "write"
     APPROVE = "approve"
@@ -38,6 +39,7 @@ class Token(models.Model):
         related_name="+",
         help_text="The member of a team who made it. It never reaches further than they do.",
     )
+    can_read = models.BooleanField(default=False, db_default=False, help_text="Read, and no more.")
     can_work = models.BooleanField(
         default=True, db_default=True, help_text="Read, claim and report. An agent needs only this."
     )
@@ -74,4 +76,7 @@ class Token(models.Model):
 
     @property
     def scopes(self) -> list[Scope]:
-        return [scope for scope in Scope if getattr(self, scope.field)]
+        scopes = [scope for scope in Scope if getattr(self, scope.field)]
+        if self.can_read and self.can_work:
+            scopes.remove(Scope.READ)
+        return scopes

@@ -50,20 +50,21 @@ class Server:
             host = httpx.URL(self.url).host
         except httpx.InvalidURL as error:
             raise Invalid(f"{self.url}: {error}") from None
+        secure = self.url.startswith("https://")  # or loading the certificates would be wasted
         transport = None
-        if _is_this_machine(host):
-            transport = httpx.HTTPTransport()  # with which httpx ignores HTTP_PROXY and its kin
+        if _is_this_machine(host):  # given one, httpx ignores HTTP_PROXY and its kin
+            transport = httpx.HTTPTransport(verify=secure)
         headers = {"Authorization": f"Bearer {token}"}
-        self._http = httpx.Client(headers=headers, timeout=30, transport=transport)
+        self._http = httpx.Client(headers=headers, timeout=30, verify=secure, transport=transport)
 
     def post(self, path: str, body: Json) -> Json | None:
-        return self._ask("POST", path, body)
+        return self.ask("POST", path, body)
 
     def items(self, path: str) -> list[Json]:
-        page = self._ask("GET", path, None) or {}
+        page = self.ask("GET", path, None) or {}
         return list(page.get("items", []))
 
-    def _ask(self, method: str, path: str, body: Json | None) -> Json | None:
+    def ask(self, method: str, path: str, body: Json | None) -> Json | None:
         try:
             response = self._http.request(method, f"{self.url}/api/v1{path}", json=body)
         except httpx.TransportError as error:

@@ -8,8 +8,10 @@ from scheduling.models import Scope, Token
 from tests.factories import add
 from workflows.models import Change
 
+READS = ["GET /tasks", "GET /tasks/A", "GET /tasks/A/log"]
 ROUTES = {
-    Scope.WORK: ["GET /tasks", "GET /tasks/A", "GET /tasks/A/log", "POST /claims"],
+    Scope.READ: READS,
+    Scope.WORK: [*READS, "POST /claims"],
     Scope.WRITE: [
         "POST /tasks",
         "PATCH /tasks/A",
@@ -28,12 +30,8 @@ ROUTES = {
 def test_beyond_its_scopes_a_token_gets_403(api, scope):
     add(api.project, "A")
     api.secret = issue_token("bot", [api.project], [scope])[1]
-    allowed = [
-        route
-        for routes in ROUTES.values()
-        for route in routes
-        if api(*route.split()).status_code != 403
-    ]
+    every = dict.fromkeys(route for routes in ROUTES.values() for route in routes)
+    allowed = [route for route in every if api(*route.split()).status_code != 403]
     assert allowed == ROUTES[scope]
 
 
@@ -59,6 +57,6 @@ def test_the_command_gives_scopes_and_leaves_a_change(project):
     out = StringIO()
     call_command("token", "shop", "agent", can="work", stdout=out)
     call_command("token", "shop", "script", stdout=out)
-    assert [token.scopes for token in Token.objects.all()] == [[Scope.WORK], list(Scope)]
+    assert [token.scopes for token in Token.objects.all()] == [[Scope.WORK], list(Scope)[1:]]
     made = Change.objects.filter(subject="token", project=project).last()
     assert made.summary == 'Made the token "agent" (work) for shop'

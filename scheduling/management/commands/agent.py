@@ -1,14 +1,12 @@
 import math
-import os
 import shutil
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.management import base
+from scheduling.management import base, client
 from scheduling.runner import tools
-from scheduling.runner.client import Server
 from scheduling.runner.git.messages import check_template
 from scheduling.runner.git.repository import Repository
 from scheduling.runner.git.steps import Workshop
@@ -22,9 +20,8 @@ class Command(base.Command):
     help = "Claim tasks with TICKBOARD_TOKEN, and run CMD for each. Put -- before CMD."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        url = os.environ.get("TICKBOARD_URL") or "http://127.0.0.1:8000"
+        client.add_url(parser)
         option = parser.add_argument
-        option("--url", default=url, metavar="U", help="the server (default: %(default)s)")
         option("--jobs", type=base.positive, default=1, metavar="N", help="tasks at once")
         option("--column", action="append", default=[], metavar="KEY", help="claim only there")
         option("--has", action="append", default=[], metavar="A,B", help="what tasks may need")
@@ -57,7 +54,7 @@ class Command(base.Command):
         option("--commit-message", metavar="TEMPLATE", help="with {key} and {title}")
 
     def handle(self, *, command: list[str], timeout: float | None, **options: Any) -> None:
-        server = Server(options["url"], os.environ.get("TICKBOARD_TOKEN", "").strip())
+        server = client.server_at(options["url"])
         tool = _tool(options["use"], options["price"])
         if tool:
             command = tool.command(command)

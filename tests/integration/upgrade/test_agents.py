@@ -14,7 +14,7 @@ from workflows.models import Project, ProjectConfig, Step, Task, Workflow
 
 
 def test_a_token_keeps_every_scope(upgraded):
-    assert authenticate(SECRET).scopes == tuple(Scope)
+    assert all(map(authenticate(SECRET).can, Scope))
 
 
 def test_the_new_starter_arrives_once_and_deleted_ones_stay_deleted(upgraded):

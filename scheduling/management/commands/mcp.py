@@ -1,0 +1,22 @@
+from importlib.util import find_spec
+from typing import Any
+
+from django.core.management import CommandParser
+
+from scheduling.management import base, client
+from scheduling.remote.tasks import Tasks
+from workflows.exceptions import Refused
+
+
+class Command(base.Command):
+    help = "Serve an assistant over MCP, on standard input and output, with TICKBOARD_TOKEN."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        client.add_url(parser)
+
+    def handle(self, *, url: str, **_: Any) -> None:
+        if find_spec("mcp") is None:
+            raise Refused("it needs the mcp package: run `make install`, or `pip install '.[mcp]'`")
+        from scheduling.remote.assistant import make_server
+
+        make_server(Tasks(client.server_at(url))).run("stdio")

@@ -1,0 +1,145 @@
+from argparse import SUPPRESS, ArgumentParser
+from typing import Any
+
+from django.core.management import CommandParser
+
+from scheduling.management import base, client
+from scheduling.remote import words
+from scheduling.remote.tasks import Name, Tasks
+from scheduling.runner.client import Json
+
+FINISHED_SHOWN = 100
+_DIFF_COLOURS = {
+    "+++": "bold",
+    "---": "bold",
+    "diff ": "bold",
+    "+": "green",
+    "-": "red",
+    "@@": "cyan",
+}
+
+
+class Command(base.Command):
+    help = "List, add, show and approve tasks from any machine, with TICKBOARD_TOKEN."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        client.add_url(parser)
+        verbs = parser.add_subparsers(dest="verb", required=True)
+
+        def verb(name: str, text: str, *positionals: str) -> ArgumentParser:
+            one = verbs.add_parser(name, help=text, description=text)
+            for positional in positionals:
+                one.add_argument(positional, metavar=positional.upper())
+            one.add_argument("--url", default=SUPPRESS, metavar="U", help="the server")
+            one.add_argument("--json", action="store_true", help="print JSON")
+            return one
+
+        option = verb("list", "list tasks, the open ones first").add_argument
+        option("project", nargs="?", metavar="PROJECT", help="default: all of the token's")
+        option("--needs-person", action="store_true", help="only those that wait for a person")
+        option("--label", metavar="L", help="only those that have it")
+        option("-q", metavar="TEXT", help="words of a key, title, label or file")
+        option("--all", action="store_true", help=f"more than {FINISHED_SHOWN} finished tasks")
+        option = verb("add", "add a task", "project", "title").add_argument
+        option("--description", metavar="D")
+        option("--label", action="append", dest="labels", metavar="L", help="may be repeated")
+        option("--priority", metavar="P", help="urgent, high, normal or low")
+        option("--depends-on", action="append", metavar="K", help="may be repeated")
+        option("--needs", action="append", metavar="A,B", help="what its agent must have")
+        verb("show", "say where PROJECT/KEY stands, and why it waits", "task")
+        verb("diff", "print its diff", "task")
+        for acting in (
+            verb("approve", "approve it", "task"),
+            verb("send-back", "have its work done again", "task", "note"),
+            verb("answer", "answer its agent's question", "task", "note"),
+        ):
+            acting.add_argument(
+                "--version",
+                type=base.positive,
+                metavar="N",
+                help="only if it is still as you saw it",
+            )
+
+    def handle(self, *, verb: str, url: str, json: bool, **options: Any) -> None:
+        tasks = Tasks(client.server_at(url))
+        answer: Any
+        if verb == "list":
+            answer = self._find(tasks, options)
+        elif verb == "add":
+            fields = ("title", "description", "labels", "priority", "depends_on", "needs")
+            answer = tasks.add(options["project"], **{name: options[name] for name in fields})
+        else:
+            answer = _about_one(tasks, verb, Name.read(options["task"]), options)
+        if json:
+            self.print_json(answer)
+        elif verb == "list":
+            self._print_list(answer)
+        elif verb == "show":
+            self._print_task(answer)
+        elif verb == "diff":
+            self._print_diff(answer)
+        else:
+            self.say(words.summary(answer))
+
+    def _find(self, tasks: Tasks, options: dict[str, Any]) -> list[Json]:
+        filters = {name: options[name] for name in ("needs_person", "label", "q")}
+        found, _ = tasks.find(options["project"], None, finished=False, **filters)
+        if options["needs_person"]:
+            return found
+        most = None if options["all"] else FINISHED_SHOWN
+        finished, count = tasks.find(options["project"], most, finished=True, **filters)
+        if count > len(finished):
+            self.stderr.write(f"{count - len(finished):,} finished tasks are left out; add --all")
+        return found + finished
+
+    def _print_list(self, found: list[Json]) -> None:
+        if not found:
+            self.say("No task matches.")
+            return
+        rows = []
+        for task in found:
+            state = base.Coloured(words.standing(task), _colour(task))
+            rows.append([Name.of(task), task["title"], task["column"], task["priority"], state])
+        self.print_table(["Task", "Title", "Column", "Priority", "State"], rows)
+
+    def _print_task(self, task: Json) -> None:
+        lines = [base.Coloured(f"{Name.of(task)} {task['title']}", "bold")]
+        for heading, text in words.facts(task):
+            colour = _colour(task) if heading == "State" else ""
+            lines.append(base.Coloured(f"{heading + ':':14}{text}", colour))
+        for heading, text in words.passages(task):
+            lines += [base.Coloured(f"\n{heading}", "bold"), base.Coloured(text, "")]
+        self.print_lines(lines)
+
+    def _print_diff(self, code: Json) -> None:
+        if not code["diff"]:
+            self.stderr.write("No diff has been reported.")
+            return
+        lines = code["diff"].removesuffix("\n").split("\n")
+        self.print_lines(base.Coloured(line, _diff_colour(line)) for line in lines)
+
+
+def _about_one(tasks: Tasks, verb: str, name: Name, options: dict[str, Any]) -> Json:
+    match verb:
+        case "show":
+            return tasks.show(name)
+        case "diff":
+            return tasks.diff(name)
+        case "approve":
+            return tasks.approve(name, options["version"])
+        case "send-back":
+            return tasks.send_back(name, options["note"], options["version"])
+        case _:
+            return tasks.act(name, verb, note=options["note"], version=options["version"])
+
+
+def _colour(task: Json) -> str:
+    if task["finished"]:
+        return "dim"
+    if task["awaiting_approval"] or task["question"] or task["paused"]:
+        return "yellow"
+    return "" if task["waiting"] else "green"
+
+
+def _diff_colour(line: str) -> str:
+    return next((colour for start, colour in _DIFF_COLOURS.items() if line.startswith(start)), "")

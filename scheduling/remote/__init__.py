@@ -1,0 +1,1 @@
+"""A terminal and an assistant as clients of the API. Nothing here needs Django or a database."""
