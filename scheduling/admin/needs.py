@@ -10,6 +10,7 @@ from django.db.models import (
     Count,
     Exists,
     F,
+    IntegerField,
     OuterRef,
     Q,
     QuerySet,
@@ -23,6 +24,7 @@ from django.http import HttpRequest
 from scheduling.admin.board.cards import passing_on
 from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.pages import Head
+from scheduling.admin.tasks.weights import weigh
 from scheduling.models import Branch, Event
 from scheduling.planner.gates import Reason
 from scheduling.readers.attention import tasks_needing_a_person
@@ -80,7 +82,10 @@ class NeedFilter(admin.SimpleListFilter):
 
 def groups(selections: SelectionCache, reach: Reach) -> list[Group]:
     """The first few of each group that has any, in a constant number of queries."""
-    order = ["priority", "entered_at", "id"]
+    urgency = Case(
+        When(group=Reason.APPROVAL.value, then=0), default="priority", output_field=IntegerField()
+    )
+    order = [urgency, F("entered_at"), F("id")]  # approvals go by age alone
     ranked = reach.narrow(_grouped(selections)).annotate(
         rank=Window(RowNumber(), partition_by=F("group"), order_by=order),
         size=Window(Count("id"), partition_by=F("group")),
@@ -94,6 +99,7 @@ def groups(selections: SelectionCache, reach: Reach) -> list[Group]:
         vars(task)["passing_on"] = passing_on(task, *locate(selections.workflows(), task.column_id))
         rows[key].append(task)
         sizes[key] = size
+    weigh(rows[Reason.APPROVAL])
     return [
         Group(key, need, Head(rows[key][: need.most], sizes[key]))
         for key, need in NEEDS.items()

@@ -10,6 +10,8 @@ from django.http import HttpRequest
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import MAX_CHOSEN
 from scheduling.admin.tasks import actions
+from scheduling.admin.tasks.weights import weigh
+from scheduling.planner.gates import Reason
 from scheduling.readers.explain import Explanation
 from workflows.locks import consistent_reads
 from workflows.models import Task, Workflow
@@ -39,10 +41,16 @@ class ExplainedList(CheckedList):
             if not self.result_count:
                 self.result_list = self.queryset.none()  # the count has read all that there is
             self.result_list = _with_relations(self.result_list)
+            if lists_approvals(request):
+                weigh(self.result_list)
             if explained:
                 _explain(project.pk, self.result_list)
         self.seen = actions.carry_versions(self.result_list)
         self.uncounted = self.result_count >= MAX_COUNTED
+
+
+def lists_approvals(request: HttpRequest) -> bool:
+    return request.GET.get("need") == Reason.APPROVAL
 
 
 def _explain(project_id: int, tasks: list[Task]) -> None:

@@ -6,6 +6,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html, format_html_join
+from django.utils.timesince import timesince
 
 from scheduling.admin.common.access import (
     may,
@@ -28,7 +29,8 @@ from scheduling.admin.tasks import actions as task_actions
 from scheduling.admin.tasks import marks
 from scheduling.admin.tasks import page as task_page
 from scheduling.admin.tasks.form import TaskForm
-from scheduling.admin.tasks.listing import BoundedPaginator, ExplainedList
+from scheduling.admin.tasks.listing import BoundedPaginator, ExplainedList, lists_approvals
+from scheduling.flow.units import amount
 from scheduling.readers import search
 from scheduling.tasks.saving import delete_tasks, save_tasks
 from workflows.exceptions import Invalid, Stale
@@ -84,7 +86,23 @@ class TaskAdmin(DeletingAdmin[Task]):
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return ExplainedList
 
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        if lists_approvals(request):
+            return [
+                "key",
+                "headline",
+                "project",
+                "stands_in",
+                "age",
+                "diff_size",
+                "spent",
+                "waiting",
+            ]
+        return list(self.list_display)
+
     def get_ordering(self, request: HttpRequest) -> list[Any]:
+        if lists_approvals(request):
+            return ["entered_at", "id"]
         return list(Task.RELEASE_ORDER) if "column" in request.GET else ["-id"]
 
     @admin.display(description="Title", ordering="title")
@@ -96,6 +114,18 @@ class TaskAdmin(DeletingAdmin[Task]):
             task.title,
             format_html_join(" ", '<span class="tb-tag label">{}</span>', labels),
         )
+
+    @admin.display(description="Age", ordering="-entered_at")
+    def age(self, task: Task) -> str:
+        return timesince(task.entered_at, depth=1)
+
+    @admin.display(description="Diff")
+    def diff_size(self, task: Task) -> str:
+        return str(vars(task)["diff_size"])
+
+    @admin.display(description="Cost", ordering="cost")
+    def spent(self, task: Task) -> str:
+        return amount(task.cost)
 
     @admin.display(description="Column")
     def stands_in(self, task: Task) -> str:

@@ -1,6 +1,7 @@
 import re
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from scheduling.admin.common.pages import url
@@ -144,3 +145,14 @@ def test_each_part_needs_its_own_permission(staff, project):
     assert "shop 1 of 2" in text
     assert "secret" not in text
     assert "robot" not in text
+
+
+@pytest.mark.parametrize("page", ["/admin/", "/admin/workflows/task/?need=approval"])
+def test_approvals_are_listed_oldest_first_with_their_size_and_cost(api, admin_client, page):
+    for key, priority in (("OLDER", "low"), ("NEWER", "urgent")):
+        add(api.project, key, workflow="starter-agent", column="review", priority=priority)
+        diff = "--- a/a\n+++ b/a\n-one\n+two\n+three\n"
+        api.end(api.claim(), commit="c1", changed_files=["a"], diff=diff, cost=7.25)
+    text = admin_client.get(page).text
+    assert text.index("OLDER") < text.index("NEWER")
+    assert (text.count("+2 \N{MINUS SIGN}1 in 1 file"), text.count("7.25")) == (2, 2)
