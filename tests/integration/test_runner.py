@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import httpx
 import psutil
 import pytest
 from django.utils import timezone
@@ -13,9 +14,10 @@ from markdown_it import MarkdownIt
 from scheduling.api.claim_schemas import FinishIn, ProposedTask
 from scheduling.models import Event
 from scheduling.runner import console, results, streak, survey
-from scheduling.runner.client import Server
+from scheduling.runner.client import Lease, Server
 from tests.factories import add, edit, make_project, tick
 from tests.fake_github import fake_github
+from tests.installation import eventually
 from tests.integration.running import runner, work_once
 from workflows import limits
 
@@ -190,3 +192,32 @@ def test_a_claim_and_the_next_stay_within_the_projects_named(api):
     assert api("POST", ending, {"claim_next": only}).json()["next"]["task"]["key"] == "A"
     assert api("POST", "/api/v1/claims", only).status_code == 204
     assert api("POST", "/api/v1/claims").json()["task"]["key"] == "SECOND"
+
+
+def test_a_task_that_splits_itself_waits_for_its_parts(api):
+    result = '{"tasks": [{"title": "Half", "key": "PART"}], "wait": true}'
+    task = run(api, f"""grep -q '"wait": true' && echo '{result}' > "$TICKBOARD_RESULT" """)
+    assert (task["finished"], task["depends_on"]) == (False, ["PART"])
+
+
+def test_only_a_runner_that_has_what_is_needed_gets_the_task(api):
+    add(api.project, "A", column="doing")
+    add(api.project, "B", column="doing", needs=["gpu"])
+    assert runner(api, "true", has=["gpu"], only_needed=True)._claim()["task"]["key"] == "B"
+
+
+def test_a_lease_is_renewed_though_its_log_finds_no_room():
+    stored = []
+
+    def nearly_full(request):
+        if b"Working" in request.content:
+            return httpx.Response(503)
+        stored.append(request.url.path)
+        return httpx.Response(200, json={})
+
+    server = Server("http://127.0.0.1", "token")
+    server._http = httpx.Client(transport=httpx.MockTransport(nearly_full))
+    with Lease(server, {"project": "shop", "lease": "L"}, 1) as lease:
+        lease.log("Working")
+        eventually(lambda: stored, within=10)
+    assert stored[0] == "/api/v1/projects/shop/claims/L/heartbeat"

@@ -62,7 +62,7 @@ class Checks:
         if fault:
             raise NeedsPerson(
                 f"On {repository.base} alone, {fault}\n"
-                f"It fails on {repository.base} without this task, so mend {repository.base}. If "
+                f"The set-up or check fails on {repository.base} without this task. Mend that; if "
                 "it needs what git ignores, such as .venv, give the runner --setup."
             )
 
