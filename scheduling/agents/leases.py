@@ -96,7 +96,7 @@ def record_finish(lease: Lease, report: Report, extras: Extras, *, actor: str) -
     column, done = obligations.column, handed_out(lease, obligations)
     fields = reports.changes_to(task, obligations, done, report)
     if not reports.is_merge_alone(done):  # what a merge brings in is no work of the task's
-        fields |= reports.store_code(task, report.code, report.files)
+        fields = reports.store_code(task, report.code, report.files) | fields
     if "steps_done" in fields and any(step.merges for step in done):
         Branch.objects.filter(task=task).update(merged=True)
     update_tasks([task.pk], **fields)

@@ -18,6 +18,8 @@ from workflows.columns import Kind
 from workflows.definition import StepSpec
 from workflows.models import Task
 
+_OUTRUN = "Its pull request was merged before its latest commit, so a person decides"
+
 
 @dataclass(frozen=True)
 class Code:
@@ -85,6 +87,8 @@ def _finished(obligations: Obligations, done: Sequence[StepSpec]) -> dict[str, A
     approved_merge = is_merge_alone(done) and obligations.task.approved
     if "human-review" in column.trait_names and not approved_merge:
         fields["awaiting_approval"] = True
+    if obligations.merges and obligations.task.approved and not done:
+        fields["awaiting_approval"] = True  # the door refused, and would do so again
     fields["merge_left"] = any(step not in done for step in obligations.merges)
     if fields["merge_left"]:
         return fields
@@ -144,6 +148,8 @@ def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> di
     fields = with_changed_files(task, code.changed_files)
     if not same:
         fields["approved"] = False
+        if task.pr_state == "merged":
+            fields |= {"pr_state": "unrelated", "pr_error": _OUTRUN}
     return fields
 
 

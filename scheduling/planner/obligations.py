@@ -28,9 +28,7 @@ class Obligations:
     @cached_property
     def steps(self) -> list[StepSpec]:
         """Those of its column that are switched on for it."""
-        required = [key for requirement in self.requirements for key in requirement.steps]
-        chosen = steps_chosen(self.selection, self.workflow.id)
-        return self.workflow.steps_in(self.column, chosen, required)
+        return self._steps_in(self.column)
 
     @cached_property
     def merges(self) -> list[StepSpec]:
@@ -71,6 +69,8 @@ class Obligations:
         """Whether its column has a merge that must be done before it leaves, and is not yet."""
         if not self.merges or self.task.cleared:
             return False
+        if self.column.parking and not self.task.planning:
+            return False  # there it is planning, which a person has skipped
         return self.task.merge_left or bool(self.owed)
 
     @property
@@ -113,19 +113,28 @@ class Obligations:
         for key in requirement.steps:
             if key in self.task.steps_done.splitlines():
                 continue
-            step = next((step for step in self.workflow.steps if step.key == key), None)
-            if step is None:
+            if all(step.key != key for step in self.workflow.steps):
                 return f'asks for the step "{key}", which "{self.workflow.name}" lacks'
-            if step.column not in self._columns_ahead:
+            ahead = [step.key for step in self._steps_ahead]
+            if key not in ahead:
                 return f'asks for the step "{key}", which the task has passed without'
+            if any(step.merges for step in self._steps_ahead[: ahead.index(key)]):
+                return f'asks for the step "{key}", which comes only after the merge'
         return ""
 
     @cached_property
-    def _columns_ahead(self) -> list[str]:
-        way = self.workflow.way_from(self.column)
-        for column in self.workflow.columns:
-            if column.id == self.task.bound_for_id:
-                return [each.key for each in self.workflow.way_from(column)]
-        if self.task.cleared or self.task.merge_left:
-            way = way[1:]
-        return [each.key for each in way]
+    def _steps_ahead(self) -> list[StepSpec]:
+        """Those that it has yet to do, in order."""
+        task, workflow = self.task, self.workflow
+        bound_for = [column for column in workflow.columns if column.id == task.bound_for_id]
+        first, *later = workflow.way_from(bound_for[0] if bound_for else self.column)
+        if bound_for or not (task.cleared or task.merge_left):
+            steps = self._steps_in(first)
+        else:
+            steps = [] if task.cleared else self.merges
+        return [*steps, *(step for column in later for step in self._steps_in(column))]
+
+    def _steps_in(self, column: ColumnSpec) -> list[StepSpec]:
+        required = [key for requirement in self.requirements for key in requirement.steps]
+        chosen = steps_chosen(self.selection, self.workflow.id)
+        return self.workflow.steps_in(column, chosen, required)

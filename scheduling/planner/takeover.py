@@ -131,8 +131,8 @@ class RuleBook(Chooser):
     ) -> WorkflowSpec | None:
         """The workflow whose review the task is to owe, now that an agent has reported its files.
 
-        If the report changes what the rules choose, that is the one that it has followed, or the
-        one that they would choose now.
+        If the report changes its workflow or what the rules choose, that is the one that it has
+        followed, or the one that they would choose now.
         """
         if current and not current.rule:
             return None
@@ -140,12 +140,12 @@ class RuleBook(Chooser):
         outgrown = (
             chosen_by and chosen_by.only_files and not self.meets_conditions(chosen_by, after)
         )
-        if not outgrown and self.rule_for(before) is self.rule_for(after):
+        wanted = self.after_change(after, current, by_agent=True)
+        if wanted == current and not outgrown and self.rule_for(before) is self.rule_for(after):
             return None
-        choices = (self.after_change(after, current, by_agent=True), current)
         followed, *others = (
             self.workflows[selection.workflow_id if selection else default_id]
-            for selection in (*choices, self.selection_for(after))
+            for selection in (wanted, current, self.selection_for(after))
         )
         for other in others:
             if other.final_review or len(other.reviews) > len(followed.reviews):

@@ -32,6 +32,7 @@ class Answer:
     wait: timedelta | None = None  # ask nothing more for this long
     limited: bool = False  # a rate limit refused this request
     head: str = ""  # the branch that it comes from
+    tip: str = ""  # of that branch
     base: str = ""  # the one that it goes into
     default_branch: str = ""  # of its repository
 
@@ -42,6 +43,7 @@ class _Repository(BaseModel):
 
 class _Side(BaseModel):
     ref: str = ""
+    sha: str = ""
     repo: _Repository | None = None
 
 
@@ -160,6 +162,7 @@ def _read_pull(response: httpx.Response, redirected: bool) -> Answer:
         moved_to,
         wait=wait,
         head=pull.head.ref,
+        tip=pull.head.sha,
         base=pull.base.ref,
         default_branch=(pull.base.repo or _Repository()).default_branch,
     )

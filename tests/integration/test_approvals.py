@@ -184,3 +184,54 @@ def test_commits_that_nothing_merged_are_told_to_dependents(api, admin_client):
     pages = [f"/admin/workflows/task/{task.pk}/" for task in api.project.tasks.order_by("key")]
     first, second = (admin_client.get(page, follow=True).text for page in pages)
     assert ('id="unmerged"' in first, "not merged" in second) == (True, True)
+
+
+def test_a_report_sheds_no_review_through_a_rule_that_came_after_the_start(api):
+    checking = {"checking": trait("merge"), "merging": trait("merge"), "done": COMPLETE}
+    make_workflow("auto", [merge_step("merging"), "checking"], todo=QUEUE, doing=WIP, **checking)
+    configure(api.project, default_workflow="starter-merge")
+    add(api.project, "A", column="building")
+    claim = api.claim()
+    save_rules(api.project, [RuleSpec("new work", "auto")])
+    api.end(claim, commit="c1", changed_files=["payments.py"])
+    api.end(api.claim())
+    assert (api.claim(), list(waiting(api.project, "A"))) == (None, ["approval"])
+
+
+@pytest.mark.parametrize(("audited_in", "first"), [("doing", ["audit"]), ("later", ["doing"])])
+def test_nothing_is_merged_ahead_of_a_required_step(api, audited_in, first):
+    audit = StepSpec("audit", audited_in, "Audit it.", optional=True, default_on=False)
+    order = [merge_step("doing"), audit]
+    if audited_in == "later":
+        order.insert(0, "doing")
+    make_workflow("own", order, doing=WIP, later=trait("merge"), done=COMPLETE)
+    save_rules(api.project, [RuleSpec("audited", steps=["audit"])])
+    add(api.project, "A", workflow="own")
+    claim = api.claim()
+    assert steps(claim) == first
+    api.end(claim, commit="c1")
+    if audited_in == "later":
+        assert "only after the merge" in describe(api.project, "A")["waiting"][0]["text"]
+        approve(api.project)
+    assert ask(api, api.claim()) == "yes"
+
+
+def test_a_merge_in_a_hold_that_a_person_skips_does_not_strand_the_task(api):
+    landing = [hold("dependency")]
+    make_workflow("own", [merge_step("landing")], doing=WIP, landing=landing, done=COMPLETE)
+    save_rules(api.project, [RISKY])
+    add(api.project, "A", workflow="own", labels=["risky"])
+    api.end(api.claim(), commit="c1")
+    flags.end_planning(api.project, ["A"], actor="lead")
+    drain()
+    assert list(waiting(api.project, "A")) == ["approval"]
+    approve(api.project)
+    assert columns(api.project) == {"A": "done"}
+
+
+def test_a_refused_merge_is_not_handed_out_without_end(api, reviewed):
+    approve(reviewed)
+    claim = api.claim()
+    assert ask(api, claim, "c2") != "yes"
+    api.end(claim)
+    assert (api.claim(), list(waiting(reviewed, "A"))) == (None, ["approval"])

@@ -11,9 +11,20 @@ from django.utils import timezone
 from scheduling.agents.pull_requests import check_all
 from scheduling.readers import github as asking
 from scheduling.tasks import flags, moves
-from tests.factories import add, columns, describe, drain, edit
+from tests.factories import (
+    COMPLETE,
+    REVIEW,
+    WIP,
+    add,
+    columns,
+    describe,
+    drain,
+    edit,
+    make_workflow,
+)
 from tests.fake_github import fake_github
 from workflows.models import ProjectConfig
+from workflows.traits import trait
 
 URL, PULL = "https://github.com/acme/shop/pull/7", "/repos/acme/shop/pulls/7"
 
@@ -176,3 +187,25 @@ def test_a_private_authority_is_named_as_the_cause_and_can_be_trusted(
         assert sweep(reported) == "review"
         reported.tasks.update(pr_checked_at=None)
         assert sweep(reported) == "done"
+
+
+def test_a_merge_of_an_earlier_commit_approves_no_later_one(api, github):
+    add(api.project, "A", workflow="starter-agent", column="building")
+    commits = [{"sha": "c2", "subject": "More"}, {"sha": "c1", "subject": "First"}]
+    api.end(api.claim(), pr_url=URL, branch="work/a", commits=commits)
+    api.end(api.claim())
+    github.forced[PULL] = merged(head={"ref": "work/a", "sha": "c1"})
+    assert sweep(api.project) == "review"
+    assert "merged c1, not its latest commit c2" in said(api.project)
+
+
+def test_a_commit_after_the_merge_is_for_a_person_to_judge(api, github):
+    make_workflow("own", doing=WIP, check=trait("merge"), fixing=WIP, review=REVIEW, done=COMPLETE)
+    add(api.project, "A", workflow="own", column="fixing", pr_url=URL)
+    claim = api.claim()
+    github.forced[PULL] = merged()
+    assert sweep(api.project) == "fixing"
+    api.end(claim, pr_url=URL, commit="c2")
+    assert sweep(api.project) == "review"
+    flags.clear(api.project, ["A"], actor="lead")
+    assert sweep(api.project) == "done"
