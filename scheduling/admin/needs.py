@@ -85,7 +85,7 @@ def groups(selections: SelectionCache, reach: Reach) -> list[Group]:
     urgency = Case(
         When(group=Reason.APPROVAL.value, then=0), default="priority", output_field=IntegerField()
     )
-    order = [urgency, F("entered_at"), F("id")]  # approvals go by age alone
+    order: list[Any] = [urgency, F("entered_at"), F("id")]  # approvals go by age alone
     ranked = reach.narrow(_grouped(selections)).annotate(
         rank=Window(RowNumber(), partition_by=F("group"), order_by=order),
         size=Window(Count("id"), partition_by=F("group")),

@@ -84,7 +84,7 @@ class Tasks:
         try:
             return self._server.ask(method, path, body)
         except Unavailable as error:
-            raise Refused(str(error)) from None
+            raise Refused(f"{error}; is TICKBOARD_URL right, and Tickboard up?") from None
 
 
 def _under(project: str) -> str:
