@@ -144,6 +144,7 @@ def fail(
             fields = {"dropped": True, "retry_at": now + timedelta(seconds=retry_after)}
             error = error or "the agent asked to retry later"
         fields |= reports.store_code(task, code)
+        fields["put_off"] = False  # or the sweep would take this delay for its own, and end it
         update_tasks([task.pk], **fields, last_error=error, needs_mending=needs_person)
         entry = Entry(task.pk, kind, error, task.column.spec(), cost=extras.cost)
         history.record([entry], actor=actor)

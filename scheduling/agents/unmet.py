@@ -58,7 +58,7 @@ def _put_off(alike: QuerySet[Task], why: str) -> bool:
         for column in workflow.columns:
             if column.kind is Kind.WORKING and first_of(Kind.HOLD, workflow.before(column)):
                 working.append(column.id)
-            elif column.kind is Kind.HOLD:
+            elif column.kind is Kind.HOLD and first_of(Kind.WORKING, workflow.after(column)):
                 queues.append(column.id)
     in_vain = Q(put_off=True) | Q(entered_at__lte=now - SILENT_AFTER)
     idle = Candidates(workflows, now).at_work().filter(in_vain, column__in=working) & alike

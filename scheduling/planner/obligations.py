@@ -46,14 +46,17 @@ class Obligations:
     @cached_property
     def why_approval(self) -> str:
         """Why it needs a person's approval, whether or not it has one. "" if it needs none."""
+        for requirement in self.requirements:  # first, as nothing else tells whoever approves
+            if missed := self._step_missed(requirement):
+                return f'the requirement "{requirement.name}" {missed}'
         for workflow in (self.followed, self.workflow):
             if workflow.final_review:
                 return f'"{workflow.name}" has a review by a person'
         if self.merges and self.column.asks_a_person:
             return "its merge stands in a review by a person"
         for requirement in self.requirements:
-            if why := self._asked_by(requirement):
-                return f'the requirement "{requirement.name}" {why}'
+            if requirement.approval:
+                return f'the requirement "{requirement.name}" asks for one'
         chosen_by_a_person = self.selection and not self.selection.rule
         if self.task.owed_review and not chosen_by_a_person:
             return f'the files that an agent reported call for "{self.task.owed_review}"'
@@ -107,9 +110,7 @@ class Obligations:
             return False
         return first_of(Kind.WORKING, workflow.after(column)) is None
 
-    def _asked_by(self, requirement: Requirement) -> str:
-        if requirement.approval:
-            return "asks for one"
+    def _step_missed(self, requirement: Requirement) -> str:
         for key in requirement.steps:
             if key in self.task.steps_done.splitlines():
                 continue

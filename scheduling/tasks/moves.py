@@ -22,7 +22,7 @@ from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits
 from workflows.columns import ColumnSpec, Kind
-from workflows.definition import WorkflowSpec, first_of, locate
+from workflows.definition import StepSpec, WorkflowSpec, first_of, locate
 from workflows.exceptions import Conflict
 from workflows.locks import locked_project
 from workflows.lookup import find_tasks
@@ -60,8 +60,7 @@ def send_back(
             check_versions([task], {key: version})
         selections = SelectionCache()
         workflow, here = locate(selections.workflows(), task.column_id)
-        plans = here.parking and bool(obligations_of(task, selections).steps)
-        there, onward = _way_back(task, workflow, here, plans)
+        there, onward = _way_back(task, workflow, here, obligations_of(task, selections).steps)
         fields: dict[str, Any] = {
             **NOT_AWAITING,
             "approved": False,
@@ -97,17 +96,17 @@ def _count_send_back(task: Task) -> dict[str, Any]:
 
 
 def _way_back(
-    task: Task, workflow: WorkflowSpec, here: ColumnSpec, plans: bool
+    task: Task, workflow: WorkflowSpec, here: ColumnSpec, steps: Sequence[StepSpec]
 ) -> tuple[ColumnSpec, dict[str, Any]]:
     """Where a task that is sent back waits, and the fields that take it on from there."""
     if here.terminal:
         raise Conflict(f"{task.key} is finished; move it to reopen it")
     working = first_of(Kind.WORKING, workflow.before(here))
-    if plans and (task.awaiting_approval or not working):
+    if here.parking and steps and (task.awaiting_approval or not working):
         return here, {**planning.BEGUN}
-    if here.kind is Kind.WORKING and (
-        task.cleared or task.awaiting_approval or task.merge_left or not working
-    ):
+    only_merges = bool(steps) and all(step.merges for step in steps)
+    worked_here = not only_merges and (task.cleared or task.awaiting_approval or task.merge_left)
+    if here.kind is Kind.WORKING and (worked_here or not working):
         return here, {}
     if not working:
         raise Conflict(f'{task.key} is in "{here.name}", with no working column to go back to')

@@ -235,3 +235,25 @@ def test_a_refused_merge_is_not_handed_out_without_end(api, reviewed):
     assert ask(api, claim, "c2") != "yes"
     api.end(claim)
     assert (api.claim(), list(waiting(reviewed, "A"))) == (None, ["approval"])
+
+
+@pytest.mark.parametrize("by", ["person", "agent"])
+def test_a_send_back_from_a_working_column_that_only_merges_goes_back_to_work(api, by):
+    order = ["doing", merge_step("ship")]
+    make_workflow("own", order, todo=QUEUE, doing=WIP, ship=WIP, done=COMPLETE)
+    save_rules(api.project, [RISKY])
+    add(api.project, "A", workflow="own", labels=["risky"], column="doing")
+    api.end(api.claim(), commit="c1")
+    if by == "person":
+        moves.send_back(api.project, "A", "Not so.", actor="lead")
+    else:
+        approve(api.project)
+        api.end(api.claim(), "send-back", note="It conflicts.")
+    drain()
+    assert columns(api.project) == {"A": "doing"}
+
+
+def test_whoever_reviews_is_told_of_a_required_step_that_was_missed(reviewed, admin_client):
+    save_rules(reviewed, [RuleSpec("audited", steps=["security"], approval=True)])
+    page = admin_client.get(f"/admin/workflows/task/{reviewed.tasks.get().pk}/", follow=True).text
+    assert "which the task has passed without" in page

@@ -169,3 +169,23 @@ def test_a_steps_needs_survive_the_set_up_file_and_an_export(api, careful, tmp_p
     assert copy.steps.get().needs == "senior reviewer"
     listed = {w["key"]: w for w in json.loads(api("GET", "/api/v1/workflows").content)["items"]}
     assert listed["copy"]["steps"][0]["needs"] == ["senior reviewer"]
+
+
+def test_work_that_needs_no_more_agent_is_not_put_off_with_the_unmet(api):
+    add(api.project, "BUILT", workflow="starter-release", column="checks", needs=["gpu"])
+    add(api.project, "UNMET", column="doing", needs=["gpu"])
+    drain()
+    api.project.tasks.update(entered_at=timezone.now() - timedelta(minutes=3))
+    put_off_unmet()
+    assert [task.key for task in api.project.tasks.filter(put_off=True)] == ["UNMET"]
+
+
+def test_a_delay_that_an_agent_asked_for_outlasts_the_end_of_an_unmet_need(api):
+    add(api.project, "A", column="doing", needs=["gpu"])
+    api.project.tasks.update(entered_at=timezone.now() - timedelta(minutes=3))
+    put_off_unmet()
+    api.project.tasks.update(retry_at=timezone.now())
+    drain()
+    api.end(api.claim(has=["gpu"]), "fail", retry_after=3600, error="No quota.")
+    put_off_unmet()
+    assert api.project.tasks.get().last_error == "No quota."
