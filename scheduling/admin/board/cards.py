@@ -58,7 +58,9 @@ def passing_on(task: Task, workflow: WorkflowSpec, column: ColumnSpec) -> str:
     target = workflow.following(column)
     if task.bound_for_id:
         target = next((each for each in workflow.columns if each.id == task.bound_for_id), None)
-    verb = "Approve and pass on" if "human-review" in column.trait_names else "Pass on"
+    verb = "Pass on"
+    if not task.approved and (task.approval_asked or "human-review" in column.trait_names):
+        verb = "Approve and pass on"
     return f"{verb} to {target.name}" if target else verb
 
 

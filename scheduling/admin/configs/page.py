@@ -38,8 +38,9 @@ class ConfigView(EditView):
         super().__init__(request, PERMISSION)
         self.config, self.back = config, request.path
         self.form = ConfigForm(request.POST or None, config, also=carried_ids(request))
-        for name in RESERVED:
-            self.form.fields[name].disabled = not self.reach.is_site
+        for name in () if self.reach.is_site else RESERVED:
+            self.form.fields[name].disabled = True
+            self.form.fields[name].help_text = "Set by an operator of the whole site."
         self.changes = Change.objects.filter(subject=Change.Subject.CONFIG, project=config.pk)
         self.missed: dict[str, Any] = {}
 
