@@ -47,13 +47,18 @@ def requirements_in_words(task: Task) -> list[str]:
     return sentences
 
 
-def approval_in_words(task: Task, selections: SelectionCache) -> list[str]:
-    """Who approved what, or else why an approval is owed, and why the last one ended."""
+def approval_in_words(
+    task: Task, selections: SelectionCache, waiting: Sequence[dict[str, Any]]
+) -> list[str]:
+    """Who approved what, or else why the last approval ended.
+
+    And why one is owed, unless the reasons in `waiting` say so.
+    """
     obligations = obligations_of(task, selections)
     if not task.approved and (obligations.column.terminal or not obligations.owed):
         return []
     sentences = []
-    if obligations.owed:
+    if obligations.owed and not any(obligations.owed in wait["text"] for wait in waiting):
         sentences.append(f"A person must approve its work, because {obligations.owed}.")
     latest = task.approvals.last()
     if latest is None:

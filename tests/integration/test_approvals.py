@@ -257,3 +257,12 @@ def test_whoever_reviews_is_told_of_a_required_step_that_was_missed(reviewed, ad
     save_rules(reviewed, [RuleSpec("audited", steps=["security"], approval=True)])
     page = admin_client.get(f"/admin/workflows/task/{reviewed.tasks.get().pk}/", follow=True).text
     assert "which the task has passed without" in page
+
+
+def test_the_page_gives_the_reason_for_an_approval_once(api, quick, admin_client):
+    save_rules(api.project, [RISKY])
+    add(api.project, "A", workflow="quick", labels=["risky"], column="doing")
+    address = f"/admin/workflows/task/{api.project.tasks.get().pk}/change/?refresh=x"
+    before = admin_client.get(address).context["approval"]
+    api.end(api.claim(), commit="c1")
+    assert (len(before), admin_client.get(address).context["approval"]) == (1, [])

@@ -156,3 +156,11 @@ def test_apply_warns_of_a_label_that_looks_like_a_pattern(project, tmp_path, cap
     assert "not_labels" in "".join(capsys.readouterr())
     call_command("dump")
     assert "approval: true" in capsys.readouterr().out
+
+
+def test_the_rules_preview_warns_of_a_label_once(project, admin_client):
+    address = "/admin/workflows/rule/?project=shop"
+    form = {"version": admin_client.get(address).context["version"], "_save": ""}
+    form |= {"rules-TOTAL_FORMS": 1, "rules-INITIAL_FORMS": 0, "rules-0-ORDER": 1}
+    form |= {"rules-0-name": "safe", "rules-0-labels": "!security", "rules-0-approval": "on"}
+    assert admin_client.post(address, form).text.count("is plain text") == 1

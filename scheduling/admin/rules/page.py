@@ -20,7 +20,6 @@ from scheduling.admin.common.pages import url
 from scheduling.admin.rules.forms import Offer, rule_formset
 from scheduling.admin.rules.rows import Row, Rows
 from scheduling.edits import Edit, Preview
-from scheduling.edits.rule_fields import warnings_about
 from scheduling.edits.rules import SetRules, read_rules, rules_version
 from scheduling.teams import visible_to
 from workflows.exceptions import Invalid, NotFound
@@ -110,7 +109,6 @@ class RulesView(EditView):
         for row in rows:
             if "rule" not in row or row["form"]["DELETE"].value():
                 continue
-            yield from warnings_about(row["rule"], self.workflows.values())
             if row.get("shadow"):
                 yield (
                     f"“{row['rule'].name}” would never choose: “{row['shadow'].name}”, above it, "

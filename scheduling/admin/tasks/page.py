@@ -78,7 +78,7 @@ def _standing(task: Task, explanation: Explanation) -> dict[str, Any]:
         "choice": who_chose(task, explanation.selections),
         "needs": obligations_of(task, explanation.selections).needs.splitlines(),
         "requirements": requirements_in_words(task),
-        "approval": approval_in_words(task, explanation.selections),
+        "approval": approval_in_words(task, explanation.selections, card.waiting),
         "parked": parked_columns(resolution.workflow),
     }
     if task.pr_url.lower().startswith(("http://", "https://")):

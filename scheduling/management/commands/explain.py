@@ -22,7 +22,8 @@ class Command(base.Command):
         with consistent_reads():
             explanation, [row] = Explanation(found.pk), find_tasks(found, [task])
             [facts] = explanation.describe([row])
-            owed = requirements_in_words(row) + approval_in_words(row, explanation.selections)
+            owed = requirements_in_words(row)
+            owed += approval_in_words(row, explanation.selections, facts["waiting"])
         if json:
             self.print_json(facts)
             return
