@@ -58,8 +58,9 @@ class Obligations:
             if requirement.approval:
                 return f'the requirement "{requirement.name}" asks for one'
         chosen_by_a_person = self.selection and not self.selection.rule
-        if self.task.owed_review and not chosen_by_a_person:
-            return f'the files that an agent reported call for "{self.task.owed_review}"'
+        switched = chosen_by_a_person and self.followed.id != self.task.owed_in
+        if self.task.owed_review and not switched:
+            return f'no report of an agent takes away the review of "{self.task.owed_review}"'
         return ""
 
     @property

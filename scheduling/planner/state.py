@@ -51,6 +51,7 @@ class TaskState(NamedTuple):
     required: str = ""
     steps_done: str = ""
     owed_review: str = ""
+    owed_in: int | None = None
     approved: bool = False
     approval_asked: bool = False
     merge_left: bool = False

@@ -11,7 +11,13 @@ from hashlib import blake2b
 from typing import NamedTuple, Protocol
 
 from scheduling.planner.choosing import Chooser, Facts, fold_labels
-from scheduling.planner.progress import may_deadlock, reviews_on_the_way, stage, waiting_room
+from scheduling.planner.progress import (
+    has_a_review_to_lose,
+    may_deadlock,
+    reviews_on_the_way,
+    stage,
+    waiting_room,
+)
 from scheduling.planner.state import Snapshot
 from workflows.definition import WorkflowSpec, first_of, locate
 from workflows.records import Selection
@@ -147,10 +153,7 @@ class RuleBook(Chooser):
             self.workflows[selection.workflow_id if selection else default_id]
             for selection in (wanted, current, self.selection_for(after))
         )
-        for other in others:
-            if other.final_review or len(other.reviews) > len(followed.reviews):
-                return other
-        return None
+        return next((other for other in others if has_a_review_to_lose(other, followed)), None)
 
     def rule_behind(self, selection: Selection | None) -> RuleSpec | None:
         """The rule that made this selection, if it still exists."""

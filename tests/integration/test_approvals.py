@@ -17,6 +17,7 @@ from tests.factories import (
     hold,
     make_workflow,
     save_rules,
+    select,
     tick,
     waiting,
 )
@@ -266,3 +267,25 @@ def test_the_page_gives_the_reason_for_an_approval_once(api, quick, admin_client
     before = admin_client.get(address).context["approval"]
     api.end(api.claim(), commit="c1")
     assert (len(before), admin_client.get(address).context["approval"]) == (1, [])
+
+
+def test_a_proposal_that_names_a_workflow_sheds_no_review_until_a_person_chooses(api, quick):
+    configure(api.project, default_workflow="starter-merge")
+    add(api.project, "FIRST", workflow="starter-simple", column="doing")
+    api.end(api.claim(), tasks=[{"key": "A", "title": "More", "workflow": "quick"}])
+    approve(api.project)
+    api.end(api.claim(), commit="c1")
+    assert (list(waiting(api.project, "A")), api.claim()) == (["approval"], None)
+    select(api.project, ["A"], "starter-simple")
+    drain()
+    assert not describe(api.project, "A")["awaiting_approval"]
+
+
+def test_a_choice_of_optional_steps_sheds_no_review_that_is_owed(api, quick):
+    configure(api.project, default_workflow="starter-merge")
+    save_rules(api.project, [RuleSpec("docs", "quick", only_files=["docs/**"])])
+    add(api.project, "A", files=["docs/a.md"], column="doing")
+    api.end(api.claim(), "fail", retry_after=0, commit="c1", changed_files=["src/auth.py"])
+    select(api.project, ["A"], "quick", step_ids=[])
+    drain()
+    assert steps(api.claim()) == ["doing"]

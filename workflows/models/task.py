@@ -134,6 +134,9 @@ class Task(models.Model):
     required = _noted_text("The requirements that apply, as the rules last gave them.")
     steps_done = _noted_text("The keys of the steps that its present work has been through.")
     owed_review = _noted_text("The workflow whose review an agent's report would have shed.")
+    owed_in = models.BigIntegerField(
+        null=True, editable=False, help_text="The id of the workflow that it followed then."
+    )
     approved = _noted_flag("Its latest approval stands.")
     approval_asked = _noted_flag("A tick made it await approval, because it owes one.")
     merge_left = _noted_flag("Of its column's steps, only the merge is still to do.")
