@@ -76,9 +76,11 @@ def planning(board: Board, task: TaskState, here: Place) -> Wait | None:
 
 def approval(board: Board, task: TaskState, here: Place) -> Wait | None:
     why = approval_due(board, task, here)
-    if why or (task.awaiting_approval and not merged(task, here)):
-        return Wait(Reason.APPROVAL, detail=why)
-    return None
+    if not why and (not task.awaiting_approval or merged(task, here)):
+        return None
+    if here.column == here.workflow.final_review and not task.required:
+        return Wait(Reason.APPROVAL)  # where it stands says why
+    return Wait(Reason.APPROVAL, detail=why)
 
 
 def approval_due(board: Board, task: TaskState, here: Place) -> str:

@@ -34,7 +34,7 @@ def test_rules_are_written_reordered_previewed_and_undone(site, page, log_in):  
     old_tab = page.context.new_page()
     old_tab.goto(page.url)
 
-    add_rule(page, "bugs", "starter-kanban", "labels", "bug")
+    add_rule(page, "bugs", "starter-kanban", "any of these labels", "bug")
     follow(page, "Config")
     page.go_back()
     expect(page.get_by_label("Name")).to_have_value("bugs")
