@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     values: Mapping[str, tuple[str, str]] | None = None  # by field, its old and new value
     cost: float | None = None
     imported: bool = False  # a file put it in this column
-    topic: str = ""  # of a warning, such as "stalled"; for listeners, and not stored
+    topic: str = ""  # such as "stalled"; for listeners, and not stored
 
 
 class Stamp(NamedTuple):

@@ -147,6 +147,8 @@ def fail(
         fields["put_off"] = False  # or the sweep would take this delay for its own, and end it
         update_tasks([task.pk], **fields, last_error=error, needs_mending=needs_person)
         entry = Entry(task.pk, kind, error, task.column.spec(), cost=extras.cost)
+        if needs_person and not (task.needs_mending and task.last_error):
+            entry = entry._replace(topic="held up")  # once, and not at each retry
         history.record([entry], actor=actor)
         _show_the_rules(lease, task, fields, actor)
         spending.charge(lease, extras.cost, actor=actor)

@@ -60,6 +60,8 @@ def _may_cause(entry: Entry) -> Kind | None:
             return Kind.PAUSED
         case Event.Kind.WARNING if entry.topic == "stalled":
             return Kind.STALLED
+        case Event.Kind.DEFERRED if entry.topic == "held up":
+            return Kind.STALLED
         case Event.Kind.OUTPUT | Event.Kind.CREATED:
             return Kind.APPROVAL
         case Event.Kind.EDITED if "awaiting_approval" in (entry.values or {}):
@@ -112,6 +114,8 @@ def _detail(kind: Kind, entry: Entry, task: Task) -> str:
     if entry.kind == Event.Kind.FAILED:
         # Not the error itself: a command's output can hold secrets.
         return f"after {task.failures} failures"
+    if entry.kind == Event.Kind.DEFERRED:
+        return "held up by the repository or the runner"
     return entry.text.removeprefix("paused: ")[:MAX_DETAIL]
 
 

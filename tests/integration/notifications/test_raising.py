@@ -93,6 +93,14 @@ def test_a_pause_by_send_backs_is_told_and_one_by_a_person_is_not(api):
     assert (kind, subject, "back" in detail) == ("paused", "shop A: Task A", True)
 
 
+def test_a_task_that_is_held_up_is_told_once_and_without_the_commands_words(api):
+    add(api.project, "A", column="doing")
+    for needs_person in (False, True, True):
+        api.end(api.claim(), "fail", error="A secret", retry_after=0, needs_person=needs_person)
+        tick(api.project, 1)
+    assert notices() == [("stalled", "shop A: Task A", "held up by the repository or the runner")]
+
+
 def test_a_stall_is_told_once():
     stalls = trait("stall-detection", timeoutMs=60_000)
     make_workflow("flow", todo=QUEUE, doing=[WIP, stalls], done=COMPLETE)
