@@ -31,6 +31,7 @@ class Attempt:
     timeout: float | None
     tool: Tool | None = None  # which reads what the command prints
     remarks: list[str] = field(default_factory=list)
+    paid: Json = field(default_factory=dict)  # the command's `cost`, told however the attempt ends
 
     @property
     def claim(self) -> Json:
@@ -61,19 +62,24 @@ class Attempt:
             given, result = Path(folder, "brief"), Path(folder, "result.json")
             given.write_text(brief(claim, result, setting), encoding="utf-8")
             env = variables(claim) | {"TICKBOARD_RESULT": str(result)}
-            ended = self.run(command, cwd, env, given)
+            ended, stopped = self._run(command, cwd, env, given)
             if self.tool:
                 ended = self.tool.read(ended)
-            return results.ending(ended, result, self.remark)
+            ending = results.ending(ended, result, self.remark)
+        self.paid.update(results.cost_of(ending.body))
+        self._raise_if_cut_short(ended, stopped)
+        return ending
 
-    def run(
-        self,
-        command: Sequence[str],
-        cwd: Path | None,
-        env: dict[str, str],
-        stdin: Path = Path(os.devnull),
-    ) -> Exit:
+    def run(self, command: Sequence[str], cwd: Path, env: dict[str, str]) -> Exit:
         """Raise Refused if it cannot start, times out or is interrupted."""
+        ended, stopped = self._run(command, cwd, env, Path(os.devnull))
+        self._raise_if_cut_short(ended, stopped)
+        return ended
+
+    def _run(
+        self, command: Sequence[str], cwd: Path | None, env: dict[str, str], stdin: Path
+    ) -> tuple[Exit, bool]:
+        """How it ended, and whether it was told to."""
         self.raise_if_interrupted()
         if cwd:
             env = env | {"PWD": str(cwd)}
@@ -96,12 +102,13 @@ class Attempt:
             readers=(stdout.add, stderr.add),
             should_stop=should_stop,
         )
-        ended = Exit(status, stdout.text.strip(), stderr.text.strip())
-        if stopped or status:
+        return Exit(status, stdout.text.strip(), stderr.text.strip()), stopped
+
+    def _raise_if_cut_short(self, ended: Exit, stopped: bool) -> None:
+        if stopped or ended.status:
             self.raise_if_interrupted()
         if stopped:
             raise Refused(f"timed out after {self.timeout:g} s\n{ended.last_words}".strip())
-        return ended
 
 
 class _Tail:

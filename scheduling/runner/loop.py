@@ -124,7 +124,7 @@ class Runner:
         try:
             with lease:  # which is renewed for as long as the report has to wait
                 ending = results.with_remarks(self._attempt(attempt), attempt.remarks)
-                ending, answer = self._report(lease, ending)
+                ending, answer = self._report(attempt, ending)
         except LeaseLost as error:
             self.console.say(f"{name}: {error}")
             return None
@@ -136,13 +136,12 @@ class Runner:
             if self.workshop:
                 return self.workshop.do(attempt, self.command)
             return attempt.ask(self.command, attempt.claim["steps"])
-        except LeaseLost:
-            raise
-        except Refused as error:
+        except Refused as error:  # a lost lease too: its report is refused, but its cost counts
             return results.refusal(error)
 
-    def _report(self, lease: Lease, ending: Ending) -> tuple[Ending, Json]:
+    def _report(self, attempt: Attempt, ending: Ending) -> tuple[Ending, Json]:
         """The ending that the server took, and its answer."""
+        lease, ending = attempt.lease, Ending(ending.action, ending.body | attempt.paid)
         going_on = not (self.once or self.stop.is_set() or self.streak.resting)
         if ending.action == "finish" and going_on:
             ending = Ending("finish", ending.body | {"claim_next": self._wanted})
@@ -151,7 +150,7 @@ class Runner:
         except LeaseLost:
             raise
         except Refused as error:  # the command's result was no good
-            ending = results.refusal(error, instead_of=ending)
+            ending = Ending("fail", results.refusal(error).body | attempt.paid)
             return ending, lease.end(ending, self.stop)
 
     def _take_note(self, name: str, ending: Ending) -> None:
@@ -163,13 +162,13 @@ class Runner:
         cause = ": ".join(dict.fromkeys(lines[:1] + lines[-1:]))[:500]
         self.console.say(f"{name}: fail ({cause})")
         if "retry_after" not in ending.body:
-            self._count_failure(name, cause)
+            self._count_failure(name, cause, ending.body.get("retry_later", False))
         elif ending.body.get("retry_later"):  # the command's own word, not the runner's
             self.streak.rest(ending.body["retry_after"])
             self.console.say(f"resting, and claiming nothing for {ending.body['retry_after']} s")
 
-    def _count_failure(self, name: str, cause: str) -> None:
-        rest = self.streak.failed(name)
+    def _count_failure(self, name: str, cause: str, put_off: bool) -> None:
+        rest = self.streak.failed(name, put_off=put_off)
         if rest and not self.once:
             self.console.say(
                 f"the last {FAILED_TASKS} different tasks all failed or were put off, so the fault "

@@ -68,7 +68,7 @@ def ending(ended: Exit, result: Path, warn: Callable[[str], None]) -> Ending:
         body = _known(_read(result), warn)
     except Invalid as error:
         if not ended.status:
-            return refusal(error, instead_of=Ending("finish", {"cost": ended.cost}))
+            return Ending("fail", refusal(error).body | cost_of({"cost": ended.cost}))
         body = {}
     if ended.cost is not None:
         body["cost"] = ended.cost
@@ -87,15 +87,13 @@ def ending(ended: Exit, result: Path, warn: Callable[[str], None]) -> Ending:
     return Ending("send-back", {"note": note} | _only(body, "cost", "tasks"))
 
 
-def refusal(error: Refused, instead_of: Ending | None = None) -> Ending:
-    """The failure to report for an error. What was spent on the attempt is still told."""
+def refusal(error: Refused) -> Ending:
+    """The failure to report for an error."""
     body: Json = {"error": texts.fit(str(error))}
     if isinstance(error, NotNow):
         body["retry_after"] = error.seconds
     if isinstance(error, NeedsPerson):
         body["needs_person"] = True
-    if instead_of:
-        body |= cost_of(instead_of.body)
     return Ending("fail", body)
 
 

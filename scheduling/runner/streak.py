@@ -12,6 +12,7 @@ class Streak:
 
     def __init__(self) -> None:
         self._failed: set[str] = set()
+        self._since_rest: set[str] = set()
         self._rest = 0
         self._resume_at = 0.0
         self._asked_until = 0.0  # no success ends a rest that the command asked for
@@ -20,15 +21,23 @@ class Streak:
     def succeeded(self) -> None:
         with self._lock:
             self._failed.clear()
+            self._since_rest.clear()
             self._rest = 0
             self._resume_at = 0.0
 
-    def failed(self, task: str) -> int:
-        """Returns the seconds of rest that begin now, if any do."""
+    def failed(self, task: str, *, put_off: bool = False) -> int:
+        """Returns the seconds of rest that begin now, if any do.
+
+        Tasks that were put off are first in line after a rest, and nothing ever pauses them. So
+        each may be put off once more for free, or those behind them would never get a turn.
+        """
         with self._lock:
+            for_free = put_off and task in self._failed and task not in self._since_rest
             self._failed.add(task)
-            if len(self._failed) < FAILED_TASKS or self.resting:
+            self._since_rest.add(task)
+            if for_free or len(self._failed) < FAILED_TASKS or self.resting:
                 return 0
+            self._since_rest.clear()
             self._rest = min(self._rest * 2, LONGEST_REST) or FIRST_REST
             self._resume_at = time.monotonic() + self._rest
             return self._rest

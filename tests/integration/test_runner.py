@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import httpx
 import psutil
@@ -15,6 +16,8 @@ from scheduling.api.claim_schemas import FinishIn, ProposedTask
 from scheduling.models import Event
 from scheduling.runner import console, results, streak, survey
 from scheduling.runner.client import Lease, Server
+from scheduling.runner.processes import Launcher
+from scheduling.tasks import flags
 from tests.factories import add, edit, make_project, tick
 from tests.fake_github import fake_github
 from tests.installation import eventually
@@ -100,6 +103,52 @@ def test_a_command_that_puts_off_task_after_task_rests_the_runner(api):
         add(api.project, key, column="doing")
         rests.append((work_once(api, tired)["failures"], tired.streak.resting))
     assert rests == [(0, False), (0, False), (0, True)]
+
+
+def test_tasks_that_are_put_off_keep_no_other_from_its_turn(api, monkeypatch):
+    now = [time.monotonic()]
+    monkeypatch.setattr(streak, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    add(api.project, *"ABCD", column="doing")
+    picky, tried = runner(api, "test $TICKBOARD_TASK = D || exit 75"), ""
+    for _ in range(2):
+        while claim := picky._claim():
+            tried += claim["task"]["key"]
+            with closing(Launcher()) as launcher:
+                picky._work(claim, launcher)
+        now[0] += 61
+        api.project.tasks.update(retry_at=None)
+        tick(api.project)
+    assert (tried[:4], "D" in tried) == ("ABCA", True)
+
+
+def test_twenty_tasks_that_are_always_put_off_are_tried_ever_more_rarely(monkeypatch):
+    now = [0]
+    monkeypatch.setattr(streak, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    record, due, tries = streak.Streak(), dict.fromkeys(map(str, range(20)), 0), 0
+    for now[0] in range(86_400):
+        task = not record.resting and next((key for key in due if due[key] <= now[0]), None)
+        if task:
+            record.failed(task, put_off=True)
+            due[task], tries = now[0] + 60, tries + 1
+    assert (min(due.values()) > 0, tries < 24 * 20) == (True, True)
+
+
+SPEND = """echo '{"cost": 3}' > "$TICKBOARD_RESULT"; echo >&2; exec sleep 600"""
+
+
+def test_a_command_that_times_out_still_tells_its_cost(api):
+    task = run(api, SPEND, timeout=1)
+    assert (task["last_error"], task["cost"]) == ("timed out after 1 s", 3)
+
+
+def test_a_command_that_loses_its_lease_still_tells_its_cost(api, monkeypatch):
+    def pause_once_spent(lease, text):
+        flags.pause(api.project, ["A"], actor="test")
+        lease._renew()
+
+    monkeypatch.setattr(Lease, "log", pause_once_spent)
+    task = run(api, SPEND)
+    assert (task["paused"], task["failures"], task["cost"]) == (True, 0, 3)
 
 
 def test_options_that_can_bring_no_task_are_named(api):

@@ -60,7 +60,11 @@ class Branch:
         if tip != theirs:
             # The command may have rewritten the branch. What somebody else pushed is not lost.
             lease = f"--force-with-lease={self._ref}:{theirs or ''}"
-            self._repository.push(lease, f"{tip}:{self._ref}")
+            try:
+                self._repository.push(lease, f"{tip}:{self._ref}")
+            except GitError:
+                self._repository.fetch()  # a remote that is away is no fault of the work
+                raise
         self._record("pushed", tip)
 
     def _is_the_tasks(self) -> bool:
@@ -121,13 +125,16 @@ class Branch:
                 self._git("config", f"branch.{self.name}.tickboard-{fact}", value)
 
 
+def commits_beyond_base(repository: Repository, tip: str) -> list[Json]:
+    log = ("rev-list", "--no-merges", f"--max-count={texts.MAX_COMMITS}", "--pretty=oneline")
+    lines = repository.git(*log, f"{repository.base_ref}..{tip}", "--").split("\n")
+    commits = [line.partition(" ") for line in lines if line]
+    return [{"sha": sha, "subject": subject[: limits.TITLE]} for sha, _, subject in commits]
+
+
 def describe(repository: Repository, branch: str, tip: str) -> Json:
     """The code, as each ending takes it."""
     git, base = repository.git, repository.base_ref
-    log = ("rev-list", "--no-merges", f"--max-count={texts.MAX_COMMITS}", "--pretty=oneline")
-    commits = [
-        line.partition(" ") for line in git(*log, f"{base}..{tip}", "--").split("\n") if line
-    ]
     span = f"{base}...{tip}"
     changed = git.changed(span)
     names = ("--format=", "--name-only", "--no-renames", "--no-show-signature", "-c")
@@ -137,9 +144,7 @@ def describe(repository: Repository, branch: str, tip: str) -> Json:
         "branch": branch,
         "base": repository.base,
         "commit": tip,
-        "commits": [
-            {"sha": sha, "subject": subject[: limits.TITLE]} for sha, _, subject in commits
-        ],
+        "commits": commits_beyond_base(repository, tip),
         "changed_files": changed[: limits.FILES + 1],
         "history_files": sorted(set(touched) - set(changed))[: limits.FILES + 1],
         "diff": texts.fit_start(diff),

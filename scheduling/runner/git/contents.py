@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from scheduling.runner.git.commands import Git
 
-_MADE = "tickboard-made"
+_MADE, _BEFORE = "tickboard-made", "tickboard-before"
 
 
 def untracked(git: Git) -> set[str]:
@@ -17,7 +17,7 @@ def untracked(git: Git) -> set[str]:
 
 
 def new_files(git: Git) -> set[str]:
-    return untracked(git) - _made(git)
+    return untracked(git) - _read(git, _MADE)
 
 
 @contextmanager
@@ -26,16 +26,23 @@ def not_for_committing(git: Git) -> Iterator[None]:
 
     A link to the checkout's `.venv` is the usual case: the pattern `.venv/` matches no link.
     """
-    before = new_files(git)
+    _write(git, _BEFORE, new_files(git))
     try:
         yield
     finally:
-        git.own_file(_MADE).write_text("\0".join(untracked(git) - before), encoding="utf-8")
+        note_what_was_made(git)
+
+
+def note_what_was_made(git: Git) -> None:
+    """End `not_for_committing`, if it is open. A runner that was killed has left it so."""
+    if git.own_file(_BEFORE).exists():
+        _write(git, _MADE, untracked(git) - _read(git, _BEFORE))
+        git.own_file(_BEFORE).unlink()
 
 
 def stage_work(git: Git) -> None:
     git("add", "--all")
-    if _made(git):
+    if _read(git, _MADE):
         paths = (f"--pathspec-from-file={git.own_file(_MADE)}", "--pathspec-file-nul")
         git.having(GIT_LITERAL_PATHSPECS="1")("rm", "-qf", "--cached", "--ignore-unmatch", *paths)
 
@@ -59,10 +66,12 @@ def _pinned(git: Git, base: str, submodule: str) -> list[str]:
 
 
 def _unpushed(git: Git, pinned: list[str]) -> bool:
-    elsewhere = ("--remotes", "--tags", *pinned)
-    return bool(
-        git("rev-list", "-1", "--ignore-missing", "HEAD", "--branches", "--not", *elsewhere)
-    )
+    only_here = ("rev-list", "-1", "--ignore-missing", "HEAD", "--branches", "--not", "--remotes")
+    if not git(*only_here, *pinned):
+        return False
+    # Only the remote can say which tags are its own.
+    theirs = git.online().run("ls-remote", "-q", "--heads", "--tags").stdout.split()[::2]
+    return bool(git(*only_here, *pinned, *theirs))
 
 
 def _submodules(git: Git) -> list[str]:
@@ -72,8 +81,12 @@ def _submodules(git: Git) -> list[str]:
     return [name for name in names if (git.folder / name / ".git").exists()]
 
 
-def _made(git: Git) -> set[str]:
-    record = git.own_file(_MADE)
+def _write(git: Git, name: str, paths: set[str]) -> None:
+    git.own_file(name).write_text("\0".join(paths), encoding="utf-8")
+
+
+def _read(git: Git, name: str) -> set[str]:
+    record = git.own_file(name)
     if not record.exists():
         return set()
     return set(record.read_text(encoding="utf-8").split("\0")) - {""}

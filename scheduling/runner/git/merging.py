@@ -121,12 +121,14 @@ class Merge:
         if checkout is None:
             return
         git = self.repository.git.at(checkout)
-        uncommitted = git.changed("HEAD") + git.paths("ls-files", "--others", "--exclude-standard")
+        uncommitted = git.changed("--ignore-submodules", "HEAD")  # which a merge does not touch
+        uncommitted += git.paths("ls-files", "--others", "--exclude-standard")
         in_the_way = set(uncommitted) & set(git.changed(base, merged)) & set(git.changed(merged))
         if in_the_way:
-            raise NotNow(
+            raise NeedsPerson(
                 f"the merge waits for you to commit or stash {listed(sorted(in_the_way))} "
-                f"in {checkout}"
+                f"in {checkout}",
+                seconds=30,
             )
 
     def _advance(self, base: str, merged: str) -> bool:
@@ -144,7 +146,7 @@ class Merge:
             if repository.remote:
                 advice = "A protected branch takes pull requests, as in the workflow starter-pr."
                 raise NeedsPerson(f"{advice}\n{error}", seconds=300) from error
-            raise NotNow(str(error)) from error
+            raise
         return True
 
     def _fast_forward(self, commit: str) -> None:

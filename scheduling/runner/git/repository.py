@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 from scheduling import texts
 from scheduling.runner.git.commands import Git, GitError
 from scheduling.runner.git.locks import locked
-from scheduling.runner.results import NotNow
+from scheduling.runner.results import NeedsPerson
 from workflows.exceptions import Invalid
 
 PREFIX = "tickboard/"
@@ -128,7 +128,7 @@ class Repository:
                 options = ("-q", "--prune", "--no-write-fetch-head", "--no-recurse-submodules")
                 self.git.online()("fetch", *options, self.remote, *specs)
         except GitError as error:
-            raise NotNow(str(error)) from error
+            raise NeedsPerson(str(error)) from error
 
     def push(self, *args: str) -> None:
         """An error ends with the remote's own words, since a task's card shows the last line."""

@@ -18,10 +18,10 @@ from scheduling.runner.git.messages import Messages
 from scheduling.runner.git.repository import Repository, branch_for
 from scheduling.runner.git.worktree import Worktree
 from scheduling.runner.results import NeedsPerson, NotNow
-from scheduling.texts import one_line
+from scheduling.texts import MAX_COMMITS, one_line
 from workflows import limits
 from workflows.definition import Action
-from workflows.exceptions import LeaseLost, Refused
+from workflows.exceptions import Refused
 
 _SETTING = """\
 You are in a git worktree of this task's own, on the branch `{branch}`. Stay on it.
@@ -74,6 +74,8 @@ class Workshop:
         try:
             with repository.lock(work.branch.name, attempt.raise_if_interrupted):
                 return work.do(command)
+        except GitError as error:  # not over the command's work, so no new attempt would mend it
+            raise NeedsPerson(str(error)) from error
         finally:
             with suppress(GitError):
                 branches.tidy(repository)
@@ -100,33 +102,36 @@ class _Work:
         branch, tip = self._find_code()
         if actions == {Action.MERGE} and not prompts:
             return self._merge_reported(branch, tip)
-        if prompts or not actions:
-            built = self._build(command, prompts, tip)
-        else:
-            built = Ending("finish", {"output": ""} | self._publish(tip or self._fresh_start()))
+        if actions and not prompts:
+            return self._act({"output": ""} | self._publish(tip or self._fresh_start()), actions)
+        built = self._build(command, prompts, tip)
         unfinished = built.body.get("question") or built.body.get("wait")
         if built.action != "finish" or unfinished or not actions:
             return built
-        return self._act(built, actions)
+        if Action.MERGE in actions and built.body.get("needs_approval"):
+            return self._asking(built.body, "The agent asked for approval.")
+        try:
+            return self._act(built.body, actions)
+        except (GitError, NotNow) as error:
+            if isinstance(error, NotNow) and not error.seconds:
+                raise
+            # To put it off would run the command again each time, at its cost and without end.
+            body = built.body | {"output": f"{built.body['output']}\n\n{error}".strip()}
+            return self._asking(body, "The repository or the runner holds it up; see the report.")
 
-    def _act(self, built: Ending, actions: set[Action]) -> Ending:
+    def _asking(self, body: Json, why: str) -> Ending:
+        question = f"{why} Answer to have {self.branch.name} tried again."
+        return Ending("finish", body | {"question": question, "needs_approval": False})
+
+    def _act(self, body: Json, actions: set[Action]) -> Ending:
         """Do the runner's own steps, with the commit that this attempt has published."""
-        name, body = self.branch.name, built.body
-        if Action.MERGE in actions and body.get("needs_approval"):
-            question = f"The agent asked for approval. Answer to have {name} tried again."
-            return Ending("finish", body | {"question": question, "needs_approval": False})
+        name = self.branch.name
         for action, act in [(Action.PULL_REQUEST, self._propose), (Action.MERGE, self._merge)]:
             if action not in actions:
                 continue
-            try:
-                ending = act(name, body["commit"])
-            except LeaseLost:
-                raise
-            except Refused as error:
-                ending = results.refusal(error)
+            ending = act(name, body["commit"])
             if ending.action != "finish":
-                code = self._describe(name, body["commit"])
-                return Ending(ending.action, ending.body | code | results.cost_of(body))
+                return Ending(ending.action, ending.body | self._describe(name, body["commit"]))
             output = f"{body['output']}\n\n{ending.body['output']}".strip()
             body = body | ending.body | {"output": output}
         return Ending("finish", body)
@@ -174,6 +179,7 @@ class _Work:
             commit = self._reported_commit()
             if commit and branch == self.branch.name:
                 self.branch.pin(commit)
+                self._refuse_what_was_not_shown(commit)
         if commit:
             return self._merge(branch, commit)
         self._refuse_if_elsewhere()
@@ -185,6 +191,19 @@ class _Work:
             f"there is no branch {self.task['branch'] or branch} to merge in "
             f"{self.repository.git.folder}; build the task with --worktree, or report its `branch`"
         )
+
+    def _refuse_what_was_not_shown(self, commit: str) -> None:
+        """The task's page leaves out what the base had at the time, which this base may lack."""
+        shown = {each["sha"] for each in self.task["commits"]}
+        if len(shown) == MAX_COMMITS or self.repository.has_merged(commit):
+            return
+        for each in branches.commits_beyond_base(self.repository, commit):
+            if each["sha"] not in shown:
+                raise NeedsPerson(
+                    f"not merged: {self.repository.base} would also gain {each['sha'][:12]} "
+                    f"({each['subject']}), which the task never showed. Give the runner the --base "
+                    "that the task was built on, or send the task back."
+                )
 
     def _merge(self, branch: str, commit: str) -> Ending:
         merge = Merge(
@@ -235,7 +254,7 @@ class _Work:
         except Refused as error:
             if ending.action == "fail":
                 return ending
-            return results.refusal(error, instead_of=ending)
+            return results.refusal(error)
         if ending.action == "finish":
             code |= self._files(ending.body, tip)
         return Ending(ending.action, ending.body | code)

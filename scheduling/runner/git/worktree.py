@@ -7,7 +7,6 @@ from scheduling.runner.git import contents
 from scheduling.runner.git.commands import GitError, listed
 from scheduling.runner.git.messages import Messages
 from scheduling.runner.git.repository import Repository
-from scheduling.runner.results import NotNow
 
 _MARKER = re.compile(rb"^>>>>>>> ", re.MULTILINE)
 
@@ -87,10 +86,11 @@ class Worktree:
         if self.exists:
             # No git of ours can be running here, so this is from one that was killed.
             self.git.own_file("index.lock").unlink(missing_ok=True)
+            contents.note_what_was_made(self.git)
             return
         elsewhere = self.repository.checkout_of(self.branch)
         if elsewhere:
-            raise NotNow(f"{self.branch} is checked out in {elsewhere}; switch that to another")
+            raise GitError(f"{self.branch} is checked out in {elsewhere}; switch that to another")
         if self.repository.git.commit_of(f"refs/heads/{self.branch}"):
             self.repository.add_worktree(self.path, self.branch)
         else:

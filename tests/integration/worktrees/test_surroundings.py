@@ -1,8 +1,12 @@
 """Hooks, submodules and installed packages: no work is lost, and no task blamed for them."""
 
+import subprocess
+import sys
+
 import pytest
 
 from scheduling.readers.attention import tasks_needing_a_person
+from tests.factories import COMPLETE, QUEUE, WIP, add, make_workflow
 from tests.integration.running import (
     add_submodule,
     assert_nothing_left,
@@ -11,8 +15,10 @@ from tests.integration.running import (
     git,
     program,
 )
+from workflows.definition import StepSpec
 
 WRITE = "echo mine > new.txt"
+COMMIT = "echo 1 > a; git add a; git commit -qm A"
 LINK = 'ln -s "$TICKBOARD_REPO/.venv" .venv'
 
 
@@ -99,11 +105,13 @@ def test_a_flaky_check_is_tried_again(tmp_path, step, task, retries, column):
 @pytest.mark.parametrize(
     ("script", "kept"),
     [
-        ("cd lib; echo 1 > a; git add a; git commit -qm A", "lib/a"),
-        ("cd lib; echo 1 > a; git add a; git commit -qm A; cd ..; git commit -qam B", "lib/a"),
+        (f"cd lib; {COMMIT}", "lib/a"),
+        (f"cd lib; {COMMIT}; cd ..; git commit -qam B", "lib/a"),
         ("echo 1 > lib/shared.txt", "lib/shared.txt"),
         ("echo 1 > lib/a", "lib/a"),
-        ("git init -q sub; cd sub; echo 1 > a; git add a; git commit -qm A", "sub/a"),
+        (f"git init -q a; cd a; {COMMIT}; git tag v1; cd ..; git add a", "a/a"),
+        (f"cd lib; {COMMIT}; git tag v1", "lib/a"),
+        (f"git init -q sub; cd sub; {COMMIT}", "sub/a"),
     ],
 )
 def test_work_in_an_inner_repository_fails_the_step_and_stays(repo, step, task, script, kept):
@@ -130,3 +138,63 @@ def test_a_submodule_follows_the_base_and_is_not_turned_back(repo, step, task):
     git(repo / "lib", "pull")
     git(repo, "commit", "-am", "Update lib")
     assert step("test -e lib/newer.txt")["files"] == ["new.txt"]
+
+
+def test_a_submodule_may_move_to_a_tag_of_its_remote_that_is_on_no_branch(repo, step, task):
+    source = add_submodule(repo, "lib")
+    git(source, "switch", "--detach")
+    commit(source, "fix.txt", "1\n")
+    git(source, "tag", "-am", "Release", "v2")
+    git(source, "switch", "main")
+    assert step("cd lib; git checkout -q v2")["column"] == "merge"
+
+
+def test_a_submodule_that_lags_in_your_checkout_holds_up_no_merge(api, repo, step, task):
+    source = add_submodule(repo, "lib")
+    for key in "BC":
+        commit(source, key, "1\n")
+        step("cd lib; git pull -q origin main")
+        assert step()["column"] == "done"
+        add(api.project, key, workflow="flow")
+
+
+@pytest.mark.parametrize("hook", ["post-checkout", "commit-msg"])
+def test_what_git_refuses_the_runner_needs_a_person_and_is_no_failure(repo, step, task, hook):
+    step(WRITE)
+    program(repo / ".git/hooks" / hook, "echo Not so; exit 1")
+    waiting = step()
+    assert (waiting["failures"], waiting["last_error"].endswith("Not so")) == (0, True)
+    assert list(tasks_needing_a_person()) == [task]
+    (repo / ".git/hooks" / hook).unlink()
+    assert step()["column"] == "done"
+
+
+def test_a_remote_that_goes_away_is_no_failure(origin, step, task):
+    for script in (f"{WRITE}; mv '{origin}' '{origin}.away'", "exit 9"):
+        assert step(script, remote="origin")["failures"] == 0
+        assert list(tasks_needing_a_person()) == [task]
+    origin.with_suffix(".git.away").rename(origin)
+    assert step("true", remote="origin")["files"] == ["new.txt"]
+
+
+def test_a_command_is_not_paid_again_and_again_for_a_merge_that_is_held_up(api, repo, step):
+    steps = ["doing", StepSpec("merge", "doing", "Merge.", action="merge")]
+    make_workflow("quick", steps, todo=QUEUE, doing=WIP, done=COMPLETE)
+    add(api.project, "A", workflow="quick")
+    held = step(f"{WRITE}; echo Built.", check="echo No compiler; exit 1")
+    api.project.tasks.update(retry_at=None)
+    assert (api.claim(), held["failures"]) == (None, 0)
+    assert all(words in held["outputs"][0]["text"] for words in ("Built.", "No compiler"))
+    api("POST", "/tasks/A/answer", {"note": "Mended."})
+    assert (step("true")["column"], "new.txt" in files_on(repo)) == ("done", True)
+
+
+def test_what_a_setup_made_is_not_committed_though_its_runner_was_killed(repo, step, task):
+    step(f"{WRITE}; exit 1")
+    killed = (
+        "import os, pathlib; from scheduling.runner.git import commands, contents\n"
+        "with contents.not_for_committing(commands.Git(pathlib.Path.cwd())):\n"
+        "    open('.env', 'w').close(); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", killed], cwd=f"{repo}.worktrees/shop/A", check=True)
+    assert step("test -e .env && touch more.txt")["files"] == ["more.txt", "new.txt"]
