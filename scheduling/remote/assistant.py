@@ -139,6 +139,17 @@ class Tools:
         return words.summary(task)
 
 
+class _StrictServer(MCPServer):
+    """The SDK drops an argument that a tool lacks, and would report a misspelt edit as done."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := sorted(arguments.keys() - known)):
+                raise ToolError(f'no argument "{unknown[0][:50]}" (there are: {", ".join(known)})')
+        return await super().call_tool(name, arguments, context)
+
+
 def make_server(tasks: Tasks) -> MCPServer:
     """With the tools that the token's scopes allow."""
     tools = Tools(tasks)
@@ -150,7 +161,7 @@ def make_server(tasks: Tasks) -> MCPServer:
             tools.clear_task, tools.move_task,
         ],
     }  # fmt: skip
-    server = MCPServer("tickboard", instructions=_INSTRUCTIONS, log_level="WARNING")
+    server = _StrictServer("tickboard", instructions=_INSTRUCTIONS, log_level="WARNING")
     for scope in tasks.scopes():
         for tool in by_scope.get(scope, ()):
             hints = ToolAnnotations(

@@ -89,6 +89,9 @@ def test_an_assistant_gets_the_tools_that_its_token_allows(site, lead):
                 return result.is_error, result.content[0].text
 
             assert "shop/2 is in" in (await call("add_task", title="Next", labels=["a"]))[1]
+            failed, why = await call("add_task", title="Later", dependencies=["2"])
+            assert failed
+            assert 'no argument "dependencies"' in why
             assert "Paused" in (await call("edit_task", key="2", paused=True))[1]
             assert (await call("list_tasks", needs_person=True))[1].count("shop/") == 2
             _, diff = await call("task_diff", key="1")
