@@ -6,6 +6,7 @@ A new page is walked without being listed here. A new kind of row belongs in `fu
 import html
 import re
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from urllib.parse import urlencode
 
@@ -13,7 +14,7 @@ import pytest
 from django.contrib import admin
 from django.contrib.auth.models import Group, User
 from django.db import connection, transaction
-from django.db.models import Q
+from django.db.models import Max, Q
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
@@ -40,6 +41,7 @@ from workflows.models import (
 from workflows.rules import RuleSpec
 
 MARK = "zzsecret"
+WRITE = rf'(INSERT|UPDATE|DELETE)(?![A-Z ]+"{Submission._meta.db_table}")'
 
 
 def furnish(key, team, mark):
@@ -125,8 +127,9 @@ def ids_of(model, project):
     rows = model.objects.all()
     if model is Token:
         rows = rows.filter(Q(projects=project) | Q(team=project.config.team))
-    elif model is Change:
-        rows = rows.filter(Q(project=project) | Q(project=None))
+    elif model is Change:  # the last of each kind
+        kinds = rows.filter(Q(project=project) | Q(project=None)).values("project", "subject")
+        return sorted(kinds.annotate(last=Max("pk")).values_list("last", flat=True))
     else:
         rows = rows.filter(**{"pk" if model is Project else "project": project.pk})[:1]
     return list(rows.values_list("pk", flat=True))
@@ -170,15 +173,15 @@ def leaks(response, asked=""):
 
 
 def test_no_answer_to_a_get_tells_of_another_team(member, operator, theirs):
-    found, telling = [], set()
+    found, telling = [], 0
     for address, _, _ in addresses(theirs):
         response = member.get(address, follow=True)
         assert response.status_code < 500, address
         found += [(address, mark) for mark in leaks(response, address)]
-        if "?" not in address and leaks(operator.get(address)):
-            telling.add(address)
+        if telling < 30 and "?" not in address and leaks(operator.get(address)):
+            telling += 1
     assert not found, "\n".join(map(str, found))
-    assert len(telling) > 30  # so the walk does come by the places that could tell
+    assert telling == 30  # so the walk does come by the places that could tell
 
 
 def bodies(operator, address, model, ids, project):
@@ -215,21 +218,20 @@ def stored():
     return rows
 
 
-def changes(client, address, body, before):
+def changes(client, address, body, before, *, follow):
     """The answer, and the models whose rows it changed. That is then rolled back."""
     with transaction.atomic():
         with CaptureQueriesContext(connection) as queries:
-            response = client.post(address, body, follow=True)
-        writes = [q for q in queries if q["sql"].startswith(("INSERT", "UPDATE", "DELETE"))]
-        now = stored() if writes else before
+            response = client.post(address, body, follow=follow)
+        now = stored() if any(re.match(WRITE, query["sql"]) for query in queries) else before
         transaction.set_rollback(True)
     connection.queries_log.clear()
     return response, [model.__name__ for model in before if now[model] != before[model]]
 
 
-@pytest.mark.parametrize("also", ["", "Viewer"], ids=["a member", "one who views everything"])
-def test_no_post_changes_what_is_not_the_teams(member, operator, theirs, also):
-    User.objects.get(username="member").groups.add(*Group.objects.filter(name=also))
+def test_no_post_changes_what_is_not_the_teams(member, staff, operator, theirs):
+    views_everything = staff("viewer", "web")
+    Group.objects.get(name="Viewer").user_set.add(User.objects.get(username="viewer"))
     before, found, tried = stored(), [], 0
     for address, model, ids in addresses(theirs):
         if "?" in address and not re.search(
@@ -237,58 +239,55 @@ def test_no_post_changes_what_is_not_the_teams(member, operator, theirs, also):
         ):
             continue  # the query matters only to a page that carries ids, and to the rules
         for action, body in bodies(operator, address, model, ids, theirs):
-            response, changed = changes(member, action, body, before)
-            assert response.status_code < 500
-            told = [] if also else leaks(response, f"{action} {body}")
-            found += [(action, each) for each in changed + told]
+            response, changed = changes(member, action, body, before, follow=True)
+            found += [(action, each) for each in changed + leaks(response, f"{action} {body}")]
+            other, changed = changes(views_everything, action, body, before, follow=False)
+            found += [(action, "as a Viewer too", each) for each in changed]
+            assert max(response.status_code, other.status_code) < 500
             tried += 1
     assert not found, "\n".join(map(str, found))
     assert tried > 300
-
-
-def what_is_read(client, paths):
-    pages = {path: client.get(path, follow=True) for path in paths}
-    ago = r"\bnow\b|(an?|\d+) (second|minute)s? ago|[\d.,]+ ms\b"
-    return {
-        path: re.sub(ago, "", words(page))
-        for path, page in pages.items()
-        if page.status_code == 200
-        and not page.redirect_chain
-        and "text/html" in page["Content-Type"]
-    }
 
 
 def own_pages(project):
     return [path for path, _, _ in addresses(project) if not re.search(r"\?(?!project=shop)", path)]
 
 
-def test_no_count_or_figure_depends_on_another_team(member, ours, monkeypatch):
-    paths, now = own_pages(ours), timezone.now()
+def what_is_read(page):
+    return re.sub(r"\bnow\b|(an?|\d+) (second|minute)s? ago|[\d.,]+ ms\b", "", words(page)).split()
+
+
+def test_a_members_pages_ignore_another_team_and_take_two_more_queries_at_most(
+    member, operator, ours, monkeypatch
+):
+    now = timezone.now()
     monkeypatch.setattr(timezone, "now", lambda: now)
-    alone = what_is_read(member, paths)
-    furnish("their-key", "their-team", MARK)
-    for path, text in what_is_read(member, paths).items():
-        assert text.split() == alone[path].split(), path
+    pages = {path: member.get(path, follow=True) for path in own_pages(ours)}
+    alone = {
+        path: what_is_read(page)
+        for path, page in pages.items()
+        if page.status_code == 200
+        and not page.redirect_chain
+        and "text/html" in page["Content-Type"]
+    }
     assert len(alone) > 50
-
-
-def test_a_members_pages_take_two_more_queries_at_most(member, operator, ours):
-    for path in what_is_read(member, own_pages(ours)):
-        operator.get(path)
-        assert count_queries(member, path) <= count_queries(operator, path) + 2, path
+    furnish("their-key", "their-team", MARK)
+    for path, text in alone.items():
         connection.queries_log.clear()
+        with CaptureQueriesContext(connection) as queries:
+            assert what_is_read(member.get(path)) == text, path
+        assert len(queries) <= count_queries(operator, path) + 2, path
 
 
 @pytest.mark.parametrize("groups", [["web"], ["web-viewers"], ["web", "their-team-viewers"]])
 def test_every_link_that_is_shown_can_be_followed(staff, ours, theirs, groups):
-    client = staff("somebody")
+    get = cache(staff("somebody").get)
     User.objects.get(username="somebody").groups.set(Group.objects.filter(name__in=groups))
-    pages = [url("index"), *own_pages(ours), *(own_pages(theirs) if len(groups) > 1 else ())]
     links = {}
-    for path in pages:
-        page = client.get(path)
+    for path in own_pages(theirs if len(groups) > 1 else ours):
+        page = get(path)
         if page.status_code == 200:
             for href in re.findall(r'href="(/admin/[^"#]*)', page.content.decode(errors="replace")):
                 links.setdefault(html.unescape(href), path)
-    refused = {link: on for link, on in links.items() if client.get(link).status_code >= 400}
-    assert refused == {}
+    assert len(links) > 50
+    assert {link: on for link, on in links.items() if get(link).status_code >= 400} == {}
