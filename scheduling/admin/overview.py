@@ -17,6 +17,7 @@ from scheduling.models import Lease, Pulse, Target, Token
 from scheduling.monitoring.unattended import unattended_projects
 from scheduling.planner.gates import Reason
 from scheduling.planner.routing import Offer
+from scheduling.readers.attention import tasks_needing_a_person
 from scheduling.readers.offers import offers_in
 from scheduling.teams import Reach, visible_to
 from scheduling.tick.snapshot import open_column_ids
@@ -97,15 +98,16 @@ def _needs(cache: SelectionCache, reach: Reach) -> dict[str, Any]:
         "drawn_after": latest_event_id(),
         "groups": needs.groups(cache, reach),
         "failures": Head.of(tasks.filter(FAILED), MAX_SHOWN),
-        "blockers": _blockers(tasks, reach),
+        "blockers": _blockers(tasks & tasks_needing_a_person(cache), reach),
     }
 
 
-def _blockers(unfinished: QuerySet[Task], reach: Reach) -> Head:
+def _blockers(needing: QuerySet[Task], reach: Reach) -> Head:
+    """Those of the last full ticks, but for any that a person has seen to since."""
     pulses = Pulse.objects.exclude(project=None).exclude(blocker_rows=[]).only("blocker_rows")
     pulses = reach.narrow(pulses)
     blockers = sorted((b for pulse in pulses for b in pulse.blockers), key=lambda b: -b.blocks)
-    tasks = unfinished.in_bulk([blocker.task_id for blocker in blockers[:MAX_SHOWN]])
+    tasks = needing.in_bulk([blocker.task_id for blocker in blockers[:MAX_SHOWN]])
     rows = [
         (tasks[b.task_id], b.blocks, " and ".join(_NEEDS.get(need, need) for need in b.needs))
         for b in blockers[:MAX_SHOWN]

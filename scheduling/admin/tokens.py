@@ -142,7 +142,12 @@ class TokenAdmin(DeletingAdmin[Token]):
     def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
         projects = form.cleaned_data.get("projects", [])
         if change and "projects" in form.changed_data:
-            _check_scopes(request, obj, projects)
+            reach = _check_scopes(request, obj, projects) & self.reach(request, "change")
+            if not (reach.is_site or obj.owner or set(projects) <= set(obj.projects.all())):
+                raise Invalid(  # it would go on serving that project after they have left its team
+                    "only an operator of the whole site can add a project to this token; "
+                    "make one of your own"
+                )
         if not change:
             reach = _check_scopes(request, obj, projects) & self.reach(request, "add")
             owner = None if reach.is_site else request.user
@@ -161,5 +166,5 @@ class TokenAdmin(DeletingAdmin[Token]):
         made = "That token was made already, and its secret is shown only once."
         repeats.answer_repeats_with(request, url("scheduling_token_changelist"), made)
         title, address = f"Token for {obj}", request.build_absolute_uri("/").rstrip("/")
-        context = {"opts": self.opts, "secret": obj.secret, "address": address}
+        context = {"opts": self.opts, "token": obj, "secret": obj.secret, "address": address}
         return page(request, "scheduling/token.html", title, **context)

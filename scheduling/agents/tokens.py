@@ -101,16 +101,20 @@ def revoke(tokens: QuerySet[Token], *, actor: str = "a program") -> int:
 
 def _record(token: Token, verb: str, actor: str) -> None:
     projects = list(token.reached() if token.team else token.projects.all())
+    # A team sees no change without a project, so its own token has one for each.
+    parts = [[project] for project in projects] if token.team or token.owner else []
+    Change.objects.bulk_create(_change(token, verb, actor, part) for part in parts or [projects])
+
+
+def _change(token: Token, verb: str, actor: str, projects: list[Project]) -> Change:
     reach = ", ".join(project.key for project in projects[:MAX_NAMED_PROJECTS]) or "no project"
     if len(projects) > MAX_NAMED_PROJECTS:
         reach += f" and {len(projects) - MAX_NAMED_PROJECTS:,} more"
     if token.team:
         reach = f"the projects of {token.team}"
     summary = f'{verb} the token "{token.name}" ({", ".join(token.scopes)}) for {reach}'
-    change = Change(actor=actor, subject=Change.Subject.TOKEN, summary=summary)
-    if len(projects) == 1:
-        change.project = projects[0]
-    change.save()
+    project = projects[0] if len(projects) == 1 else None
+    return Change(actor=actor, subject=Change.Subject.TOKEN, project=project, summary=summary)
 
 
 @dataclass(frozen=True)

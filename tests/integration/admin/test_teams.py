@@ -18,8 +18,9 @@ from scheduling.edits.undo import inverse
 from scheduling.edits.workflows.saving import SaveWorkflow
 from scheduling.models import Token
 from scheduling.monitoring.unattended import unattended_projects
+from scheduling.tasks import flags
 from scheduling.teams import visible_to
-from tests.factories import COMPLETE, WIP, add, configure, make_project, make_spec
+from tests.factories import COMPLETE, WIP, add, configure, make_project, make_spec, tick
 from tests.integration.admin.browsing import confirm, run_action, submit, words
 from workflows.models import ProjectConfig, Task
 from workflows.selection import SelectionCache
@@ -206,3 +207,42 @@ def test_the_backend_answers_for_a_row_alone(lead, shop, billing):
         False,
     ]
     assert "workflows.delete_project" not in user.get_all_permissions(shop) != set()
+
+
+def test_a_member_cannot_widen_a_token_that_would_outlast_them(lead, shop):
+    blog, wiki = make_project("blog", team="web"), make_project("wiki", team="web")
+    secret = run("token", "shop,wiki", "bot")
+    page = lead.get(url("scheduling_token_change", Token.objects.get().pk))
+    refused = submit(lead, page, "name", projects=[shop.pk, wiki.pk, blog.pk])
+    assert "an operator of the whole site can add" in words(refused)
+    submit(lead, page, "name", projects=[shop.pk])
+    assert list(authenticate(secret).projects) == ["shop"]
+
+
+def test_each_project_of_a_teams_token_has_its_change(lead, staff, shop):
+    blog = make_project("blog", team="web")
+    run("token", "@web", "laptop", "--can", "read")
+    page = lead.get(url("scheduling_token_add"))
+    submit(lead, page, "name", name="bot", projects=[shop.pk, blog.pk])
+    changes = url("workflows_change_changelist")
+    told = words(lead.get(changes))
+    assert (told.count('Made the token "laptop"'), told.count('Made the token "bot"')) == (2, 2)
+    assert "blog" not in words(staff("helper", "support").get(changes))
+
+
+def test_a_new_token_is_shown_with_what_it_can_be_used_for(lead, shop):
+    page = lead.get(url("scheduling_token_add"))
+    assert "Save and" not in page.text  # either would only show the secret
+    scopes = {"can_work": None, "can_write": None, "can_approve": None}
+    shown = words(submit(lead, page, "name", scopes, name="eyes", projects=[shop.pk]))
+    assert ("tickboard task list" in shown, "tickboard agent" in shown) == (True, False)
+
+
+def test_a_task_that_was_just_approved_is_no_root_blocker(lead, shop):
+    add(shop, "A", column="doing", awaiting_approval=True)
+    add(shop, "B", depends_on=["A"])
+    tick(shop)
+    page = lead.get(url("index"))
+    assert "1 root blocker" in words(page)
+    flags.approve(shop, ["A"], actor="lead")
+    assert "root blocker" not in words(lead.get(url("index")))
