@@ -94,7 +94,18 @@ def merge_backlog(project: Project, backlog: Backlog) -> Merge:
                 edit = replace(edit, state=TrackerState.DEFERRED)
             edit = _with_single_fields(edit, issue, task, backlog)
         merge.edits.append(edit)
+    merge.edits += _no_longer_work(project, backlog)
     return merge
+
+
+def _no_longer_work(project: Project, backlog: Backlog) -> list[TaskEdit]:
+    """Pause what an earlier import brought as work, and this one leaves out."""
+    ids = {issue for issue, _ in backlog.left_out} - {edit.key for edit in backlog.edits}
+    return [
+        TaskEdit(key=task.key, state=TrackerState.DEFERRED, where=f"{backlog.name}, {issue}")
+        for issue, task in known_tasks(project, backlog, ids).items()
+        if task.tracker_state == TrackerState.NEW
+    ]
 
 
 def _is_parent(row: TaskEdit, task: _Stored, backlog: Backlog) -> bool:

@@ -1,6 +1,5 @@
 """From a file to the edits that it asks for, with all that is wrong or unclear in it."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass, field
 from functools import partial
@@ -34,7 +33,7 @@ class Backlog:
     blocking: list[tuple[str, str]] = field(default_factory=list)  # a row's key, and one it blocks
     children: dict[str, list[str]] = field(default_factory=dict)  # the open ones
     specifications: dict[str, str] = field(default_factory=dict)
-    left_out: Counter[str] = field(default_factory=Counter)  # records, by what they are
+    left_out: list[tuple[str, str]] = field(default_factory=list)  # a record's id, and what it is
     choices: Choices = field(default_factory=Choices)  # with those that were remembered
     ignored: list[str] = field(default_factory=list)  # headings
     questions: list[Question] = field(default_factory=list)
@@ -112,7 +111,7 @@ def _read(name: str, table: Table, given: Choices, remembered: Remembered) -> Ba
 
 def _add(backlog: Backlog, reader: Source, record: Record, aliases: Mapping[str, str]) -> None:
     if kind := reader.left_out(record):
-        backlog.left_out[kind] += 1
+        backlog.left_out.append((record.text("key"), kind))
         return
     edit = reader.edit(record)
     key = str(edit.key)

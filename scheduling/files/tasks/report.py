@@ -58,7 +58,7 @@ def sections(imported: Imported) -> list[Section]:
         Section("Paused, as they are epics or have open children", _paused_parents(imported)),
         Section("Left out", left_out),
         Section("Left alone, as they have changed here since the export", left_alone),
-        Section("Links dropped, as one end is neither in the file nor in the project", dropped),
+        Section("Links dropped, as one end is no task here", dropped),
         Section("Columns ignored", backlog.ignored),
     ]
     return [section for section in every if section.lines]
@@ -89,4 +89,5 @@ def _paused_parents(imported: Imported) -> list[str]:
 
 
 def _left_out(imported: Imported) -> dict[str, int]:
-    return imported.backlog.left_out + Counter({"without the label": imported.merge.unlabelled})
+    kinds = Counter(kind for _, kind in imported.backlog.left_out)
+    return kinds + Counter({"without the label": imported.merge.unlabelled})

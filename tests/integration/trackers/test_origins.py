@@ -166,3 +166,23 @@ def test_choices_are_remembered_for_their_source_but_not_from_a_dry_run(project,
     assert column(project, "state") == {"A": "finished", "B": "finished"}
     with pytest.raises(CommandError, match='no status "Fertig"'):
         bring(tmp_path, "l.csv", "ID,Title,Status\nL,l,Fertig")
+
+
+def test_a_task_whose_record_is_now_left_out_is_paused_once(project, tmp_path):
+    def export(*records):
+        lines = [{"id": f"b{n}", "title": "t", "status": "open"} | r for n, r in enumerate(records)]
+        bring(tmp_path, "b.jsonl", "\n".join(map(json.dumps, lines)))
+        return list(column(project, "state").values())
+
+    export({}, {}, {"status": "closed"})
+    add(project, "b3")  # one of ours
+    later = [{"ephemeral": True}, *[{"status": "tombstone"}] * 3]
+    assert export(*later) == ["paused", "paused", "finished", "new"]
+    edit(project, "b0", paused=False)
+    assert export(*later) == ["new", "paused", "finished", "new"]
+
+
+def test_a_link_to_an_issue_without_the_label_is_not_said_to_be_missing_from_the_file(tmp_path):
+    issues = [issue(1, labels=[{"name": "ready"}], blockedBy={"nodes": [issue(2)]}), issue(2)]
+    said = bring(tmp_path, "gh.json", issues, "--label", "ready")
+    assert "as one end is no task here: 1 depends on 2" in said
