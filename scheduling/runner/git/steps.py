@@ -99,6 +99,7 @@ class _Work:
         steps = self.attempt.claim["steps"]
         actions = {step["action"] for step in steps} & {Action.PULL_REQUEST, Action.MERGE}
         prompts = [step for step in steps if step["action"] not in actions]
+        self.worktree.recover()
         branch, tip = self._find_code()
         if actions == {Action.MERGE} and not prompts:
             return self._merge_reported(branch, tip)

@@ -27,6 +27,12 @@ class Worktree:
     def exists(self) -> bool:
         return any(each.path == self.path and each.whole for each in self.repository.checkouts())
 
+    def recover(self) -> None:
+        """From a runner that was killed. Nothing of ours can be running here."""
+        if self.exists:
+            self.git.own_file("index.lock").unlink(missing_ok=True)
+            contents.note_what_was_made(self.git)
+
     def prepare(self, start: str, *, with_base: bool, keep_conflicts: bool) -> list[str]:
         """Bring in `start` and the base as it now is. Returns the files left in conflict."""
         self._check_out(start)
@@ -84,9 +90,6 @@ class Worktree:
 
     def _check_out(self, start: str) -> None:
         if self.exists:
-            # No git of ours can be running here, so this is from one that was killed.
-            self.git.own_file("index.lock").unlink(missing_ok=True)
-            contents.note_what_was_made(self.git)
             return
         elsewhere = self.repository.checkout_of(self.branch)
         if elsewhere:

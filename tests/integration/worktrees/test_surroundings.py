@@ -189,12 +189,24 @@ def test_a_command_is_not_paid_again_and_again_for_a_merge_that_is_held_up(api, 
     assert (step("true")["column"], "new.txt" in files_on(repo)) == ("done", True)
 
 
-def test_what_a_setup_made_is_not_committed_though_its_runner_was_killed(repo, step, task):
-    step(f"{WRITE}; exit 1")
-    killed = (
+def kill_a_setup(repo):
+    script = (
         "import os, pathlib; from scheduling.runner.git import commands, contents\n"
         "with contents.not_for_committing(commands.Git(pathlib.Path.cwd())):\n"
         "    open('.env', 'w').close(); os._exit(0)"
     )
-    subprocess.run([sys.executable, "-c", killed], cwd=f"{repo}.worktrees/shop/A", check=True)
+    subprocess.run([sys.executable, "-c", script], cwd=f"{repo}.worktrees/shop/A", check=True)
+
+
+def test_what_a_setup_made_is_not_committed_though_its_runner_was_killed(repo, step, task):
+    step(f"{WRITE}; exit 1")
+    kill_a_setup(repo)
     assert step("test -e .env && touch more.txt")["files"] == ["more.txt", "new.txt"]
+
+
+def test_what_a_killed_runner_left_is_neither_set_aside_nor_in_the_merges_way(repo, step, task):
+    step(WRITE)
+    kill_a_setup(repo)
+    (repo / ".git/worktrees/A/index.lock").touch()
+    assert (step()["column"], git(repo, "log", "--all", "--", ".env")) == ("done", "")
+    assert_nothing_left(repo)
