@@ -24,6 +24,7 @@ def test_unknown_words_are_mapped_in_the_preview(site, page, log_in, tmp_path): 
     press(page, "Preview")
     outcome = page.locator("#outcome")
     expect(outcome).to_contain_text("2 errors, and nothing has changed")
+    expect(page.locator("#content [style*=margin-top]")).to_have_count(0)  # Preview is no newcomer
 
     page.get_by_label("Status “Waiting for QA”").select_option("started")
     page.get_by_label("Priority “P1”").select_option("urgent")

@@ -22,8 +22,10 @@ function meaning({ form, name, value }) {
   return [form.getAttribute("action"), name, value, ...[...about].map((it) => it.value)].join();
 }
 
+// A form is inert while it is being sent. Its buttons cannot be found then, but have not gone.
 function notePointer({ clientX: x, clientY: y }) {
-  memory.pointer = { x, y, over: actionsNear({ x, y }).map(meaning) };
+  const sending = content.querySelector("form[inert]") && memory.pointer;
+  memory.pointer = { x, y, over: sending ? memory.pointer.over : actionsNear({ x, y }).map(meaning) };
 }
 
 // The row of a newcomer steps down, and so leaves a gap where the pointer is.
