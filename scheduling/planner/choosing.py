@@ -44,16 +44,14 @@ class Chooser:
         if any(rule.files or rule.only_files for rule in rules):
             self._files = FileConditions(rules)
         # Many tasks have the same labels and priority. These caches go when the chooser does.
+        self._matches = cache(self._find_matches)
         self._matching = cache(self._find_matching)
         self._by_labels = cache(self._rules_for_labels)
         self._wanted = [(fold_labels(r.labels), fold_labels(r.not_labels)) for r in rules]
 
     def matches(self, task: Facts) -> Matches:
         """The rules and requirements whose conditions it meets, whatever their shares."""
-        by_files: frozenset[int] = frozenset()
-        if self._files and (task.files or task.changed_files):
-            by_files = self._files.met_by(str(task.files), str(task.changed_files))
-        return self._matching(task.labels, task.priority, by_files)
+        return self._matches(task.labels, task.priority, task.files, task.changed_files)
 
     def rule_for(self, task: Facts) -> RuleSpec | None:
         """The first rule that matches."""
@@ -109,6 +107,12 @@ class Chooser:
             for position, (wanted, unwanted) in enumerate(self._wanted)
             if (not wanted or not wanted.isdisjoint(ours)) and unwanted.isdisjoint(ours)
         ]
+
+    def _find_matches(self, labels: str, priority: int, files: str, changed_files: str) -> Matches:
+        by_files: frozenset[int] = frozenset()
+        if self._files and (files or changed_files):
+            by_files = self._files.met_by(str(files), str(changed_files))
+        return self._matching(labels, priority, by_files)
 
     def _find_matching(self, labels: str, priority: int, by_files: frozenset[int]) -> Matches:
         rules, requirements = [], []

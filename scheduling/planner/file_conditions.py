@@ -24,11 +24,10 @@ class FileConditions:
         self._lists = [texts for r in rules for texts in (r.files, r.except_files, r.only_files)]
         self._globs = Globs(self._lists)
         # These caches go when the conditions do.
-        self.met_by = cache(self._find_met_by)
         self._met = cache(self._find_met)
         self._contains = cache(lambda position, glob: contains(self._lists[position], glob))
 
-    def _find_met_by(self, files: str, changed_files: str) -> frozenset[int]:
+    def met_by(self, files: str, changed_files: str) -> frozenset[int]:
         """The positions of the rules that have such conditions, and whose conditions hold."""
         hits = [self._hits(path, literal) for path, literal in each_file(files, changed_files)]
         return self._met(frozenset(hits))
