@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from scheduling.admin.board.cards import Card, make_cards
 from scheduling.admin.board.lanes import Filter, count_by_column, first_in_each, latest_finished
-from scheduling.admin.common.access import (
-    find,
-)
+from scheduling.admin.common.access import find
 from scheduling.admin.common.filters import recent_labels
 from scheduling.admin.common.pages import page, refreshed, url
 from scheduling.models import Pulse
@@ -22,7 +20,7 @@ from scheduling.tick.snapshot import open_column_ids
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.locks import consistent_reads
-from workflows.models import Project, Task, TaskWorkflowSelection
+from workflows.models import Column, Project, Task, TaskWorkflowSelection
 from workflows.selection import SelectionCache
 from workflows.titles import titles
 
@@ -104,8 +102,9 @@ def _contents(project: Project, wanted: Filter) -> dict[str, Any]:
 def _lately_finished_in(project: Project, cache: SelectionCache) -> list[int]:
     """Those columns keep their band, so that its last card does not vanish as it finishes."""
     terminal = [c.id for w in cache.workflows().values() for c in w.columns if c.terminal]
-    tasks = project.tasks.filter(column__in=terminal, entered_at__gt=timezone.now() - BAND_STAYS)
-    return list(tasks.order_by().values_list("column", flat=True).distinct())
+    latest = project.tasks.filter(column=OuterRef("pk")).order_by("-entered_at")
+    columns = Column.objects.filter(id__in=terminal).alias(last=latest.values("entered_at")[:1])
+    return list(columns.filter(last__gt=timezone.now() - BAND_STAYS).values_list("id", flat=True))
 
 
 def _bands(project: Project, cache: SelectionCache, occupied: set[int]) -> list[WorkflowSpec]:
