@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 from django.http import HttpRequest
 
-from scheduling.admin.common.access import (
-    may,
-)
+from scheduling.admin.common.access import may
 from scheduling.admin.common.pages import url
 from scheduling.models import Sweep
 

@@ -8,9 +8,7 @@ from django.utils.html import format_html
 
 from scheduling.admin import task_files, ticks
 from scheduling.admin.board import page as board
-from scheduling.admin.common.access import (
-    may,
-)
+from scheduling.admin.common.access import may
 from scheduling.admin.common.base import View
 from scheduling.admin.common.choices import WorkflowChoiceField
 from scheduling.admin.common.deleting import DeletingAdmin

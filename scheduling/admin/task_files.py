@@ -8,9 +8,7 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 
-from scheduling.admin.common.access import (
-    find,
-)
+from scheduling.admin.common.access import find
 from scheduling.admin.common.pages import actor, download, page, url
 from scheduling.files.tasks import report
 from scheduling.files.tasks.cells import COLUMNS

@@ -9,9 +9,7 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 
-from scheduling.admin.common.access import (
-    find,
-)
+from scheduling.admin.common.access import find
 from scheduling.admin.common.base import RecordAdmin
 from scheduling.admin.common.filters import ProjectFilter
 from scheduling.admin.common.pages import counted, page, url, way_back

@@ -7,9 +7,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from scheduling.admin.common.access import (
-    require,
-)
+from scheduling.admin.common.access import require
 from scheduling.admin.common.edit_view import may_undo
 from scheduling.admin.common.pages import page
 from scheduling.edits import differences

@@ -15,9 +15,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
 from django.utils.text import capfirst
 
-from scheduling.admin.common.access import (
-    OutOfReach,
-)
+from scheduling.admin.common.access import OutOfReach
 from scheduling.admin.common.choices import RawIdWidget, WorkflowChoiceField
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import is_id, url, way_back

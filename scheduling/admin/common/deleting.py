@@ -9,9 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from scheduling.admin.common.access import (
-    permitted,
-)
+from scheduling.admin.common.access import permitted
 from scheduling.admin.common.base import BaseAdmin, M, View, refuse
 from scheduling.admin.common.pages import carried_ids, carry, chosen_ids, counted, page, url
 from workflows.exceptions import Refused

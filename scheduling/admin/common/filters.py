@@ -8,9 +8,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.http import HttpRequest
 
-from scheduling.admin.common.access import (
-    teams_in,
-)
+from scheduling.admin.common.access import teams_in
 from scheduling.readers import search
 from scheduling.tick.snapshot import open_column_ids
 from workflows import limits

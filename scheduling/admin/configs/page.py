@@ -4,9 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from scheduling.admin.common.access import (
-    find,
-)
+from scheduling.admin.common.access import find
 from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.pages import carried_ids, carry, url
 from scheduling.admin.common.stale import saved_since

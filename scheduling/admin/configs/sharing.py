@@ -6,9 +6,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
 
-from scheduling.admin.common.access import (
-    permitted,
-)
+from scheduling.admin.common.access import permitted
 from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.fields import CountField, TextField
 from scheduling.admin.common.pages import carried_ids, carry, counted, url

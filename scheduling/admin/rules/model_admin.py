@@ -2,9 +2,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from scheduling.admin.common.access import (
-    require,
-)
+from scheduling.admin.common.access import require
 from scheduling.admin.common.base import BaseAdmin
 from scheduling.admin.common.pages import url
 from scheduling.admin.rules import page

@@ -6,9 +6,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from scheduling.admin.common.access import (
-    may,
-)
+from scheduling.admin.common.access import may
 from scheduling.admin.common.base import View
 from scheduling.admin.common.bulk import locked_tasks
 from scheduling.admin.common.deleting import DeletingAdmin

@@ -9,9 +9,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from scheduling.admin.common.access import (
-    OutOfReach,
-)
+from scheduling.admin.common.access import OutOfReach
 from scheduling.admin.common.pages import page
 from scheduling.admin.submissions.repeats import came_from_a_page
 

@@ -8,9 +8,7 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from scheduling.admin.board.cards import make_cards
-from scheduling.admin.common.access import (
-    permitted,
-)
+from scheduling.admin.common.access import permitted
 from scheduling.admin.common.pages import Head, refreshed
 from scheduling.admin.selections.choice import who_chose
 from scheduling.admin.tasks import history

@@ -7,9 +7,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from scheduling.admin.common.access import (
-    require,
-)
+from scheduling.admin.common.access import require
 from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.pages import download, url
 from scheduling.admin.workflows.destinations import DestinationsForm

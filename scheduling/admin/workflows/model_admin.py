@@ -7,9 +7,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.utils.html import format_html, format_html_join
 
-from scheduling.admin.common.access import (
-    require,
-)
+from scheduling.admin.common.access import require
 from scheduling.admin.common.base import BaseAdmin, View
 from scheduling.admin.common.pages import carried_ids, chosen_ids, link, parse_id, url
 from scheduling.admin.workflows import deletion, editor, files, history
