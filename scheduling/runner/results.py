@@ -50,6 +50,7 @@ class Exit(NamedTuple):
     stderr: str
     cost: float | None = None  # as a tool itself reports it
     retry_after: int | None = None  # if a tool has met its limit
+    needs_person: bool = False  # if its key was refused, or its credit is gone
 
     @property
     def cause(self) -> str:
@@ -110,7 +111,10 @@ def _failure(ended: Exit, retry_after: int | None) -> Json:
     error = f"{ended.cause}\n{ended.last_words}".strip()
     if retry_after is None:
         return {"error": error, "retry_later": ended.status == RETRY_LATER}
-    return {"error": error, "retry_later": True, "retry_after": retry_after}
+    body = {"error": error, "retry_later": True, "retry_after": retry_after}
+    if ended.needs_person:
+        body["needs_person"] = True
+    return body
 
 
 def _seconds(value: object, warn: Callable[[str], None]) -> int | None:

@@ -23,7 +23,7 @@ class Tool(Protocol):
 class Claude:
     """Claude Code prints one object as it ends."""
 
-    _LIMIT = re.compile("credit balance|not logged in|/login", re.IGNORECASE)
+    _REFUSED = re.compile("credit balance|not logged in|/login", re.IGNORECASE)
 
     def command(self, arguments: Sequence[str]) -> list[str]:
         allowed = "--allowedTools=Read,Edit,Write,Bash"
@@ -38,7 +38,9 @@ class Claude:
         if not report["is_error"] and not ended.status:
             return Exit(0, text, "", cost)
         failed = Exit(ended.status or 1, text or str(report.get("subtype")), "", cost)
-        if report.get("api_error_status") in (401, 402, 403, 429, 529) or self._LIMIT.search(text):
+        if report.get("api_error_status") in (401, 402, 403) or self._REFUSED.search(text):
+            return failed._replace(retry_after=REST_SECONDS, needs_person=True)
+        if report.get("api_error_status") in (429, 529):
             return failed._replace(retry_after=REST_SECONDS)
         return failed
 
@@ -49,10 +51,8 @@ class Codex:
 
     price: tuple[float, float] | None = None  # of a million tokens in, and out
 
-    _LIMIT = re.compile(
-        r"status:? (401|402|403|429)|quota exceeded|(usage|rate) limit|missing environment var",
-        re.IGNORECASE,
-    )
+    _REFUSED = re.compile("status:? 40[123]|quota exceeded|missing environment var", re.IGNORECASE)
+    _LIMIT = re.compile("status:? 429|(usage|rate) limit", re.IGNORECASE)
 
     def command(self, arguments: Sequence[str]) -> list[str]:
         sandbox = ["--sandbox", "workspace-write"]
@@ -71,6 +71,8 @@ class Codex:
                 case {"type": "turn.failed", "error": {"message": str(text)}}:
                     error = text
         cost = self._cost(turns)
+        if self._REFUSED.search(error):
+            return Exit(ended.status or 1, error, "", cost, REST_SECONDS, needs_person=True)
         if self._LIMIT.search(error):
             return Exit(ended.status or 1, error, "", cost, REST_SECONDS)
         if error:

@@ -6,9 +6,11 @@ import shlex
 import pytest
 
 from scheduling.models import Event
+from scheduling.readers.attention import tasks_needing_a_person
 from scheduling.runner.tools import Claude, Codex
 from tests.factories import add
 from tests.integration.running import runner, work_once
+from workflows.selection import SelectionCache
 
 
 def claude(result, status=None, *, failed=True, cost=0):
@@ -56,21 +58,24 @@ def test_the_answer_and_the_cost_are_read(api, tool, printed, cost):
 
 
 @pytest.mark.parametrize(
-    ("tool", "printed"),
+    ("tool", "printed", "needs_person"),
     [
-        (Claude(), claude("API Error: Request rejected (429) · Rate limit reached", 429)),
-        (Claude(), claude("Invalid API key · Fix external API key", 401)),
-        (Claude(), claude("Credit balance is too low", 400)),
-        (Claude(), claude("Not logged in · Please run /login")),
-        (Codex(), codex_failure("exceeded retry limit, last status: 429 Too Many Requests")),
-        (Codex(), codex_failure("unexpected status 401 Unauthorized: invalid key")),
-        (Codex(), codex_failure("Quota exceeded. Check your plan and billing details.")),
-        (Codex(), codex_failure("You\u2019ve hit your usage limit. Try again later.")),
+        (Claude(), claude("API Error: Request rejected (429) · Rate limit reached", 429), False),
+        (Claude(), claude("Invalid API key · Fix external API key", 401), True),
+        (Claude(), claude("Credit balance is too low", 400), True),
+        (Claude(), claude("Not logged in · Please run /login"), True),
+        (Codex(), codex_failure("exceeded retry limit, last status: 429 Too Many Requests"), False),
+        (Codex(), codex_failure("unexpected status 401 Unauthorized: invalid key"), True),
+        (Codex(), codex_failure("Quota exceeded. Check your plan and billing details."), True),
+        (Codex(), codex_failure("You\u2019ve hit your usage limit. Try again later."), False),
     ],
 )
-def test_a_limit_or_a_refused_key_is_no_failure_and_rests_the_runner(api, tool, printed):
+def test_a_limit_rests_the_runner_and_a_refused_key_calls_a_person_too(
+    api, tool, printed, needs_person
+):
     task, resting = run(api, tool, printed, 1)
     assert (task["failures"], task["finished"], resting) == (0, False, True)
+    assert tasks_needing_a_person(SelectionCache()).exists() == needs_person
 
 
 @pytest.mark.parametrize(
