@@ -125,7 +125,8 @@ def test_users_text_cannot_ping_or_format(project, target, hook):
 
 def test_every_link_opens_and_a_short_message_counts_what_it_leaves_out(project, admin_client):
     task = add(project, "A")
-    about = {Notice.Kind.NO_AGENT: project.pk}
+    of_a_project = (Notice.Kind.NO_AGENT, Notice.Kind.VERDICT, Notice.Kind.BUDGET)
+    about = dict.fromkeys(of_a_project, project.pk)
     notices = [
         Notice(kind=kind, subject="two\n# lines", about_id=about.get(kind, task.pk))
         for kind in Notice.Kind
