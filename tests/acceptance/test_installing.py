@@ -1,8 +1,10 @@
 """Tickboard outside this checkout."""
 
+import json
 import re
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -96,6 +98,17 @@ def test_the_apps_work_in_somebody_elses_project(tmp_path):
     assert answers == "503 503 503"
 
 
+def storefront(site):
+    """Its tasks, with times as instants: JSON spells one with ".000" or with no fraction."""
+
+    def with_instants(fields):
+        times = {"at", "created_at", "waiting_since"}
+        return {k: datetime.fromisoformat(v) if v and k in times else v for k, v in fields.items()}
+
+    tasks = json.loads(site.run("tasks", "storefront", "--json"), object_hook=with_instants)
+    return {task["key"]: task for task in tasks}
+
+
 @pytest.mark.postgres
 def test_the_manuals_move_from_sqlite_to_postgresql_keeps_everything(empty_site):
     site = empty_site
@@ -104,12 +117,16 @@ def test_the_manuals_move_from_sqlite_to_postgresql_keeps_everything(empty_site)
     site.run("migrate")
     site.python("from scheduling.demo.boards import prepare; prepare()")
     site.run("tick")
-    before = site.tasks("storefront")
+    site.python(
+        "from scheduling.models import Approval; first = Approval.objects.earliest('at')\n"
+        "first.at = first.at.replace(microsecond=48); first.save()"  # the move cuts it to 0
+    )
+    before = storefront(site)
     manual = (ROOT / "docs/deployment.md").read_text()
     script = re.search(r"```sh\n(tickboard dumpdata.*?)```", manual, re.S)[1]
     path = f"{Path(sys.executable).parent}:{site.env['PATH']}"
     env = site.env | {"NEW": new, "PATH": path}
     subprocess.run(["sh", "-ec", script], env=env, cwd=site.folder, check=True)
     site.env["DATABASE_URL"] = new
-    assert site.tasks("storefront") == before
+    assert storefront(site) == before
     site.import_tasks("storefront", [{"key": "new"}])
