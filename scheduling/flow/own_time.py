@@ -16,16 +16,20 @@ from workflows.traits import Release
 
 Columns = Mapping[tuple[str, str], ColumnSpec]  # by their workflow's key and their own
 
-_LIFTED = ("resumed", "approved", "planning ended", "cleared")  # how `tasks/flags.py` begins these
-_FLAGS = ("paused", "awaiting_approval", "planning")
+_STOPPING = ("paused", "awaiting_approval", "planning")
+_PASSING = ("cleared", "approved")
 _ANSWERS = (Event.Kind.ANSWER, Event.Kind.NOTE)
 _BY_THE_TICK = frozenset(Why)
 
 
 class Happening(NamedTuple):
     moment: Moment
-    text: str  # its first words
+    why: str  # of a move that the tick made, its `Why`
     values: Mapping[str, Any]
+
+    def turns(self, flags: Sequence[str], to: str) -> bool:
+        edited = self.moment.kind == Event.Kind.EDITED
+        return edited and any(self.values[name][1] == to for name in flags if name in self.values)
 
 
 def own_seconds(history: Sequence[Happening], columns: Columns) -> float:
@@ -49,25 +53,23 @@ def own_seconds(history: Sequence[Happening], columns: Columns) -> float:
 
 def _own_until(happening: Happening, since: float, column: ColumnSpec | None) -> float | None:
     """Up to when the wait that this ends was the task's own. None: it ends no wait."""
-    moment, text, values = happening
+    moment, why, _ = happening
     release = column.release if column else None
-    flags = [values[name][1] for name in _FLAGS if name in values]
     if moment.kind == Event.Kind.CLAIMED:
         return since
-    if moment.kind == Event.Kind.MOVED and text in _BY_THE_TICK:
-        if text == Why.MERGED:
+    if moment.kind == Event.Kind.MOVED and why in _BY_THE_TICK:
+        if why == Why.MERGED:
             return moment.at
-        if text != Why.RELEASED:
+        if why != Why.RELEASED:
             return None
         if column and column.hold and release is Release.TIMER:
             return min(moment.at, column.hold.due(datetime.fromtimestamp(since, UTC)).timestamp())
         return since
-    edited = moment.kind == Event.Kind.EDITED
-    if moment.kind in _ANSWERS or (edited and (text.startswith(_LIFTED) or "no" in flags)):
+    if moment.kind in _ANSWERS or happening.turns(_STOPPING, "no"):
         return moment.at
-    stopped = edited and (text == "paused" or "yes" in flags)
-    if release in (Release.CAPACITY, Release.DEPENDENCY) and (stopped or moment.target):
-        return since  # a person took it out of a queue
-    if moment.target:
+    if release in (Release.CAPACITY, Release.DEPENDENCY):
+        if moment.target or happening.turns(_STOPPING, "yes"):
+            return since  # a person took it out of a queue
+    elif moment.target or happening.turns(_PASSING, "yes"):
         return moment.at
     return None

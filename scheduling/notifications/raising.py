@@ -64,7 +64,7 @@ def _may_cause(entry: Entry) -> Kind | None:
             return Kind.STALLED
         case Event.Kind.OUTPUT | Event.Kind.CREATED:
             return Kind.APPROVAL
-        case Event.Kind.EDITED if "awaiting_approval" in (entry.values or {}):
+        case Event.Kind.EDITED if (entry.values or {}).get("awaiting_approval") == ("no", "yes"):
             return Kind.APPROVAL
         case Event.Kind.MOVED if _enters_review(entry):
             return Kind.APPROVAL

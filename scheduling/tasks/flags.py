@@ -16,6 +16,7 @@ from scheduling.planner.obligations import Obligations
 from scheduling.planner.state import NOT_AWAITING
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks import approvals
+from scheduling.tasks.values import as_text
 from scheduling.tasks.versions import Versions, check_versions
 from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
@@ -33,6 +34,7 @@ RESUMED: dict[str, Any] = {"paused": False, "failures": 0, "retry_at": None}
 PERSON_ACTED: dict[str, Any] = {"send_backs": 0}
 APPROVED: dict[str, Any] = {**NOT_AWAITING, "approved": True}
 _CLEARED: dict[str, Any] = {**planning.CLEARED, "question": ""}
+_RECORDED = ("paused", "awaiting_approval", "planning", "cleared", "approved")
 
 
 class _Edit(NamedTuple):
@@ -71,16 +73,9 @@ def end_planning(
     return _apply(edit, project, keys, actor, versions)
 
 
-def clear(
-    project: Project,
-    keys: Sequence[str],
-    *,
-    actor: str,
-    versions: Versions = None,
-    text: str = "cleared",
-) -> int:
+def clear(project: Project, keys: Sequence[str], *, actor: str, versions: Versions = None) -> int:
     """Make tasks ready to leave their columns. The tick moves them when there is room."""
-    edit = _Edit(text, Wake.Kind.CLEARED, _CLEARED, _by_clearing)
+    edit = _Edit("cleared", Wake.Kind.CLEARED, _CLEARED, _by_clearing)
     return _apply(edit, project, keys, actor, versions)
 
 
@@ -155,9 +150,19 @@ def _write(edit: _Edit, project: Project, tasks: list[Task], actor: str, **also:
     ids = [task.pk for task in changing]
     update_tasks(ids, **edit.fields, **also)
     end_leases([task.pk for task in changing if _stops_its_agent(task, edit.fields)])
-    history.record((Entry(pk, Event.Kind.EDITED, edit.text) for pk in ids), actor=actor)
+    history.record((_entry(edit, task) for task in changing), actor=actor)
     wake(project, edit.wake, ids)
     return len(ids)
+
+
+def _entry(edit: _Edit, task: Task) -> Entry:
+    """Records the flags that the edit turns, which tell a trial what kind of wait has ended."""
+    values = {
+        name: (as_text(name, getattr(task, name)), as_text(name, new))
+        for name, new in edit.fields.items()
+        if name in _RECORDED and getattr(task, name) != new
+    }
+    return Entry(task.pk, Event.Kind.EDITED, edit.text, values=values or None)
 
 
 def _unfinished(tasks: list[Task]) -> list[Task]:

@@ -200,6 +200,25 @@ def test_own_time_has_waits_for_people_and_timers_but_no_queueing(project, api, 
     assert (row.work_seconds / HOUR, row.cost, row.trouble) == (pytest.approx(8), 5, False)
 
 
+def test_a_click_that_lifts_no_wait_makes_no_queueing_own_time(project, api, wait, work):
+    save_rules(project, [replace(TRIAL, workflow="planned")])
+    task = [add(project, INSIDE[0]).key]
+    tick(project)
+    claim = api.claim(lease_seconds=12 * HOUR)
+    configure(project, paused=True)
+    wait(1)
+    api.end(claim)
+    wait(9)  # for a slot
+    assert flags.clear(project, task, actor="test") == 1
+    configure(project, paused=False)
+    tick(project)
+    api.end(api.claim(), "fail", error="broke")
+    wait(9)  # for an agent
+    assert flags.resume(project, task, actor="test") == 1
+    work(3)
+    assert Enrolment.objects.get().own_seconds / HOUR == pytest.approx(1 + 3)
+
+
 def crowded_trial(project, api, wait, seed, tasks):
     """Two agents and two slots for a backlog. Returns the verdicts of all looks, and the work."""
     dice, names = Random(seed), keys(tasks, f"{seed}-")
