@@ -127,11 +127,14 @@ class Explainer:
             task_id = self._next_link(task_id)
         return chain
 
-    def _next_link(self, task_id: int) -> int:
-        """The task itself, if a chain ends at it."""
+    def _needs_a_person(self, task_id: int) -> bool:
         board = self.plan.board
         task = board.tasks.get(task_id)
-        if task and for_a_person(board, task, self.waits(task_id)):
+        return bool(task and for_a_person(board, task, self.waits(task_id)))
+
+    def _next_link(self, task_id: int) -> int:
+        """The task itself, if a chain ends at it."""
+        if self._needs_a_person(task_id):
             return task_id
         return next(self.blockers(task_id), task_id)
 
@@ -141,8 +144,12 @@ class Explainer:
         first = next(self.blockers(task_id), None)
         if first is None:
             return None
+        last = task_id
+        if self._needs_a_person(task_id):
+            if not any(wait.reason in _ROOT_CAUSES for wait in self.waits(task_id)):
+                return None  # room alone would not move it
+            last = first
         chain: dict[int, None] = {}
-        last = first if self._next_link(task_id) == task_id else task_id
         while last not in self._roots and last not in chain:
             chain[last] = None
             last = self._next_link(last)

@@ -115,6 +115,7 @@ def test_the_chain_of_blockers_ends_at_the_first_task_that_needs_a_person(need):
     assert waiting(project, "stopped")["project-full"] == ["running"]
     roots = [describe(project, key)["root_blocker"]["task"] for key in ("next", "last")]
     assert roots == ["stopped", "stopped"]
+    assert describe(project, "stopped")["root_blocker"] is None  # a free slot would not start it
 
 
 @pytest.mark.parametrize("flag", [flags.pause, flags.clear])
