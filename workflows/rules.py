@@ -75,8 +75,11 @@ class RuleSpec:
     @cached_property
     def requirement(self) -> Requirement:
         """What a task gets from this rule, if it has no workflow."""
-        mark = blake2b(ascii((self.site, self.name, str(self))).encode(), digest_size=6)
         steps = list(self.steps or ())
+        # Tasks store the mark. Empty lists are left out, so that a new condition changes none.
+        lists = {name: list(getattr(self, name)) for name in LISTS if getattr(self, name)}
+        facts = json.dumps([self.site, self.name, self.approval, steps, lists], sort_keys=True)
+        mark = blake2b(facts.encode(), digest_size=6)
         return Requirement(self.name, self.approval, steps, list(self.needs), mark.hexdigest())
 
     def chose(self, selection: Selection) -> bool:
