@@ -1,6 +1,7 @@
-"""Making what an agent reports fit to store. The server and the runner both use it."""
+"""Making texts fit to store and to show. The server and the runner both use it."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from scheduling.userfiles import parse_json
@@ -48,6 +49,13 @@ def fit_end(text: str, longest: int = limits.TEXT) -> str:
     if len(text) <= longest:
         return text
     return _CUT + text[len(_CUT) - longest :]
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    named = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{named} and {len(names) - most:,} more"
+    return named
 
 
 def parse_report(data: bytes) -> Any:

@@ -70,9 +70,6 @@ class Problems:
     def __init__(self) -> None:
         self._found: list[Refused] = []
 
-    def __bool__(self) -> bool:
-        return bool(self._found)
-
     def add(self, error: Refused, where: str = "") -> None:
         prefix = f"{where}: " if where else ""
         if isinstance(error, ManyInvalid):
@@ -88,8 +85,11 @@ class Problems:
         except Refused as error:
             self.add(error, where)
 
+    def messages(self) -> list[str]:
+        return list(dict.fromkeys(map(str, self._found)))
+
     def refuse_if_any(self) -> None:
-        messages = list(dict.fromkeys(map(str, self._found)))
+        messages = self.messages()
         if len(messages) == 1:
             raise self._found[0]
         if messages:

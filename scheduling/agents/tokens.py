@@ -17,6 +17,7 @@ from django.utils import timezone
 
 from scheduling.models import Scope, Token
 from scheduling.planner.routing import Offer
+from scheduling.texts import first_few
 from workflows import limits
 from workflows.exceptions import Invalid, NotFound
 from workflows.models import Change, Project
@@ -107,9 +108,7 @@ def _record(token: Token, verb: str, actor: str) -> None:
 
 
 def _change(token: Token, verb: str, actor: str, projects: list[Project]) -> Change:
-    reach = ", ".join(project.key for project in projects[:MAX_NAMED_PROJECTS]) or "no project"
-    if len(projects) > MAX_NAMED_PROJECTS:
-        reach += f" and {len(projects) - MAX_NAMED_PROJECTS:,} more"
+    reach = first_few([project.key for project in projects], MAX_NAMED_PROJECTS) or "no project"
     if token.team:
         reach = f"the projects of {token.team}"
     summary = f'{verb} the token "{token.name}" ({", ".join(token.scopes)}) for {reach}'

@@ -9,9 +9,6 @@ CAREFUL = "careful"  # what the first of them has, and migrations need
 PERSON = "demo-person"
 
 
-def simulated_projects(only: Project | None = None) -> QuerySet[Project]:
+def simulated_projects() -> QuerySet[Project]:
     """The demo's agents get the projects that it made, and never one with real work in it."""
-    projects = Project.objects.filter(tokens__name__in=AGENTS).distinct()
-    if only:
-        return projects.filter(pk=only.pk)
-    return projects
+    return Project.objects.filter(tokens__name__in=AGENTS).distinct()

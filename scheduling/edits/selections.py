@@ -13,11 +13,11 @@ from scheduling.tasks.rules import chooser_for
 from scheduling.tasks.selections import (
     TaskSwitch,
     by_a_person,
-    current_selections,
     plan_switch,
     write_switches,
 )
 from scheduling.tasks.versions import Versions, check_versions
+from scheduling.texts import first_few
 from scheduling.tick.rules import SelectionNames
 from workflows.exceptions import Conflict
 from workflows.lookup import batches, find_tasks
@@ -102,7 +102,7 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
     book = chooser_for(project, selections)
     ids = list({task_id for change in changes for task_id, _, _ in change.undo})
     tasks = {t.pk: t for some in batches(ids) for t in project.tasks.filter(id__in=some)}
-    current = current_selections(list(tasks.values()), selections)
+    current = selections.selections(list(tasks))
     restored: dict[int, Selection | None] = {}
     left_alone, taken_back, gone = set(), set(), 0
     for change in changes:
@@ -122,14 +122,14 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
 
     kept = [TaskSwitch(tasks[pk], current[pk], current[pk]) for pk in sorted(left_alone)]
     proposal.named += _where_they_stand({project: kept}, Fate.LEFT_ALONE, proposal)
-    changed = _some([switch.task.key for switch in kept])
+    changed = first_few([switch.task.key for switch in kept], MAX_NAMED)
     if not taken_back:
         raise Conflict(
             f"the selection of {changed} has been changed again; undo the later change first"
         )
     back = [TaskSwitch(tasks[pk], current[pk], restored[pk]) for pk in sorted(restored)]
-    moved = _some([task.key for task, _, _ in back if task.entered_at > changes[-1].at])
-    proposal.notes += _caveats(changed, moved, gone)
+    moved = [task.key for task, _, _ in back if task.entered_at > changes[-1].at]
+    proposal.notes += _caveats(changed, first_few(moved, MAX_NAMED), gone)
     return Inverse(
         _SwitchBack(project, [each for each in back if each.new != each.old]), taken_back
     )
@@ -145,13 +145,6 @@ def _caveats(changed: str, moved: str, gone: int) -> Iterator[str]:
         )
     if gone:
         yield f"Not restored, because the task or its old workflow is deleted: {gone:,}."
-
-
-def _some(keys: list[str]) -> str:
-    named = ", ".join(keys[:MAX_NAMED])
-    if len(keys) > MAX_NAMED:
-        return f"{named} and {len(keys) - MAX_NAMED:,} more"
-    return named
 
 
 def _where_they_stand(switches: Switches, fate: Fate, proposal: Proposal) -> Iterator[Effect]:

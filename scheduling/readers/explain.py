@@ -14,14 +14,12 @@ from scheduling.budgets import tidy
 from scheduling.planner import routing
 from scheduling.planner.board import Board
 from scheduling.planner.gates import MAX_NAMED_TASKS, Reason, Wait
-from scheduling.planner.plan import Plan
 from scheduling.planner.waiting import Explainer
 from scheduling.readers import github
 from scheduling.readers.choices import why_workflows
 from scheduling.readers.obligations import obligations_of, standing_approvals
 from scheduling.readers.offers import recent_offers
 from scheduling.tick.view import View
-from workflows.definition import WorkflowSpec
 from workflows.models import Dependency, Priority, Task
 from workflows.prepared import Prepared
 from workflows.rules import read_requirements
@@ -69,11 +67,6 @@ class Explanation:
         self._view = View(project_id, self.selections, self.now)
 
     @property
-    def plan(self) -> Plan:
-        """The full plan, which reads every open task."""
-        return self._view.full.plan
-
-    @property
     def explainer(self) -> Explainer:
         return self._view.full
 
@@ -116,28 +109,6 @@ class Explanation:
             return None
         board = self._view.of([task_id]).plan.board
         return _whereabouts(root, board) | {"waiting": self.waiting(root)}
-
-    def heads(self, size: int) -> dict[int, list[int]]:
-        """By column, the first few unfinished tasks that stand there now. At most 64 each."""
-        heads: dict[int, list[int]] = {}
-        for task in self._view.of([]).plan.board.snapshot.tasks:
-            head = heads.setdefault(task.column_id, [])
-            if len(head) < size:
-                head.append(task.id)
-        return heads
-
-    def workflows(self) -> list[WorkflowSpec]:
-        """The project's default workflow, then each that an open task stands in or is to follow."""
-        board = self._view.of([]).plan.board
-        snapshot = board.snapshot
-        default = snapshot.config.default_workflow_id
-        wanted = {default} | {s.workflow_id for s in snapshot.selections.values() if s}
-        wanted |= {board.places[task.column_id].workflow.id for task in snapshot.tasks}
-        shown = [snapshot.workflows[pk] for pk in wanted]
-        return sorted(shown, key=lambda workflow: (workflow.id != default, workflow.name))
-
-    def limit(self, column_id: int) -> int | None:
-        return self._view.of([]).plan.board.places[column_id].limit
 
     def describe(self, tasks: Sequence[Task]) -> list[Json]:
         """The tasks in the shape that the API and `tickboard tasks` give them."""

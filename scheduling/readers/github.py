@@ -12,6 +12,7 @@ from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from scheduling import texts
+from scheduling.runner import github as runner_github
 
 NOT_CONFIGURED = "GitHub is not configured: set GITHUB_TOKEN"
 LONGEST_WAIT = timedelta(hours=1)
@@ -60,22 +61,12 @@ def api_url() -> str:
     """Where to ask, or "" if GitHub is not configured."""
     url: str = getattr(settings, "GITHUB_API_URL", "")
     if not url and _token():
-        return "https://api.github.com"
+        return runner_github.PUBLIC_API
     return url.rstrip("/")
 
 
 def connect() -> httpx.Client:
-    headers = {
-        "Accept": "application/vnd.github+json",
-        "X-GitHub-Api-Version": "2022-11-28",
-        "User-Agent": "tickboard",
-    }
-    if _token():
-        headers["Authorization"] = f"Bearer {_token()}"
-    # The usual authorities, and with them the system's and SSL_CERT_FILE's.
-    trusted = httpx.create_ssl_context(trust_env=False)
-    trusted.load_default_certs()
-    return httpx.Client(base_url=api_url(), headers=headers, timeout=10, verify=trusted)
+    return runner_github.connect(api_url(), _token())
 
 
 def locate(pr_url: str) -> tuple[str, str] | None:

@@ -1,7 +1,6 @@
 """Pausing, approving, clearing and the like: edits that leave a task where it stands.
 
 A function that takes `keys` returns how many tasks it changed, and leaves finished ones alone.
-Given `versions`, it raises Stale if one of the tasks has changed since.
 """
 
 from collections import defaultdict
@@ -17,7 +16,6 @@ from scheduling.planner.state import NOT_AWAITING
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks import approvals
 from scheduling.tasks.values import as_text
-from scheduling.tasks.versions import Versions, check_versions
 from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits
@@ -45,19 +43,19 @@ class _Edit(NamedTuple):
     approving: Callable[[Obligations], dict[str, Any] | None] | None = None
 
 
-def pause(project: Project, keys: Sequence[str], *, actor: str, versions: Versions = None) -> int:
+def pause(project: Project, keys: Sequence[str], *, actor: str) -> int:
     edit = _Edit("paused", Wake.Kind.EDITED, {"paused": True})
-    return _apply(edit, project, keys, actor, versions)
+    return _apply(edit, project, keys, actor)
 
 
-def resume(project: Project, keys: Sequence[str], *, actor: str, versions: Versions = None) -> int:
+def resume(project: Project, keys: Sequence[str], *, actor: str) -> int:
     """Unpause, or retry at once after failures."""
-    return _apply(_Edit("resumed", Wake.Kind.UNPAUSED, RESUMED), project, keys, actor, versions)
+    return _apply(_Edit("resumed", Wake.Kind.UNPAUSED, RESUMED), project, keys, actor)
 
 
-def approve(project: Project, keys: Sequence[str], *, actor: str, versions: Versions = None) -> int:
+def approve(project: Project, keys: Sequence[str], *, actor: str) -> int:
     edit = _Edit("approved", Wake.Kind.APPROVED, {**NOT_AWAITING}, _by_approving)
-    return _apply(edit, project, keys, actor, versions)
+    return _apply(edit, project, keys, actor)
 
 
 def _by_approving(obligations: Obligations) -> dict[str, Any] | None:
@@ -66,17 +64,15 @@ def _by_approving(obligations: Obligations) -> dict[str, Any] | None:
     return None
 
 
-def end_planning(
-    project: Project, keys: Sequence[str], *, actor: str, versions: Versions = None
-) -> int:
+def end_planning(project: Project, keys: Sequence[str], *, actor: str) -> int:
     edit = _Edit("planning ended", Wake.Kind.PLANNED, {"planning": False})
-    return _apply(edit, project, keys, actor, versions)
+    return _apply(edit, project, keys, actor)
 
 
-def clear(project: Project, keys: Sequence[str], *, actor: str, versions: Versions = None) -> int:
+def clear(project: Project, keys: Sequence[str], *, actor: str) -> int:
     """Make tasks ready to leave their columns. The tick moves them when there is room."""
     edit = _Edit("cleared", Wake.Kind.CLEARED, _CLEARED, _by_clearing)
-    return _apply(edit, project, keys, actor, versions)
+    return _apply(edit, project, keys, actor)
 
 
 def _by_clearing(obligations: Obligations) -> dict[str, Any] | None:
@@ -100,15 +96,11 @@ def receive_event(project: Project, key: str, name: str, *, actor: str) -> None:
         _write(edit, project, [task], actor)
 
 
-def answer(
-    project: Project, key: str, note: str, *, actor: str, version: int | None = None
-) -> None:
+def answer(project: Project, key: str, note: str, *, actor: str) -> None:
     """Answer an agent's question. The task can then be claimed again, in the same column."""
     limits.check_text("the answer", note, limits.TEXT, required=True)
     with locked_project(project.pk):
         [task] = find_tasks(project, [key])
-        if version is not None:
-            check_versions([task], {key: version})
         if not task.question:
             raise Conflict(f"{key} has no open question")
         update_tasks([task.pk], question="", **PERSON_ACTED)
@@ -116,12 +108,9 @@ def answer(
         wake(project, Wake.Kind.CLEARED, [task.pk])
 
 
-def _apply(
-    edit: _Edit, project: Project, keys: Sequence[str], actor: str, versions: Versions
-) -> int:
+def _apply(edit: _Edit, project: Project, keys: Sequence[str], actor: str) -> int:
     with locked_project(project.pk):
         tasks = find_tasks(project, keys)
-        check_versions(tasks, versions)
         count = 0
         for fields, alike in _by_fields(edit, _unfinished(tasks)):
             count += _write(edit._replace(fields=fields), project, alike, actor, **PERSON_ACTED)

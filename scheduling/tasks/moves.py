@@ -17,7 +17,6 @@ from scheduling.tasks.drafts import forget_merge
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.flags import PERSON_ACTED
 from scheduling.tasks.saving import save_tasks
-from scheduling.tasks.versions import Versions, check_versions
 from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits
@@ -30,12 +29,9 @@ from workflows.models import Project, ProjectConfig, Task
 from workflows.selection import SelectionCache
 
 
-def move(
-    project: Project, keys: Sequence[str], column: str, *, actor: str, versions: Versions = None
-) -> None:
+def move(project: Project, keys: Sequence[str], column: str, *, actor: str) -> None:
     """Move tasks to the column of this key or name, or raise Conflict with what bars it."""
-    seen = versions or {}
-    edits = [TaskEdit(key=key, column=column, version=seen.get(key)) for key in keys]
+    edits = [TaskEdit(key=key, column=column) for key in keys]
     save_tasks(project, edits, actor=actor, create=False)
 
 
@@ -45,7 +41,6 @@ def send_back(
     note: str,
     *,
     actor: str,
-    version: int | None = None,
     by_agent: bool = False,
     cost: float | None = None,
 ) -> None:
@@ -56,8 +51,6 @@ def send_back(
     limits.check_text("the note", note, limits.TEXT)
     with locked_project(project.pk):
         [task] = find_tasks(project, [key])
-        if version is not None:
-            check_versions([task], {key: version})
         selections = SelectionCache()
         workflow, here = locate(selections.workflows(), task.column_id)
         there, onward = _way_back(task, workflow, here, obligations_of(task, selections).steps)

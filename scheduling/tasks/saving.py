@@ -21,7 +21,7 @@ from scheduling.tasks.imports import fill_from_row
 from scheduling.tasks.results import Saved
 from scheduling.tasks.rules import apply_rules
 from scheduling.tasks.selections import change_selections, write_first_selections
-from scheduling.tasks.versions import Versions, check_versions
+from scheduling.tasks.versions import check_versions
 from scheduling.tick.apply import end_leases, shelve_selections
 from scheduling.tick.wakes import wake
 from workflows import limits
@@ -82,14 +82,10 @@ def save_tasks(
     return saved
 
 
-def delete_tasks(
-    project: Project, keys: Sequence[str], *, actor: str, versions: Versions = None
-) -> None:
+def delete_tasks(project: Project, keys: Sequence[str], *, actor: str) -> None:
     """Delete tasks. That frees their dependents, whose history says so."""
     with locked_project(project.pk):
-        tasks = find_tasks(project, keys)
-        check_versions(tasks, versions)
-        ids = [task.pk for task in tasks]
+        ids = [task.pk for task in find_tasks(project, keys)]
         end_leases(ids)
         for some in batches(ids):
             links = Dependency.objects.filter(depends_on__in=some)

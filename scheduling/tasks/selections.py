@@ -10,7 +10,7 @@ from scheduling.tick.rules import SelectionNames, note_facts, store_selections, 
 from scheduling.tick.snapshot import open_column_ids
 from scheduling.tick.wakes import wake
 from workflows.exceptions import Invalid
-from workflows.lookup import batches, find_workflow
+from workflows.lookup import find_workflow
 from workflows.models import Change, Project, Task
 from workflows.records import Selection
 from workflows.selection import SelectionCache
@@ -48,7 +48,7 @@ def plan_switch(
         return _switches(project, [(task, None) for task in tasks], selections)
     spec = find_workflow(selections.workflows().values(), workflow)
     chosen = spec.optional_steps(step_ids)
-    current = current_selections(tasks, selections)
+    current = selections.selections([task.pk for task in tasks])
     choices = []
     for task in tasks:
         steps = None
@@ -76,7 +76,7 @@ def write_first_selections(choices: Choices) -> None:
 
 def _switches(project: Project, choices: Choices, selections: SelectionCache) -> list[TaskSwitch]:
     """The choices that change something, with what the rules choose in the place of each None."""
-    current = current_selections([task for task, _ in choices], selections)
+    current = selections.selections([task.pk for task, _ in choices])
     book = chooser_for(project, selections)
     unfinished = set(open_column_ids(book.workflows))
     switches = []
@@ -125,15 +125,6 @@ def _summary(switches: Sequence[TaskSwitch], book: RuleBook) -> str:
         targets[MAX_SUMMARISED:] = ["..."]
     who = switches[0].task.key if len(switches) == 1 else f"{len(switches):,} tasks"
     return f"{who} to {'; '.join(targets)}"
-
-
-def current_selections(
-    tasks: Sequence[Task], selections: SelectionCache
-) -> dict[int, Selection | None]:
-    current: dict[int, Selection | None] = {}
-    for some in batches([task.pk for task in tasks]):
-        current |= selections.selections(some)
-    return current
 
 
 def by_a_person(selection: Selection | None) -> Selection | None:

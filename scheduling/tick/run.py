@@ -88,9 +88,9 @@ def _carry_out(plan: Plan, pulse: Pulse, meter: Meter, now: datetime) -> None:
     meter.note(plan, new_warnings)
 
 
-def dry_run(project_id: int, *, now: datetime | None = None) -> TickReport:
+def dry_run(project_id: int) -> TickReport:
     """What a full tick would do now. It writes nothing."""
     with Meter(project_id, None, SelectionCache()) as meter, locked_project(project_id) as project:
-        plan = make_plan(load_snapshot(project_id, meter.selections), now or timezone.now())
+        plan = make_plan(load_snapshot(project_id, meter.selections), timezone.now())
         meter.note(plan, survey(plan, Pulse.of(project_id).warnings).new_warnings)
     return meter.report(project)

@@ -5,6 +5,7 @@ import pytest
 from scheduling.tasks import flags, moves
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
+from scheduling.tasks.versions import check_versions
 from tests.factories import add, columns, edit, make_project, tick
 from workflows.exceptions import Stale
 
@@ -86,13 +87,12 @@ def test_a_programs_own_save_raises_the_version(project):
     assert task.version == version(project) == seen + 1
 
 
-def test_one_stale_task_stops_a_bulk_action(project):
+def test_of_several_tasks_the_stale_one_is_named(project):
     add(project, "A", "B")
     seen = {key: version(project, key) for key in "AB"}
     moves.move(project, ["B"], "doing", actor="colleague")
     with pytest.raises(Stale, match=r"^B has changed.*To do to Doing \(colleague"):
-        flags.clear(project, ["A", "B"], actor="test", versions=seen)
-    assert not project.tasks.filter(cleared=True).exists()
+        check_versions(project.tasks.all(), seen)
 
 
 def test_history_keeps_the_old_and_the_new_text(project):

@@ -13,6 +13,7 @@ from scheduling.edits.differences import Difference
 from scheduling.edits.effects import Effect, Fate
 from scheduling.edits.previewing import task_titles
 from scheduling.planner.moves import Move
+from scheduling.texts import first_few
 from workflows.definition import locate
 from workflows.selection import SelectionCache
 
@@ -120,15 +121,9 @@ def _grouped(
 
 
 def _named(effects: list[Effect], with_project: bool) -> str:
-    names = []
-    for effect in effects[:MAX_NAMED]:
-        if with_project:
-            names.append(f"{effect.key} ({effect.project})")
-        else:
-            names.append(effect.key)
-    if len(effects) > MAX_NAMED:
-        return f"{', '.join(names)} and {len(effects) - MAX_NAMED:,} more"
-    return ", ".join(names)
+    if with_project:
+        return first_few([f"{effect.key} ({effect.project})" for effect in effects], MAX_NAMED)
+    return first_few([effect.key for effect in effects], MAX_NAMED)
 
 
 def routes(moves: Sequence[Move]) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from scheduling.edits.differences import Difference
 from scheduling.edits.workflows import overrides, relocating, revisions
 from scheduling.edits.workflows.saving import latest, log, scope_of
 from scheduling.planner.state import Snapshot
+from scheduling.texts import first_few
 from scheduling.tick.wakes import on_change
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Conflict
@@ -86,9 +87,7 @@ class DeleteWorkflows(Edit):
 def _check_deletable(ids: Collection[int], successor: Workflow | None, *, in_use: bool) -> None:
     rules = rules_naming(ids)
     if rules:
-        named = ", ".join(rules[:MAX_NAMED_RULES])
-        if len(rules) > MAX_NAMED_RULES:
-            named += f" and {len(rules) - MAX_NAMED_RULES:,} more"
+        named = first_few(rules, MAX_NAMED_RULES)
         raise Conflict(f"a workflow that a rule names cannot be deleted; first change {named}")
     if in_use and (successor is None or successor.pk in ids):
         raise Conflict("the workflow is in use; choose another one to take its tasks")

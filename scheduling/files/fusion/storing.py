@@ -1,5 +1,4 @@
 import json
-from collections.abc import Mapping
 
 from scheduling.edits.workflows.saving import SaveWorkflow, check_key_is_free
 from scheduling.files.fusion.reading import read_workflow
@@ -11,12 +10,7 @@ from workflows.models import Workflow
 
 
 def read_import(
-    filename: str,
-    data: bytes,
-    *,
-    key: str | None = None,
-    replace: bool = False,
-    destinations: Mapping[str, str] | None = None,
+    filename: str, data: bytes, *, key: str | None = None, replace: bool = False
 ) -> SaveWorkflow:
     """The save that an export file asks for, or raise Refused with its name and the cause."""
     with naming(filename):
@@ -24,7 +18,7 @@ def read_import(
         spec = read_workflow(text, key)
         replacing = _to_replace(spec) if replace else None
         check_key_is_free(spec.key, replacing)
-    return SaveWorkflow(spec, replacing, source=text, destinations=destinations or {})
+    return SaveWorkflow(spec, replacing, source=text)
 
 
 def export_workflow(workflow: Workflow) -> str:

@@ -38,12 +38,14 @@ def import_backlog(
     expected: str | None = None,
 ) -> Imported:
     """Save it, or raise all its faults at once. `expected` is the digest of a confirmed preview."""
-    faults = _messages(backlog)
+    faults = backlog.problems.messages()
     if faults:
         try:  # a dry run of the rest finds the faults that only the board can show
             _save(project, backlog, actor=actor, dry_run=True)
+        except ManyInvalid as error:
+            faults += error.messages
         except Invalid as error:
-            faults += _messages_of(error)
+            faults.append(str(error))
         _refuse(backlog, faults)
     try:
         return _save(project, backlog, actor=actor, dry_run=dry_run, expected=expected)
@@ -68,20 +70,6 @@ def _refuse(backlog: Backlog, faults: list[str]) -> NoReturn:
     if len(faults) == 1:
         raise Invalid(faults[0])
     raise ManyInvalid(sorted(faults, key=lambda fault: _row_of(fault, backlog.name)))
-
-
-def _messages(backlog: Backlog) -> list[str]:
-    try:
-        backlog.problems.refuse_if_any()
-    except Invalid as error:
-        return list(dict.fromkeys(_messages_of(error)))
-    return []
-
-
-def _messages_of(error: Invalid) -> list[str]:
-    if isinstance(error, ManyInvalid):
-        return error.messages
-    return [str(error)]
 
 
 def _row_of(fault: str, filename: str) -> int:

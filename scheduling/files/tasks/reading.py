@@ -13,6 +13,7 @@ from scheduling.files.tasks.sources.base import Record, Source
 from scheduling.files.tasks.sources.jira import OtherTracker
 from scheduling.files.tasks.tables import Place, Table
 from scheduling.tasks.edits import TaskEdit, TrackerState
+from scheduling.texts import first_few
 from scheduling.userfiles import read_bytes
 from workflows.exceptions import Invalid, Problems, naming
 
@@ -206,9 +207,7 @@ def _note_word(backlog: Backlog, question: Question) -> None:
         return
     options = "|".join(question.subject.options)
     how = backlog.choices.how(f'--{question.subject} "{question.theirs}={options}"')
-    rows = ", ".join(question.rows[:MAX_NAMED_ROWS])
-    if len(question.rows) > MAX_NAMED_ROWS:
-        rows += f" and {len(question.rows) - MAX_NAMED_ROWS:,} more"
+    rows = first_few(question.rows, MAX_NAMED_ROWS)
     unknown = f'{question.subject} "{question.theirs}"'
     if question.assumed:
         backlog.notes.append(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from scheduling import texts
 from scheduling.runner.processes import environment
+from scheduling.texts import first_few
 from workflows.exceptions import Refused
 
 TIMEOUT_SECONDS = 600
@@ -105,10 +106,7 @@ class Git:
 
 
 def listed(paths: list[str]) -> str:
-    named = ", ".join(paths[:MAX_NAMED_FILES])
-    if len(paths) > MAX_NAMED_FILES:
-        return f"{named} and {len(paths) - MAX_NAMED_FILES:,} more"
-    return named
+    return first_few(paths, MAX_NAMED_FILES)
 
 
 def _name(args: tuple[str | Path, ...]) -> str:
