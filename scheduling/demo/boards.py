@@ -99,10 +99,9 @@ def _fill(project: Project, token: Token) -> None:
     elif project.key == NEAR_ITS_BUDGET:
         month_began = timezone.localtime().replace(day=1, hour=0, minute=0)
         first = max(month_began, last_night - timedelta(days=HISTORY_DAYS))
+        apart = (max(first, last_night) - first) / _BUDGETED_TASKS
         for n, task in enumerate(with_keys(older[:_BUDGETED_TASKS])):
-            past.add_tasks(
-                min(last_night, first + (last_night - first) * n / _BUDGETED_TASKS), [task]
-            )
+            past.add_tasks(first + n * apart, [task])
     elif workflow == starters.AGENT.key:
         past.add_tasks(last_night, with_keys(older[:1]))
     past.run()

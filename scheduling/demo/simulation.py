@@ -7,6 +7,7 @@ from functools import partial
 from itertools import count
 from random import Random
 
+from django.utils import timezone
 from django_q.models import OrmQ
 
 from scheduling.agents import claims, leases
@@ -41,6 +42,7 @@ class Simulation:
         self._order = count()
         self._at_work: set[str] = set()  # the keys of the tasks that are claimed
         self._now = person_leaves
+        self._present = timezone.now()
 
     def add_tasks(self, at: datetime, tasks: Sequence[TaskEdit]) -> None:
         self._schedule(at, partial(self._add, tasks))
@@ -58,7 +60,8 @@ class Simulation:
         OrmQ.objects.exclude(id__in=earlier_jobs).delete()
 
     def _schedule(self, at: datetime, happen: Callable[[], object]) -> None:
-        heapq.heappush(self._agenda, (at, next(self._order), happen))
+        """What would happen in the future happens at present."""
+        heapq.heappush(self._agenda, (min(at, self._present), next(self._order), happen))
 
     def _in_about(self, minutes: float) -> datetime:
         return self._now + timedelta(minutes=minutes * min(3, self._dice.lognormvariate(0, 0.5)))

@@ -1,9 +1,12 @@
+from datetime import UTC, datetime
+
 from django.utils import timezone
 from django_q.models import OrmQ
 
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import authenticate
 from scheduling.demo.boards import SHOWCASE, prepare
+from scheduling.demo.clock import simulated_clock
 from scheduling.models import Event, Lease
 from scheduling.readers.attention import tasks_needing_a_person
 from tests.factories import add, make_project
@@ -42,3 +45,10 @@ def test_the_demo_fills_the_pages_once_and_leaves_real_projects_alone(db, admin_
     assert Task.objects.count() == tasks
     assert set(agent.projects) == set(Project.objects.values_list("key", flat=True)) - {"billing"}
     assert "Simulated." not in words(admin_client.get(url("workflows_project_flow", real.pk)))
+
+
+def test_a_project_is_near_its_budget_in_the_first_hour_of_a_month_too(db, admin_client):
+    with simulated_clock(datetime(2026, 1, 1, 0, 30, tzinfo=UTC)):
+        prepare()
+        assert not Event.objects.filter(at__gt=timezone.now()).exists()
+        assert "near its budget" in words(admin_client.get(url("index")))
