@@ -38,10 +38,10 @@ class Claude:
         if not report["is_error"] and not ended.status:
             return Exit(0, text, "", cost)
         failed = Exit(ended.status or 1, text or str(report.get("subtype")), "", cost)
-        if report.get("api_error_status") in (401, 402, 403) or self._REFUSED.search(text):
-            return failed._replace(retry_after=REST_SECONDS, needs_person=True)
         if report.get("api_error_status") in (429, 529):
             return failed._replace(retry_after=REST_SECONDS)
+        if report.get("api_error_status") in (401, 402, 403) or self._REFUSED.search(text):
+            return failed._replace(retry_after=REST_SECONDS, needs_person=True)
         return failed
 
 

@@ -63,6 +63,7 @@ def test_the_answer_and_the_cost_are_read(api, tool, printed, cost):
         (Claude(), claude("API Error: Request rejected (429) · Rate limit reached", 429), False),
         (Claude(), claude("Invalid API key · Fix external API key", 401), True),
         (Claude(), claude("Credit balance is too low", 400), True),
+        (Claude(), claude("Limit reached · /login to switch accounts", 429), False),
         (Claude(), claude("Not logged in · Please run /login"), True),
         (Codex(), codex_failure("exceeded retry limit, last status: 429 Too Many Requests"), False),
         (Codex(), codex_failure("unexpected status 401 Unauthorized: invalid key"), True),
