@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from scheduling.files.tasks.importing import Imported
 from scheduling.tasks.edits import TrackerState
+from scheduling.texts import first_few
+
+MAX_NAMED_COLUMNS = 50
 
 
 class Section(NamedTuple):
@@ -51,6 +54,7 @@ def sections(imported: Imported) -> list[Section]:
     dropped = [f"{key} depends on {other}" for key, other in merge.dropped_links]
     renamed = [f"{issue} is {key}" for issue, key in merge.renamed.items()]
     left_out = [f"{count:,} {kind}" for kind, count in _left_out(imported).items()]
+    ignored = first_few(backlog.ignored, MAX_NAMED_COLUMNS)
     every = [
         Section("Reopened", saved.reopened, warns=True),
         Section("Losing their agent", saved.losing_agent, warns=True),
@@ -59,7 +63,7 @@ def sections(imported: Imported) -> list[Section]:
         Section("Left out", left_out),
         Section("Left alone, as they have changed here since the export", left_alone),
         Section("Links dropped, as one end is no task here", dropped),
-        Section("Columns ignored", backlog.ignored),
+        Section("Columns ignored", [ignored] if ignored else []),
     ]
     return [section for section in every if section.lines]
 

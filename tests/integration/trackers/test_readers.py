@@ -184,6 +184,12 @@ def test_all_errors_come_at_once_in_the_order_of_their_rows(project, tmp_path):
     assert columns(project) == {}
 
 
+def test_of_very_many_ignored_columns_the_first_are_named(project, tmp_path):
+    content = "key,title," + ",".join(f"Field {n}" for n in range(2_000)) + "\nA,a" + ",x" * 2_000
+    said = bring(tmp_path, "t.csv", content)
+    assert "Field 48, Field 49 and 1,950 more\n" in said
+
+
 def test_an_unknown_column_of_our_own_file_is_ignored_with_a_hint(project, tmp_path):
     content = "key,title,owner,priorty\nA,a,me,Highest"
     said = bring(tmp_path, "t.csv", content)
