@@ -28,13 +28,15 @@ def unattended_projects(selections: SelectionCache, reach: Reach = SITE) -> list
     offers = recent_offers()
     unmet = unmet_needs(projects, offers)
     unserved = {pk for pk in projects if not offers[pk]}
-    if not unserved and not unmet:
+    affected = unserved | {pk for pk, _ in unmet}
+    if not affected:
         return []
     ready = claims.candidates(selections, timezone.now()).filter(put_off=False)
     rows = defaultdict(list)
     for tasks in (ready, Task.objects.filter(put_off=True, shelved=False)):
-        # Narrowed to projects, or grouped directly, this would make SQLite read finished tasks.
-        kinds = Task.objects.filter(id__in=tasks).order_by().values_list("project", "claim_needs")
+        # Grouped directly, this would make SQLite read finished tasks.
+        theirs = Task.objects.filter(id__in=tasks.filter(project__in=affected))
+        kinds = theirs.order_by().values_list("project", "claim_needs")
         for pk, needs, count, since in kinds.annotate(Count("id"), Min("entered_at")):
             if pk in unserved or (pk, needs) in unmet:
                 rows[pk].append((count, since, unmet.get((pk, needs), "")))
