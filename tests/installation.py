@@ -9,6 +9,7 @@ import sys
 import time
 import uuid
 from contextlib import contextmanager, suppress
+from itertools import count, islice
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -18,11 +19,20 @@ import psycopg
 
 TICKBOARD = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
 PASSWORD = "a-test-password"  # of the users that the fixture `shop` brings
+_OFFSETS = count(os.getpid())  # so that two runs at once begin apart
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """The port is not held until its server starts, so nobody else may be given it meanwhile.
+
+    Each pytest worker has its own thousand, below those that the system hands out.
+    """
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw-1").removeprefix("gw")) + 1
+    for offset in islice(_OFFSETS, 1_000):
+        port = 20_000 + worker % 12 * 1_000 + offset % 1_000
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no port is free")
 
 
 def eventually(condition, within=60, every=0.1):
@@ -36,7 +46,11 @@ def eventually(condition, within=60, every=0.1):
 
 def gone(processes):
     _, alive = psutil.wait_procs(processes, timeout=0)
-    return all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    for process in alive:
+        with suppress(psutil.NoSuchProcess):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                return False
+    return True
 
 
 @contextmanager

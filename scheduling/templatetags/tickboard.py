@@ -1,9 +1,10 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.timesince import timesince
 
 from scheduling.admin import navigation
@@ -47,10 +48,10 @@ def is_tickboard_page(request: HttpRequest | str) -> bool:
 @register.filter
 def elapsed(moment: datetime) -> str:
     """The time since then, in its largest unit: "3 hours"."""
-    text = timesince(moment, depth=1)
-    if text.startswith("0"):
+    now = timezone.now()
+    if now - moment < timedelta(minutes=1):
         return "under a minute"
-    return text
+    return timesince(moment, now, depth=1)
 
 
 @register.filter

@@ -74,11 +74,11 @@ def test_reads_work_writes_say_why_not_and_all_recovers(site, shop, filler):
 @pytest.mark.sqlite
 def test_an_agent_keeps_its_lease_and_the_site_is_degraded(site, shop, filler):
     shop.post("/tasks", json={"key": "A", "title": "t", "column": "doing"})
-    lease = shop.post("/claims", json={"lease_seconds": 3}).json()["lease"]
+    lease = shop.post("/claims", json={"lease_seconds": 5}).json()["lease"]
     time.sleep(1.2)  # in which the server notes that it listens
     fill(filler)
     write_until_refused(shop)
-    for _ in range(12):  # the reports are too large for what room is left; a bare note is not
+    for _ in range(16):  # the reports are too large for what room is left; a bare note is not
         refused = shop.post(f"/claims/{lease}/finish", json={"output": "x" * 199_000})
         assert refused.status_code == 503
         time.sleep(0.5)

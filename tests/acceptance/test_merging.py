@@ -5,6 +5,7 @@ import shlex
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -118,14 +119,17 @@ def test_a_sleep_of_the_whole_machine_costs_no_attempt_and_a_broken_runner_rests
     time.sleep(1)  # in which the server notes that it listens
     started = [psutil.Process(process.pid) for process in site.processes]
     ours = [member for root in started for member in (root, *root.children(recursive=True))]
-    ours = [member for member in ours if member.is_running() and member.name() != "sleep"]
-    try:
+
+    def send(number):
         for member in ours:
-            member.send_signal(signal.SIGSTOP)
+            with suppress(psutil.NoSuchProcess):  # a `sleep` has ended
+                member.send_signal(number)
+
+    try:
+        send(signal.SIGSTOP)
         time.sleep(6)
     finally:
-        for member in ours:
-            member.send_signal(signal.SIGCONT)
+        send(signal.SIGCONT)
     time.sleep(2)  # in which a tick would end the lease
     go.touch()
     eventually(lambda: tasks(api)["A"]["finished"])

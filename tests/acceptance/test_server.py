@@ -22,10 +22,14 @@ HALF_SENT = [
 ]
 
 
+def serve(site, **env):
+    site.start("up", "--only", "web", "--port", site.port, **env)
+    eventually(lambda: site.url in site.log.read_text())
+
+
 @pytest.fixture
 def api(site, shop):
-    site.start("up", "--only", "web", "--port", site.port)
-    eventually(lambda: site.url in site.log.read_text())
+    serve(site)
     return shop
 
 
@@ -70,9 +74,11 @@ def test_slow_chunked_and_oversized_clients(site, api):
 
 
 @pytest.mark.sqlite
-def test_time_spent_waiting_for_a_thread_is_measured(site, api):
+def test_time_spent_waiting_for_a_thread_is_measured(site, shop):
+    serve(site, GUNICORN_CMD_ARGS="--workers 1")  # a second might be left a thread for the probe
+
     def add_task(n):
-        return api.post("/tasks", json={"key": f"T{n}", "title": "t"}).status_code
+        return shop.post("/tasks", json={"key": f"T{n}", "title": "t"}).status_code
 
     def health_seconds():
         samples = (

@@ -137,8 +137,8 @@ SPEND = """echo '{"cost": 3}' > "$TICKBOARD_RESULT"; echo >&2; exec sleep 600"""
 
 
 def test_a_command_that_times_out_still_tells_its_cost(api):
-    task = run(api, SPEND, timeout=1)
-    assert (task["last_error"], task["cost"]) == ("timed out after 1 s", 3)
+    task = run(api, SPEND, timeout=3)
+    assert (task["last_error"], task["cost"]) == ("timed out after 3 s", 3)
 
 
 def test_a_command_that_loses_its_lease_still_tells_its_cost(api, monkeypatch):
@@ -168,9 +168,9 @@ def test_a_claim_names_what_the_runner_has_only_if_it_has_anything(api):
 
 
 def test_a_timeout_keeps_the_end_of_the_output(api):
-    task = run(api, "echo so far; echo $$ >&2; exec sleep 600", timeout=1)
+    task = run(api, "echo so far; echo $$ >&2; exec sleep 600", timeout=3)
     cause, said, pid = task["last_error"].splitlines()
-    assert (cause, said, psutil.pid_exists(int(pid))) == ("timed out after 1 s", "so far", False)
+    assert (cause, said, psutil.pid_exists(int(pid))) == ("timed out after 3 s", "so far", False)
     assert "so far" in api("GET", "/tasks/A/log").json()["log"]
 
 

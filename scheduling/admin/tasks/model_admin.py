@@ -5,6 +5,7 @@ from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.timesince import timesince
 
@@ -117,7 +118,7 @@ class TaskAdmin(DeletingAdmin[Task]):
 
     @admin.display(description="Age", ordering="-entered_at")
     def age(self, task: Task) -> str:
-        return timesince(task.entered_at, depth=1)
+        return timesince(task.entered_at, timezone.now(), depth=1)
 
     @admin.display(description="Diff")
     def diff_size(self, task: Task) -> str:
