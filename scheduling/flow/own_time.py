@@ -16,7 +16,7 @@ from workflows.traits import Release
 
 Columns = Mapping[tuple[str, str], ColumnSpec]  # by their workflow's key and their own
 
-_STOPPING = ("paused", "awaiting_approval", "planning")
+_STOPPING = ("paused", "awaiting_approval")  # not `planning`, which waits for an agent
 _PASSING = ("cleared", "approved")
 _ANSWERS = (Event.Kind.ANSWER, Event.Kind.NOTE)
 _BY_THE_TICK = frozenset(Why)

@@ -219,6 +219,23 @@ def test_a_click_that_lifts_no_wait_makes_no_queueing_own_time(project, api, wai
     assert Enrolment.objects.get().own_seconds / HOUR == pytest.approx(1 + 3)
 
 
+@pytest.mark.parametrize("skip", [flags.clear, flags.end_planning])
+def test_a_wait_for_a_planning_agent_is_queueing_though_a_person_ends_it(
+    project, api, wait, work, skip
+):
+    save_rules(project, [replace(TRIAL, workflow="planned")])
+    task = [add(project, INSIDE[0]).key]
+    tick(project)
+    claim = api.claim(lease_seconds=12 * HOUR)
+    wait(1)
+    api.end(claim, "fail", error="broke")
+    wait(9)
+    assert skip(project, task, actor="test") == 1
+    tick(project)
+    work(3)
+    assert Enrolment.objects.get().own_seconds / HOUR == pytest.approx(1 + 3)
+
+
 def crowded_trial(project, api, wait, seed, tasks):
     """Two agents and two slots for a backlog. Returns the verdicts of all looks, and the work."""
     dice, names = Random(seed), keys(tasks, f"{seed}-")
