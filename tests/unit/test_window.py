@@ -47,6 +47,8 @@ def check(snapshot, named, backlog):
     ours, theirs = Explainer(first), Explainer(full)
     for task_id in filter(ours.is_certain_of, named):
         assert [w.reason for w in ours.waits(task_id)] == [w.reason for w in theirs.waits(task_id)]
+        if ours.left_out([task_id]) <= set(named):
+            assert ours.root_blocker(task_id) == theirs.root_blocker(task_id)
 
 
 @MANY
