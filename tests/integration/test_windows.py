@@ -195,6 +195,6 @@ def test_window_then_full_pass_makes_the_moves_of_the_full_plan(one, two, slots,
 
 def assert_windows_explain_as_the_full_plan(project):
     full = Explanation(project.pk)
-    assert full.plan.board.snapshot.whole
+    assert full.explainer.plan.board.snapshot.whole
     for task_id in project.tasks.order_by("-id").values_list("id", flat=True)[:2]:
         assert Explanation(project.pk).waiting(task_id) == full.waiting(task_id)
