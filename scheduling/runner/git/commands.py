@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from scheduling import texts
 from scheduling.runner.processes import environment
-from scheduling.texts import first_few
 from workflows.exceptions import Refused
 
 TIMEOUT_SECONDS = 600
@@ -106,7 +105,7 @@ class Git:
 
 
 def listed(paths: list[str]) -> str:
-    return first_few(paths, MAX_NAMED_FILES)
+    return texts.first_few(paths, MAX_NAMED_FILES)
 
 
 def _name(args: tuple[str | Path, ...]) -> str:
