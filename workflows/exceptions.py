@@ -1,11 +1,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 
 
 class Refused(Exception):
     """A request that changed nothing. The message names the thing, the cause and the way out."""
 
     code = "refused"
+
+    @cached_property
+    def messages(self) -> list[str]:
+        """One for each fault."""
+        return [str(self)]
 
 
 class Invalid(Refused):

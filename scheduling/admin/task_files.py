@@ -19,7 +19,7 @@ from scheduling.files.tasks.reading import SUFFIXES, Backlog, read_file
 from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
 from scheduling.tasks.edits import split_list
 from workflows import limits
-from workflows.exceptions import ManyInvalid, Refused, Stale
+from workflows.exceptions import Refused, Stale
 from workflows.locks import consistent_reads
 from workflows.models import Project
 
@@ -91,10 +91,8 @@ def import_file(request: HttpRequest, pk: int) -> HttpResponse:
                     context["stale"] = True
             imported = import_backlog(project, backlog, actor=actor(request), dry_run=True)
             context |= _preview(imported, upload.hexdigest())
-        except ManyInvalid as error:
-            context |= {"faults": error.messages[:MAX_SHOWN], "fault_count": len(error.messages)}
         except Refused as error:
-            context |= {"faults": [str(error)], "fault_count": 1}
+            context |= {"faults": error.messages[:MAX_SHOWN], "fault_count": len(error.messages)}
     return page(request, "scheduling/import.html", "Import tasks", **context)
 
 

@@ -42,10 +42,8 @@ def import_backlog(
     if faults:
         try:  # a dry run of the rest finds the faults that only the board can show
             _save(project, backlog, actor=actor, dry_run=True)
-        except ManyInvalid as error:
-            faults += error.messages
         except Invalid as error:
-            faults.append(str(error))
+            faults += error.messages
         _refuse(backlog, faults)
     try:
         return _save(project, backlog, actor=actor, dry_run=dry_run, expected=expected)
