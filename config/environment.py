@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from scheduling.hosting.launcher import INSTALLED_IN
+from scheduling.hosting import INSTALLED_IN
 
 SETTINGS = "config.settings"
 # -P keeps the current folder, which may have a `config` of its own, off the import path.

@@ -12,7 +12,7 @@ from django.conf import settings
 
 from config.environment import PYTHON, with_our_packages_first
 from config.supervisor import Service
-from scheduling.monitoring.watchdog import Watchdog
+from scheduling.cluster.watchdog import Watchdog
 from workflows.exceptions import Refused
 
 _PYTHON = [*PYTHON, "-m"]

@@ -16,16 +16,17 @@ class SchedulingConfig(AppConfig):
 
     def ready(self) -> None:
         from scheduling import history
+        from scheduling.agents import server_heartbeat
         from scheduling.edits.workflows import starters
         from scheduling.flow import enrolling
         from scheduling.hosting import installing
         from scheduling.notifications import raising
-        from scheduling.tick import hearing, wakes
+        from scheduling.tick import wakes
         from workflows import signals
         from workflows.models import Project
 
         checks.register(check_settings)
-        request_started.connect(hearing.on_request)
+        request_started.connect(server_heartbeat.on_request)
         history.recorded.connect(raising.on_recorded)
         history.recorded.connect(enrolling.on_recorded)
         signals.changed.connect(wakes.on_change)

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from scheduling.agents import pull_requests, unmet
-from scheduling.broker import enqueue
+from scheduling.cluster.broker import enqueue
 from scheduling.edits.trials import update_stale_trials
 from scheduling.models import Sweep, Tick
 from scheduling.monitoring import housekeeping

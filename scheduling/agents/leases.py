@@ -11,7 +11,7 @@ from django.db.models.functions import Concat, Right
 from django.utils import timezone
 
 from scheduling import history, texts
-from scheduling.agents import proposals, reports, spending
+from scheduling.agents import proposals, reports, server_heartbeat, spending
 from scheduling.agents.reports import Code, Report
 from scheduling.agents.work import handed_out
 from scheduling.history import Entry
@@ -21,7 +21,7 @@ from scheduling.readers.obligations import obligations_of
 from scheduling.tasks import moves
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.rules import apply_report
-from scheduling.tick import hearing, tick_now
+from scheduling.tick import tick_now
 from scheduling.tick.apply import update_tasks
 from scheduling.tick.wakes import wake
 from workflows.columns import ColumnSpec
@@ -197,7 +197,7 @@ def _update_if_held(lease: Lease, **fields: Any) -> bool:
     if update():
         return True
     # This may be the first request that the server hears after a sleep or a restart.
-    hearing.give_time_back(timezone.now())
+    server_heartbeat.give_time_back(timezone.now())
     return update()
 
 

@@ -4,7 +4,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from scheduling import budgets, history
-from scheduling.broker import enqueue
+from scheduling.cluster.broker import enqueue
 from scheduling.history import Entry
 from scheduling.models import Event, Lease, MonthlySpend, Spend, Wake
 from scheduling.tick.apply import update_tasks

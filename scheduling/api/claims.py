@@ -3,7 +3,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from ninja import Router, Status
 
-from scheduling.agents import claims, door, leases, work
+from scheduling.agents import claims, leases, merge_check, work
 from scheduling.agents import next_claim as onward
 from scheduling.agents.tokens import Agent
 from scheduling.api import claim_schemas
@@ -56,7 +56,7 @@ def heartbeat(
 def may_merge(request: AgentRequest, project: str, lease: str, body: claim_schemas.MergeIn) -> Json:
     """Ask before merging. 409, `unapproved`, if that commit may not be merged now."""
     found = _find(request.auth, project, lease)
-    door.check_merge(found, body.commit, body.changed_files, actor=request.auth.name)
+    merge_check.check_merge(found, body.commit, body.changed_files, actor=request.auth.name)
     return {"commit": body.commit}
 
 

@@ -14,7 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import get_commands
 
 from scheduling.cluster import Q_CLUSTER
-from scheduling.hosting.launcher import INSTALLED_IN
+from scheduling.hosting import INSTALLED_IN
 
 _COPY = "Put `from scheduling.cluster import Q_CLUSTER` in your settings."
 

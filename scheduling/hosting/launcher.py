@@ -8,9 +8,8 @@ import sys
 from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
-from pathlib import Path
 
-INSTALLED_IN = Path(__file__).resolve().parents[2]
+from scheduling.hosting import INSTALLED_IN
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import os
 from argparse import ArgumentParser
 
-from scheduling.runner.client import Server
+from scheduling.client.server import Server
 
 
 def add_url(parser: ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django_q.models import OrmQ
 
+from scheduling.agents.server_heartbeat import disk_is_full
 from scheduling.models import Sweep
-from scheduling.tick.hearing import disk_is_full
 
 
 @transaction.non_atomic_requests  # or a host's ATOMIC_REQUESTS would fail before the view

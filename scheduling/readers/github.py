@@ -11,8 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from scheduling import texts
-from scheduling.runner import github as runner_github
+from scheduling import github_api, texts
 
 NOT_CONFIGURED = "GitHub is not configured: set GITHUB_TOKEN"
 LONGEST_WAIT = timedelta(hours=1)
@@ -61,12 +60,12 @@ def api_url() -> str:
     """Where to ask, or "" if GitHub is not configured."""
     url: str = getattr(settings, "GITHUB_API_URL", "")
     if not url and _token():
-        return runner_github.PUBLIC_API
+        return github_api.PUBLIC_API
     return url.rstrip("/")
 
 
 def connect() -> httpx.Client:
-    return runner_github.connect(api_url(), _token())
+    return github_api.connect(api_url(), _token())
 
 
 def locate(pr_url: str) -> tuple[str, str] | None:

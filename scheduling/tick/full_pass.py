@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from scheduling.broker import enqueue
+from scheduling.cluster.broker import enqueue
 from scheduling.models import Pulse, Tick
 from scheduling.planner.plan import Plan, make_plan
 from scheduling.planner.warnings import survey

@@ -9,7 +9,7 @@ from django.db.models.expressions import RawSQL
 from scheduling.budgets import whose_budget_is_spent
 from scheduling.models import Lease
 from scheduling.planner.state import Outsider, Snapshot, TaskState
-from scheduling.tick import hearing
+from scheduling.tick import downtime
 from workflows.definition import WorkflowSpec
 from workflows.models import Dependency, Rule, Task
 from workflows.prepared import Ids, Prepared
@@ -28,7 +28,7 @@ def load_snapshot(project_id: int, selections: SelectionCache, *, lock: bool = F
     rows = _in_columns(
         project=project_id, columns=open_column_ids(workflows), timed=_timed_ids(workflows)
     )
-    tasks = hearing.recheck_leases(list(map(TaskState._make, rows)), lock=lock)
+    tasks = downtime.recheck_leases(list(map(TaskState._make, rows)), lock=lock)
     return build_snapshot(project_id, tasks, selections, whole=True)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from scheduling.broker import enqueue
+from scheduling.cluster.broker import enqueue
 from scheduling.models import Pulse, Tick, Wake
 from scheduling.planner.plan import Plan
 from workflows.locks import locked_projects

@@ -16,7 +16,7 @@ from scheduling.models import Pulse, Wake
 from scheduling.planner import queues
 from scheduling.planner.plan import Plan, make_plan
 from scheduling.planner.state import Backlog, Snapshot
-from scheduling.tick import hearing
+from scheduling.tick import downtime
 from scheduling.tick.snapshot import build_snapshot, load_snapshot, open_column_ids, read_states
 from scheduling.tick.wakes import PendingWake
 from workflows.definition import WorkflowSpec
@@ -72,7 +72,7 @@ def load_window(
     members = _members(project_id, workflows, queue_ids, named)
     open_ids = set(open_column_ids(workflows))
     tasks = [task for task in read_states(members, workflows) if task.column_id in open_ids]
-    tasks = hearing.recheck_leases(tasks, lock=lock)
+    tasks = downtime.recheck_leases(tasks, lock=lock)
     cuts = queues.cuts(tasks, queue_ids, HEAD)
     snapshot = build_snapshot(project_id, tasks, selections, whole=not cuts)
     return queues.with_stand_ins(snapshot, cuts)

@@ -61,7 +61,7 @@ def test_one_task_from_plan_to_merge(site, shop):
         api.post("/tasks/A/approve")
         eventually(lambda: reasons(api) == {"approval", "pull-request"})
         github.pulls["/repos/acme/shop/pulls/7"] = "merged"
-        site.python("from scheduling.broker import enqueue; enqueue('sweep')")
+        site.python("from scheduling.cluster.broker import enqueue; enqueue('sweep')")
         eventually(lambda: task(api)["column"] == "done", within=120)
     outputs = [output["text"] for output in task(api)["outputs"]]
     assert outputs == ["Plan: one file.", "Built.", "Rebuilt with a test."]

@@ -6,9 +6,9 @@ from contextlib import closing
 
 import httpx
 
-from scheduling.runner.client import Server
-from scheduling.runner.loop import Runner
-from scheduling.runner.processes import Launcher
+from scheduling.client.runner.loop import Runner
+from scheduling.client.runner.processes import Launcher
+from scheduling.client.server import Server
 from tests.factories import drain, tick
 
 

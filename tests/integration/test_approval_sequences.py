@@ -18,7 +18,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from scheduling.agents import claims, door, leases
+from scheduling.agents import claims, leases, merge_check
 from scheduling.agents.reports import Code, Report
 from scheduling.agents.tokens import authenticate, issue_token
 from scheduling.models import Lease
@@ -138,7 +138,7 @@ class OneTask(RuleBasedStateMachine):
         code = Code(commit=f"c{self.tip}", changed_files=self.files) if self.tip else Code()
         if "merge" in self.lease.steps and self.tip:
             with suppress(Refused):
-                door.check_merge(self.lease, code.commit, self.files, actor="agent")
+                merge_check.check_merge(self.lease, code.commit, self.files, actor="agent")
                 self.outcomes.add(("merged", self.owes()))
                 assert not self.owes() or self.approved == self.tip
         with suppress(Refused):

@@ -13,10 +13,11 @@ from django.utils import timezone
 from markdown_it import MarkdownIt
 
 from scheduling.api.claim_schemas import FinishIn, ProposedTask
+from scheduling.client.runner import console, results, streak, survey
+from scheduling.client.runner.lease import HeldLease
+from scheduling.client.runner.processes import Launcher
+from scheduling.client.server import Server
 from scheduling.models import Event
-from scheduling.runner import console, results, streak, survey
-from scheduling.runner.client import Lease, Server
-from scheduling.runner.processes import Launcher
 from scheduling.tasks import flags
 from tests.factories import add, edit, make_project, tick
 from tests.fake_github import fake_github
@@ -146,7 +147,7 @@ def test_a_command_that_loses_its_lease_still_tells_its_cost(api, monkeypatch):
         flags.pause(api.project, ["A"], actor="test")
         lease._renew()
 
-    monkeypatch.setattr(Lease, "log", pause_once_spent)
+    monkeypatch.setattr(HeldLease, "log", pause_once_spent)
     task = run(api, SPEND)
     assert (task["paused"], task["failures"], task["cost"]) == (True, 0, 3)
 
@@ -266,7 +267,7 @@ def test_a_lease_is_renewed_though_its_log_finds_no_room():
 
     server = Server("http://127.0.0.1", "token")
     server._http = httpx.Client(transport=httpx.MockTransport(nearly_full))
-    with Lease(server, {"project": "shop", "lease": "L"}, 1) as lease:
+    with HeldLease(server, {"project": "shop", "lease": "L"}, 1) as lease:
         lease.log("Working")
         eventually(lambda: stored, within=10)
     assert stored[0] == "/api/v1/projects/shop/claims/L/heartbeat"

@@ -5,9 +5,9 @@ import shlex
 
 import pytest
 
+from scheduling.client.runner.tools import Claude, Codex
 from scheduling.models import Event
 from scheduling.readers.attention import tasks_needing_a_person
-from scheduling.runner.tools import Claude, Codex
 from tests.factories import add
 from tests.integration.running import runner, work_once
 from workflows.selection import SelectionCache

@@ -5,9 +5,9 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from scheduling import jobs
-from scheduling.broker import enqueue
+from scheduling.cluster import watchdog
+from scheduling.cluster.broker import enqueue
 from scheduling.models import Tick, Wake
-from scheduling.monitoring import watchdog
 from scheduling.tick import tick_now
 from tests.factories import add, drain, make_project, sql, tick
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.client.runner import tools
+from scheduling.client.runner.git.messages import check_template
+from scheduling.client.runner.git.repository import Repository
+from scheduling.client.runner.git.steps import Workshop
+from scheduling.client.runner.loop import Runner
 from scheduling.management import base, client
-from scheduling.runner import tools
-from scheduling.runner.git.messages import check_template
-from scheduling.runner.git.repository import Repository
-from scheduling.runner.git.steps import Workshop
-from scheduling.runner.loop import Runner
 from workflows.exceptions import Invalid
 
 _HOW = ("check", "setup", "check_retries", "squash", "commit_message")  # Workshop's fields

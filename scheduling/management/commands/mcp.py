@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.client.tasks import Tasks
 from scheduling.management import base, client
-from scheduling.remote.tasks import Tasks
 from workflows.exceptions import Refused
 
 
@@ -17,6 +17,6 @@ class Command(base.Command):
     def handle(self, *, url: str, **_: Any) -> None:
         if find_spec("mcp") is None:
             raise Refused("it needs the mcp package: run `make install`, or `pip install '.[mcp]'`")
-        from scheduling.remote.assistant import make_server
+        from scheduling.client.assistant import make_server
 
         make_server(Tasks(client.server_at(url))).run("stdio")

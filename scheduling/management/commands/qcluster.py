@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandError
 from django_q.management.commands import qcluster
 
-from scheduling.monitoring.sentinel import Cluster
+from scheduling.cluster.sentinel import Cluster
 from scheduling.notifications.courier import ROUND_SECONDS, Courier
 
 

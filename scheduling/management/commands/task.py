@@ -3,10 +3,10 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from scheduling.client import words
+from scheduling.client.server import Json
+from scheduling.client.tasks import Name, Tasks
 from scheduling.management import base, client
-from scheduling.remote import words
-from scheduling.remote.tasks import Name, Tasks
-from scheduling.runner.client import Json
 
 FINISHED_SHOWN = 100
 _DIFF_COLOURS = {

@@ -1,7 +1,7 @@
 import pytest
 
-from scheduling.runner.git.repository import Repository
-from scheduling.runner.git.steps import Workshop
+from scheduling.client.runner.git.repository import Repository
+from scheduling.client.runner.git.steps import Workshop
 from tests.factories import COMPLETE, QUEUE, WIP, add, make_workflow
 from tests.integration.running import git, make_repository, runner, work_once
 from workflows.definition import StepSpec

@@ -3,7 +3,7 @@
 import pytest
 
 from scheduling.agents import work
-from scheduling.runner.git.repository import Repository, branch_for
+from scheduling.client.runner.git.repository import Repository, branch_for
 from scheduling.tasks import flags
 from tests.factories import add
 from tests.integration.running import assert_nothing_left, commit, git, program

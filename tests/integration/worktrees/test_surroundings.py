@@ -191,7 +191,7 @@ def test_a_command_is_not_paid_again_and_again_for_a_merge_that_is_held_up(api, 
 
 def kill_a_setup(repo):
     script = (
-        "import os, pathlib; from scheduling.runner.git import commands, contents\n"
+        "import os, pathlib; from scheduling.client.runner.git import commands, contents\n"
         "with contents.not_for_committing(commands.Git(pathlib.Path.cwd())):\n"
         "    open('.env', 'w').close(); os._exit(0)"
     )

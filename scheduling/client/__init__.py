@@ -1,0 +1,1 @@
+"""The programs that reach Tickboard over HTTP: the runner, `task` and `mcp`. No Django."""

@@ -1,0 +1,307 @@
+"""Doing a claim's steps in its task's worktree: the command's first, then the runner's own."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from scheduling.client.runner import github, results
+from scheduling.client.runner.attempt import Attempt
+from scheduling.client.runner.brief import entries, fenced
+from scheduling.client.runner.git import branches
+from scheduling.client.runner.git.checks import Checks
+from scheduling.client.runner.git.commands import GitError, listed
+from scheduling.client.runner.git.merging import NO_CHANGE, Merge
+from scheduling.client.runner.git.messages import Messages
+from scheduling.client.runner.git.repository import Repository, branch_for
+from scheduling.client.runner.git.worktree import Worktree
+from scheduling.client.runner.lease import Ending
+from scheduling.client.runner.results import NeedsPerson, NotNow
+from scheduling.client.server import Json, NotApproved
+from scheduling.texts import MAX_COMMITS, one_line
+from workflows import limits
+from workflows.definition import Action
+from workflows.exceptions import Refused
+
+_SETTING = """\
+You are in a git worktree of this task's own, on the branch `{branch}`. Stay on it.
+`git diff {base}...` shows what the task has changed so far. Whatever you leave here is committed
+for you, so you need not commit. Do not push."""
+_CONFLICTS = """
+
+`{base}` has changed, and merging it in left a conflict in: {files}
+Edit those files so that they keep the intent of both sides, and remove the markers."""
+_NOT_SET_UP = """
+
+Setting this worktree up failed, though it works on `{base}`. Mend that first:
+
+{fault}"""
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """The repositories that a runner works in, and how."""
+
+    repositories: Mapping[str, Repository]  # by project
+    default: Repository | None
+    check: str | None
+    setup: str | None = None
+    check_retries: int = 0
+    squash: bool = False
+    commit_message: str | None = None
+
+    @property
+    def projects(self) -> list[str] | None:
+        """Those that it has a repository for. None: any."""
+        if self.default:
+            return None
+        return list(self.repositories)
+
+    def map(self) -> list[str]:
+        places = dict(self.repositories)
+        if self.default and places:
+            places["any other project"] = self.default
+        elif self.default:
+            places["every project"] = self.default
+        return [f"{name}: {each.checkout}, onto {each.base}" for name, each in places.items()]
+
+    def do(self, attempt: Attempt, command: Sequence[str]) -> Ending:
+        project = attempt.claim["project"]
+        repository = self.repositories.get(project, self.default)
+        if repository is None:
+            raise NotNow(f"the runner has no repository for it; give --repo {project}=PATH", 60)
+        work = _Work(self, repository, attempt)
+        try:
+            with repository.lock(work.branch.name, attempt.raise_if_interrupted):
+                return work.do(command)
+        except GitError as error:  # not over the command's work, so no new attempt would mend it
+            raise NeedsPerson(str(error)) from error
+        finally:
+            with suppress(GitError):
+                branches.tidy(repository)
+
+
+class _Work:
+    def __init__(self, workshop: Workshop, repository: Repository, attempt: Attempt) -> None:
+        self.repository = repository
+        self.attempt = attempt
+        self.task = attempt.claim["task"]
+        self.squash = workshop.squash
+        self.checks = Checks(
+            repository, attempt, workshop.setup, workshop.check, workshop.check_retries
+        )
+        self.messages = Messages(self.task, workshop.commit_message)
+        name = branch_for(attempt.claim["project"], self.task["key"])
+        self.worktree = Worktree(repository, name, self.messages)
+        self.branch = branches.Branch(self.worktree, self.task, attempt.remark)
+
+    def do(self, command: Sequence[str]) -> Ending:
+        steps = self.attempt.claim["steps"]
+        actions = {step["action"] for step in steps} & {Action.PULL_REQUEST, Action.MERGE}
+        prompts = [step for step in steps if step["action"] not in actions]
+        self.worktree.recover()
+        branch, tip = self._find_code()
+        if actions == {Action.MERGE} and not prompts:
+            return self._merge_reported(branch, tip)
+        if actions and not prompts:
+            return self._act({"output": ""} | self._publish(tip or self._fresh_start()), actions)
+        built = self._build(command, prompts, tip)
+        unfinished = built.body.get("question") or built.body.get("wait")
+        if built.action != "finish" or unfinished or not actions:
+            return built
+        if Action.MERGE in actions and built.body.get("needs_approval"):
+            return self._asking(built.body, "The agent asked for approval.")
+        try:
+            return self._act(built.body, actions)
+        except (GitError, NotNow) as error:
+            if isinstance(error, NotNow) and not error.seconds:
+                raise
+            # To put it off would run the command again each time, at its cost and without end.
+            body = built.body | {"output": f"{built.body['output']}\n\n{error}".strip()}
+            return self._asking(body, "The repository or the runner holds it up; see the report.")
+
+    def _asking(self, body: Json, why: str) -> Ending:
+        question = f"{why} Answer to have {self.branch.name} tried again."
+        return Ending("finish", body | {"question": question, "needs_approval": False})
+
+    def _act(self, body: Json, actions: set[Action]) -> Ending:
+        """Do the runner's own steps, with the commit that this attempt has published."""
+        name = self.branch.name
+        for action, act in [(Action.PULL_REQUEST, self._propose), (Action.MERGE, self._merge)]:
+            if action not in actions:
+                continue
+            ending = act(name, body["commit"])
+            if ending.action != "finish":
+                return Ending(ending.action, ending.body | self._describe(name, body["commit"]))
+            output = f"{body['output']}\n\n{ending.body['output']}".strip()
+            body = body | ending.body | {"output": output}
+        return Ending("finish", body)
+
+    def _find_code(self) -> tuple[str, str | None]:
+        """The branch that has the task's code, and its tip. None if no branch has."""
+        repository, reported = self.repository, self.task["branch"]
+        names = [self.branch.name]
+        if reported and repository.git.succeeds("check-ref-format", f"refs/heads/{reported}"):
+            names.insert(0, reported)
+        repository.fetch(*(name for name in names if name != self.branch.name))
+        self.branch.disown_leftovers()
+        for name in names:
+            tip = repository.tip_of(name)
+            if tip:
+                return name, tip
+        return self.branch.name, None
+
+    def _reported_commit(self) -> str | None:
+        """If this clone has it. A name is no commit, since it could come to mean another."""
+        reported = self.task.get("commit")
+        found: str | None = reported and self.repository.git.commit_of(reported)
+        if found and found.startswith(reported):
+            return found
+        return None
+
+    def _refuse_if_elsewhere(self) -> None:
+        """For a task whose code was not found: it must have none, or have been merged."""
+        for newest in self.task["commits"][:1]:
+            if not self.repository.has_merged(self.task.get("commit") or newest["sha"]):
+                raise GitError(
+                    f"the task's code, on {self.task['branch']}, is not in "
+                    f"{self.repository.git.folder}. Runners on several machines need --remote. "
+                    f"To begin afresh, make a branch {self.branch.name} and send the task back"
+                )
+
+    def _fresh_start(self) -> str:
+        self._refuse_if_elsewhere()
+        approved = self.task.get("approved") and self._reported_commit()
+        return approved or self.repository.git("rev-parse", self.repository.base_ref)
+
+    def _merge_reported(self, branch: str, tip: str | None) -> Ending:
+        commit = tip
+        if self.task.get("commit"):
+            commit = self._reported_commit()
+            if commit and branch == self.branch.name:
+                self.branch.pin(commit)
+                self._refuse_what_was_not_shown(commit)
+        if commit:
+            return self._merge(branch, commit)
+        self._refuse_if_elsewhere()
+        if self.task["commits"]:
+            return Ending("finish", {"output": f"{self.repository.base} already has its commits."})
+        if self.task["branch"] == self.branch.name:
+            return Ending("finish", {"output": NO_CHANGE})
+        raise GitError(
+            f"there is no branch {self.task['branch'] or branch} to merge in "
+            f"{self.repository.git.folder}; build the task with --worktree, or report its `branch`"
+        )
+
+    def _refuse_what_was_not_shown(self, commit: str) -> None:
+        """The task's page leaves out what the base had at the time, which this base may lack."""
+        shown = {each["sha"] for each in self.task["commits"]}
+        if len(shown) == MAX_COMMITS or self.repository.has_merged(commit):
+            return
+        for each in branches.commits_beyond_base(self.repository, commit):
+            if each["sha"] not in shown:
+                raise NeedsPerson(
+                    f"not merged: {self.repository.base} would also gain {each['sha'][:12]} "
+                    f"({each['subject']}), which the task never showed. Give the runner the --base "
+                    "that the task was built on, or send the task back."
+                )
+
+    def _merge(self, branch: str, commit: str) -> Ending:
+        merge = Merge(
+            self.repository, self.attempt, self.checks, self.messages, branch, commit, self.squash
+        )
+        try:
+            return merge.run()
+        except NotApproved as error:  # with the code, a person sees what there is to approve
+            refusal = results.refusal(NotNow(f"not merged: {error}", seconds=1))
+            return Ending("fail", refusal.body | self._describe(branch, commit))
+
+    def _propose(self, branch: str, commit: str) -> Ending:
+        repository = self.repository
+        if not repository.git.changed(f"{repository.base_ref}...{commit}"):
+            output = "No pull request was opened: the task changed no file."
+            return Ending("finish", {"output": output, "needs_approval": True})
+        if not repository.remote:
+            raise NeedsPerson("to open a pull request, the runner needs --remote")
+        address = repository.git("config", f"remote.{repository.remote}.url")
+        title, description = self.messages.title, self.messages.description
+        proposal = github.Proposal(branch, repository.base, title, description)
+        url, is_new = github.open_once(address, proposal)
+        output = f"Updated {url}"
+        if is_new:
+            output = f"Opened {url}"
+        self.attempt.say(output)
+        return Ending("finish", {"output": output, "pr_url": url})
+
+    def _build(self, command: Sequence[str], steps: list[Json], tip: str | None) -> Ending:
+        worktree = self.worktree
+        conflicts = worktree.prepare(
+            tip or self._fresh_start(),
+            with_base=not self.task.get("approved"),  # another tip would end the approval
+            keep_conflicts=self._was_sent_back(),
+        )
+        self.branch.adopt()
+        ending = self.attempt.ask(command, steps, worktree.path, self._set_up(conflicts))
+        finished = ending.action == "finish" and not ending.body.get("question")
+        try:
+            unresolved = worktree.unresolved()
+            if unresolved and finished:
+                raise GitError(f"a conflict's markers are still in: {listed(unresolved)}")
+            if unresolved or (conflicts and not finished):
+                return ending  # the next attempt goes on from here
+            worktree.commit()
+            tip = worktree.git("rev-parse", "HEAD")
+            code = self._publish(tip)
+        except Refused as error:
+            if ending.action == "fail":
+                return ending
+            return results.refusal(error)
+        if ending.action == "finish":
+            code |= self._files(ending.body, tip)
+        return Ending(ending.action, ending.body | code)
+
+    def _set_up(self, conflicts: list[str]) -> str:
+        """Returns what the command is told of its worktree."""
+        base_ref = self.worktree.base_ref
+        base = base_ref.split("/", 2)[2]
+        setting = _SETTING.format(branch=self.branch.name, base=base)
+        if conflicts:
+            setting += _CONFLICTS.format(base=base, files=one_line(listed(conflicts)))
+        fault = self.checks.set_up(self.worktree.git)
+        if fault:
+            self.checks.try_the_base(base_ref, with_check=False)
+            setting += _NOT_SET_UP.format(base=base, fault=fenced(fault))
+        return setting
+
+    def _publish(self, tip: str) -> Json:
+        self.branch.publish(tip)
+        return self._describe(self.branch.name, tip)
+
+    def _describe(self, branch: str, tip: str) -> Json:
+        return branches.describe(self.repository, branch, tip)
+
+    def _was_sent_back(self) -> bool:
+        """Then the step is to mend the code, so it settles conflicts too. A review does not."""
+        kinds = [entry["kind"] for entry in entries(self.task)]
+        return [kind for kind in kinds if kind in ("output", "note")][-1:] == ["note"]
+
+    def _files(self, body: Json, tip: str) -> Json:
+        """The task keeps the files that it named, and also holds those that it changed."""
+        named = body.get("files")
+        if named is None:
+            named = self.task["files"]
+        changed = self.repository.git.changed(f"{self.repository.base_ref}...{tip}")
+        if not changed or not isinstance(named, list):
+            return {}
+        return {"files": _as_task_files([*map(str, named), *changed])}
+
+
+def _as_task_files(paths: list[str]) -> list[str]:
+    """Folders stand in for paths that are too long or too many, and `?` for a control character."""
+    parts = [PurePosixPath(re.sub(r"[\x00-\x1f]", "?", path)).parts for path in paths]
+    for depth in range(max(map(len, parts)), 0, -1):
+        covering = list(dict.fromkeys("/".join(each[:depth]) for each in parts))
+        if len(covering) <= limits.FILES and max(map(len, covering)) <= limits.PATH:
+            return covering
+    return ["**"]

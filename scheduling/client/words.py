@@ -1,0 +1,54 @@
+"""A task's JSON as text, for a person or a model."""
+
+from collections.abc import Iterator
+
+from scheduling.client.server import Json
+from scheduling.client.tasks import Name
+
+
+def standing(task: Json) -> str:
+    """Why it waits, or that it does not."""
+    if task["finished"]:
+        return "Finished"
+    return ". ".join(wait["text"] for wait in task["waiting"]) or "An agent is working on it"
+
+
+def summary(task: Json) -> str:
+    return (
+        f"{Name.of(task)} is in {task['column']}, at version {task['version']}. {standing(task)}."
+    )
+
+
+def facts(task: Json) -> Iterator[tuple[str, str]]:
+    """Those of a task's short facts that it has, each under its heading."""
+    approved, root = task["approved"], task["root_blocker"]
+    every = {
+        "Column": task["column"],
+        "State": standing(task),
+        "Root blocker": root and f"{root['task']}, in {root['column']}",
+        "Version": task["version"],
+        "Workflow": f"{task['workflow']}. {task['why_workflow']}",
+        "Priority": task["priority"],
+        "Labels": ", ".join(task["labels"]),
+        "Needs": ", ".join(task["needs"]),
+        "Depends on": ", ".join(task["depends_on"]),
+        "Requirements": ", ".join(task["requirements"]),
+        "Approved": approved and f"by {approved['by']}, at {approved['at']}",
+        "Branch": task["branch"],
+        "Commit": task["commit"],
+        "Pull request": task["pr_url"],
+        "Cost": task["cost"],
+    }
+    return ((heading, str(value)) for heading, value in every.items() if value)
+
+
+def passages(task: Json) -> Iterator[tuple[str, str]]:
+    """Its long texts: of the reports, the latest from each column; of the notes, the last one."""
+    every = {"Question": task["question"], "Description": task["description"]}
+    every |= {f"Report from {entry['column']}": entry["text"] for entry in task["outputs"]}
+    notes = [entry["text"] for entry in task["notes"] if entry["kind"] != "question"]
+    if notes:
+        every["Last note"] = notes[-1]
+    if task["failures"]:
+        every["Last error"] = task["last_error"]
+    return ((heading, text) for heading, text in every.items() if text)
