@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import httpx
 from django.db import connection
 
-from scheduling.models import Pulse, Sweep
+from scheduling.models import SchedulerState, Sweep
 from scheduling.monitoring.health import queue_depth
 from workflows.models import Project, TaskWorkflowSelection
 
@@ -49,7 +49,7 @@ def examine(url: str, seconds: int) -> list[Reading]:
 def selection_scans() -> float:
     """Scans of the selection table so far. SQLite counts none, so there: the ticks' queries."""
     if connection.vendor != "postgresql":
-        totals = Pulse.objects.values_list("totals", flat=True)
+        totals = SchedulerState.objects.values_list("totals", flat=True)
         return float(sum(each.get("selection_queries", 0) for each in totals))
     with connection.cursor() as cursor:
         cursor.execute(

@@ -103,7 +103,7 @@ def _read_stamps(task_ids: list[int]) -> dict[int, Stamp]:
 def _stamp_rows(ids: RawSQL) -> QuerySet[Any, Any]:
     leased = Exists(Lease.objects.filter(task=OuterRef("pk"), outcome=Lease.Outcome.LIVE))
     # With no rule, and none that saw the task at work, its selection names none and is not read.
-    ruled = Exists(Rule.objects.all()) | ~Q(facts_seen="")
+    ruled = Exists(Rule.objects.all()) | ~Q(rule_inputs_hash="")
     selection = TaskWorkflowSelection.objects.filter(task=OuterRef("pk"))
     rule = Case(When(ruled, then=Subquery(selection.values("rule"))))
     return Task.objects.filter(id__in=ids).values_list(

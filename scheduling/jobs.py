@@ -61,7 +61,7 @@ def sweep() -> None:
             return
         sweep_part(after=0)
         enqueue("check_pull_requests")
-    unmet.put_off_unmet()
+    unmet.defer_unmet()
     housekeeping.prune()
     feed.number_events()  # so that its first reader finds no backlog
     update_stale_trials()

@@ -32,7 +32,7 @@ OF_A_TEAM = OF_VIEWERS | {name.format(v) for name, verbs in _VERBS.items() for v
 
 
 @dataclass(frozen=True)
-class Reach:
+class ProjectAccess:
     """Some projects, or the whole site. It is false if it has none."""
 
     ids: frozenset[int] | None  # None: the whole site
@@ -44,12 +44,12 @@ class Reach:
     def __bool__(self) -> bool:
         return self.ids is None or bool(self.ids)
 
-    def __and__(self, other: "Reach") -> "Reach":
+    def __and__(self, other: "ProjectAccess") -> "ProjectAccess":
         if self.ids is None:
             return other
         if other.ids is None:
             return self
-        return Reach(self.ids & other.ids)
+        return ProjectAccess(self.ids & other.ids)
 
     def covers(self, row: Model | None) -> bool:
         """Whether that project, or the row's own, is within it. None stands for the site."""
@@ -70,19 +70,19 @@ class Reach:
         return rows.filter(_within(rows.model, self.ids))
 
 
-SITE = Reach(None)
+SITE = ProjectAccess(None)
 
 
-def visible_to(user: Any, *permissions: str) -> Reach:
+def visible_to(user: Any, *permissions: str) -> ProjectAccess:
     """The projects in which the user has all these permissions; with none, may view the project."""
-    reach = SITE
+    access = SITE
     for permission in permissions or ["workflows.view_project"]:
         # As elsewhere in Django's admin, whoever may change a thing may view it.
         if not (
             user.has_perm(permission) or user.has_perm(permission.replace(".view_", ".change_"))
         ):
-            reach &= _as_a_member(user, permission)
-    return reach
+            access &= _as_a_member(user, permission)
+    return access
 
 
 class TeamBackend(BaseBackend):
@@ -106,8 +106,8 @@ def only_views(user: Any, key: str) -> bool:
 
 
 class _Memberships(NamedTuple):
-    viewed: Reach
-    run: Reach
+    viewed: ProjectAccess
+    run: ProjectAccess
     roles: dict[str, bool]  # by a project's key, whether the user is of its team
 
 
@@ -119,17 +119,17 @@ def _memberships(user: Any) -> _Memberships:
         of_its_team = Exists(groups.filter(pk=OuterRef("team")))
         rows = list(configs.values_list("project", "project__key", of_its_team))
         user._memberships = _Memberships(
-            Reach(frozenset(pk for pk, _, _ in rows)),
-            Reach(frozenset(pk for pk, _, runs in rows if runs)),
+            ProjectAccess(frozenset(pk for pk, _, _ in rows)),
+            ProjectAccess(frozenset(pk for pk, _, runs in rows if runs)),
             {key: runs for _, key, runs in rows},
         )
     found: _Memberships = user._memberships
     return found
 
 
-def _as_a_member(user: Any, permission: str) -> Reach:
+def _as_a_member(user: Any, permission: str) -> ProjectAccess:
     if not user.is_active or permission not in OF_A_TEAM:
-        return Reach(frozenset())
+        return ProjectAccess(frozenset())
     if permission in OF_VIEWERS:
         return _memberships(user).viewed
     return _memberships(user).run

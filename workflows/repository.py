@@ -59,7 +59,7 @@ class WorkflowRepository:
     def open_selections(
         self, project_id: int, task_ids: Collection[int], *, skip: Collection[int] = ()
     ) -> dict[int, Selection | None]:
-        """The selections of a project's unshelved tasks, in one index scan however many."""
+        """The selections of a project's unfinished tasks, in one index scan however many."""
         self._count_selection_read(task_ids)
         return _by_task(task_ids, _open_selections(project=project_id, skip=skip))
 
@@ -108,7 +108,7 @@ def _selections(tasks: RawSQL) -> QuerySet[Any, Any]:
 
 @Prepared
 def _open_selections(project: Any, skip: RawSQL) -> QuerySet[Any, Any]:
-    rows = TaskWorkflowSelection.objects.filter(project=project, shelved=False)
+    rows = TaskWorkflowSelection.objects.filter(project=project, finished=False)
     return rows.exclude(task__in=skip).values_list(*_SELECTION)
 
 

@@ -78,7 +78,7 @@ class SelectionCache:
     def open_selections(
         self, project_id: int, task_ids: Collection[int]
     ) -> dict[int, Selection | None]:
-        """Like `selections`, but cheaper when `task_ids` are a project's unshelved tasks."""
+        """Like `selections`, but cheaper when `task_ids` are a project's unfinished tasks."""
         known = self._selections.known()
         return self._selections.get_many(
             task_ids, lambda ids: self.repository.open_selections(project_id, ids, skip=known)

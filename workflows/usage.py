@@ -52,7 +52,7 @@ def _open_tasks(workflow_ids: Collection[int]) -> list[tuple[int, int, int]]:
     columns = Column.objects.filter(workflow__in=workflow_ids)
     owners = {column.pk: column.workflow_id for column in columns if not column.spec().terminal}
     standing = Task.objects.filter(column__in=owners).values_list("column", "project")
-    arriving = TaskWorkflowSelection.objects.filter(workflow__in=workflow_ids, shelved=False)
+    arriving = TaskWorkflowSelection.objects.filter(workflow__in=workflow_ids, finished=False)
     arriving = arriving.exclude(task__column__workflow=F("workflow"))
     return [
         *((owners[column], project, n) for column, project, n in standing.annotate(n=Count("*"))),

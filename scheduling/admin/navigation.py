@@ -11,19 +11,19 @@ from scheduling.models import Sweep
 OUR_APPS = ("workflows", "scheduling")
 
 
-class Place(NamedTuple):
+class MenuItem(NamedTuple):
     label: str
     url_name: str
     permission: str
 
 
 DAILY = (
-    Place("Needs a person", "index", "workflows.view_task"),
-    Place("Boards", "workflows_project_changelist", "workflows.view_project"),
-    Place("Rules", "workflows_rule_changelist", "workflows.view_rule"),
-    Place("Workflows", "workflows_workflow_changelist", "workflows.view_workflow"),
-    Place("Flow", "workflows_project_site_flow", "workflows.view_task"),
-    Place("All tasks", "workflows_task_changelist", "workflows.view_task"),
+    MenuItem("Needs a person", "index", "workflows.view_task"),
+    MenuItem("Boards", "workflows_project_changelist", "workflows.view_project"),
+    MenuItem("Rules", "workflows_rule_changelist", "workflows.view_rule"),
+    MenuItem("Workflows", "workflows_workflow_changelist", "workflows.view_workflow"),
+    MenuItem("Flow", "workflows_project_site_flow", "workflows.view_task"),
+    MenuItem("All tasks", "workflows_task_changelist", "workflows.view_task"),
 )
 
 

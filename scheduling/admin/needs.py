@@ -24,11 +24,11 @@ from django.http import HttpRequest
 from scheduling.admin.board.cards import passing_on
 from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.pages import Head
-from scheduling.admin.tasks.weights import weigh
+from scheduling.admin.tasks.diff_size import annotate_diff_size
 from scheduling.models import Branch, Event
 from scheduling.planner.gates import Reason
 from scheduling.readers.attention import tasks_needing_a_person
-from scheduling.teams import Reach
+from scheduling.teams import ProjectAccess
 from workflows.definition import locate
 from workflows.models import Task
 from workflows.selection import SelectionCache
@@ -58,7 +58,7 @@ NEEDS: dict[str, Need] = {
 }
 
 
-class Group(NamedTuple):
+class NeedGroup(NamedTuple):
     key: str
     need: Need
     tasks: Head
@@ -80,13 +80,13 @@ class NeedFilter(admin.SimpleListFilter):
         return queryset.filter(pk__in=needing.values("pk"))
 
 
-def groups(selections: SelectionCache, reach: Reach) -> list[Group]:
+def groups(selections: SelectionCache, access: ProjectAccess) -> list[NeedGroup]:
     """The first few of each group that has any, in a constant number of queries."""
     urgency = Case(
         When(group=Reason.APPROVAL.value, then=0), default="priority", output_field=IntegerField()
     )
     order: list[Any] = [urgency, F("entered_at"), F("id")]  # approvals go by age alone
-    ranked = reach.narrow(_grouped(selections)).annotate(
+    ranked = access.narrow(_grouped(selections)).annotate(
         rank=Window(RowNumber(), partition_by=F("group"), order_by=order),
         size=Window(Count("id"), partition_by=F("group")),
     )
@@ -99,9 +99,9 @@ def groups(selections: SelectionCache, reach: Reach) -> list[Group]:
         vars(task)["passing_on"] = passing_on(task, *locate(selections.workflows(), task.column_id))
         rows[key].append(task)
         sizes[key] = size
-    weigh(rows[Reason.APPROVAL])
+    annotate_diff_size(rows[Reason.APPROVAL])
     return [
-        Group(key, need, Head(rows[key][: need.most], sizes[key]))
+        NeedGroup(key, need, Head(rows[key][: need.most], sizes[key]))
         for key, need in NEEDS.items()
         if key in sizes
     ]

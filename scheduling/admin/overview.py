@@ -13,13 +13,13 @@ from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.pages import Head
 from scheduling.admin.flow.spend import spend_panel
 from scheduling.admin.tasks.actions import latest_event_id
-from scheduling.models import Lease, Pulse, Target, Token
+from scheduling.models import Lease, SchedulerState, Target, Token
 from scheduling.monitoring.unattended import unattended_projects
 from scheduling.planner.gates import Reason
 from scheduling.planner.routing import Offer
 from scheduling.readers.attention import tasks_needing_a_person
 from scheduling.readers.offers import offers_in
-from scheduling.teams import Reach, visible_to
+from scheduling.teams import ProjectAccess, visible_to
 from scheduling.tick.snapshot import open_column_ids
 from workflows.locks import consistent_reads
 from workflows.models import Project, Task
@@ -47,9 +47,9 @@ def overview(request: HttpRequest) -> dict[str, Any] | None:
     parts: dict[str, Any] = {}
     tasks = visible_to(request.user, "workflows.view_task")
     choice = TeamChoice.of(request, tasks)
-    if projects := visible_to(request.user) & choice.reach:
+    if projects := visible_to(request.user) & choice.access:
         parts |= _projects(cache, request.GET.get("page"), projects)
-    if tasks := tasks & choice.reach:
+    if tasks := tasks & choice.access:
         # Somebody who runs some projects and views others is needed only in the first.
         own = tasks & visible_to(request.user, "workflows.change_task") or tasks
         with consistent_reads():
@@ -60,14 +60,16 @@ def overview(request: HttpRequest) -> dict[str, Any] | None:
         parts["unattended"] = Head(unattended[:MAX_UNATTENDED], len(unattended))
         failing = tasks.narrow(Target.objects.exclude(failing_since=None))
         parts["failing_targets"] = Head.of(failing, MAX_SHOWN)
-    if tokens := visible_to(request.user, "scheduling.view_token") & choice.reach:
+    if tokens := visible_to(request.user, "scheduling.view_token") & choice.access:
         parts |= _agents(tokens, tasks)
     return parts or None
 
 
-def _projects(cache: SelectionCache, number: str | None, reach: Reach) -> dict[str, Any]:
-    projects = Project.objects.select_related("config", "pulse").defer("pulse__totals")
-    page = Paginator(reach.narrow(projects), PROJECTS_A_PAGE).get_page(number)
+def _projects(cache: SelectionCache, number: str | None, access: ProjectAccess) -> dict[str, Any]:
+    projects = Project.objects.select_related("config", "scheduler_state").defer(
+        "scheduler_state__totals"
+    )
+    page = Paginator(access.narrow(projects), PROJECTS_A_PAGE).get_page(number)
     workflows = cache.workflows()
     slots = [c.id for w in workflows.values() for c in w.columns if w.takes_slot(c)]
     tasks = Task.objects.filter(
@@ -78,17 +80,19 @@ def _projects(cache: SelectionCache, number: str | None, reach: Reach) -> dict[s
     )
     counts = {row["project"]: row for row in rows}
     idle = {"working": 0, "waiting": 0}
-    failing = Pulse.objects.exclude(error="").exclude(project=None).select_related("project")
+    failing = (
+        SchedulerState.objects.exclude(error="").exclude(project=None).select_related("project")
+    )
     return {
         "page": page,
         "projects": [(project, counts.get(project.pk, idle)) for project in page],
-        "failing": Head.of(reach.narrow(failing).order_by("id"), 3),
-        "first_steps": not reach.narrow(Task.objects.all()).exists(),
+        "failing": Head.of(access.narrow(failing).order_by("id"), 3),
+        "first_steps": not access.narrow(Task.objects.all()).exists(),
     }
 
 
-def _needs(cache: SelectionCache, reach: Reach) -> dict[str, Any]:
-    tasks = reach.narrow(Task.objects.filter(column__in=open_column_ids(cache.workflows())))
+def _needs(cache: SelectionCache, access: ProjectAccess) -> dict[str, Any]:
+    tasks = access.narrow(Task.objects.filter(column__in=open_column_ids(cache.workflows())))
     tasks = (
         tasks.select_related("project")
         .defer("description")
@@ -96,17 +100,22 @@ def _needs(cache: SelectionCache, reach: Reach) -> dict[str, Any]:
     )
     return {
         "drawn_after": latest_event_id(),
-        "groups": needs.groups(cache, reach),
+        "groups": needs.groups(cache, access),
         "failures": Head.of(tasks.filter(FAILED), MAX_SHOWN),
-        "blockers": _blockers(tasks & tasks_needing_a_person(cache), reach),
+        "blockers": _blockers(tasks & tasks_needing_a_person(cache), access),
     }
 
 
-def _blockers(needing: QuerySet[Task], reach: Reach) -> Head:
+def _blockers(needing: QuerySet[Task], access: ProjectAccess) -> Head:
     """Those of the last full ticks, but for any that a person has seen to since."""
-    pulses = Pulse.objects.exclude(project=None).exclude(blocker_rows=[]).only("blocker_rows")
-    pulses = reach.narrow(pulses)
-    blockers = sorted((b for pulse in pulses for b in pulse.blockers), key=lambda b: -b.blocks)
+    scheduler_states = (
+        SchedulerState.objects.exclude(project=None).exclude(blocker_rows=[]).only("blocker_rows")
+    )
+    scheduler_states = access.narrow(scheduler_states)
+    blockers = sorted(
+        (b for scheduler_state in scheduler_states for b in scheduler_state.blockers),
+        key=lambda b: -b.blocks,
+    )
     tasks = needing.in_bulk([blocker.task_id for blocker in blockers[:MAX_SHOWN]])
     rows = [
         (tasks[b.task_id], b.blocks, " and ".join(_NEEDS.get(need, need) for need in b.needs))
@@ -116,10 +125,10 @@ def _blockers(needing: QuerySet[Task], reach: Reach) -> Head:
     return Head(rows, len(rows) + len(blockers[MAX_SHOWN:]))
 
 
-def _agents(reach: Reach, with_tasks: Reach) -> dict[str, Any]:
-    tokens = reach.narrow(Token.objects.filter(revoked_at=None))
+def _agents(access: ProjectAccess, with_tasks: ProjectAccess) -> dict[str, Any]:
+    tokens = access.narrow(Token.objects.filter(revoked_at=None))
     head = Head.of(tokens.order_by(F("last_seen_at").desc(nulls_last=True), "id"), MAX_AGENTS)
-    held, leases = defaultdict(list), (with_tasks or reach).narrow(Lease.held())
+    held, leases = defaultdict(list), (with_tasks or access).narrow(Lease.held())
     for lease in (
         leases.filter(token__in=head.rows)
         .exclude(task=None)

@@ -140,8 +140,8 @@ class ProjectAdmin(DeletingAdmin[Project]):
         }
         if "default_workflow" in values:
             values["default_workflow"] = values["default_workflow"].key
-        reach = self.reach(request, "change" if change else "add")
-        commit(Configure(obj.key, values, create=not change), actor=actor(request), within=reach)
+        access = self.access(request, "change" if change else "add")
+        commit(Configure(obj.key, values, create=not change), actor=actor(request), within=access)
         obj.pk = Project.objects.get(key=obj.key).pk
 
     def response_post_save_add(self, request: HttpRequest, obj: Project) -> HttpResponseRedirect:

@@ -11,7 +11,7 @@ from scheduling.admin.common.base import BaseAdmin
 from scheduling.admin.common.pages import counted
 from scheduling.models import Target
 from scheduling.notifications import targets
-from scheduling.teams import SITE, Reach
+from scheduling.teams import SITE, ProjectAccess
 from workflows.exceptions import Conflict
 
 _ABOUT_URLS = (
@@ -52,7 +52,7 @@ class TargetAdmin(BaseAdmin[Target]):
 
     has_add_permission = has_change_permission = has_delete_permission = has_view_permission
 
-    def reach(self, request: HttpRequest, verb: str) -> Reach:
+    def access(self, request: HttpRequest, verb: str) -> ProjectAccess:
         return SITE  # the methods above refuse all but superusers
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Target]:

@@ -12,7 +12,7 @@ from scheduling.admin.common.access import find
 from scheduling.admin.common.pages import actor, download, page, url
 from scheduling.files.tasks import report
 from scheduling.files.tasks.cells import COLUMNS
-from scheduling.files.tasks.choices import Choices, Subject
+from scheduling.files.tasks.choices import Choices, Mappable
 from scheduling.files.tasks.dates import Order
 from scheduling.files.tasks.importing import Imported, import_backlog
 from scheduling.files.tasks.reading import SUFFIXES, Backlog, read_file
@@ -33,7 +33,7 @@ _TO_IMPORT = (
 )
 
 
-class ImportForm(forms.Form):
+class TaskImportForm(forms.Form):
     file = forms.FileField(
         label="An export, or a task file in CSV, XLSX or JSON",
         widget=forms.FileInput({"accept": ",".join(SUFFIXES)}),
@@ -62,18 +62,18 @@ class ImportForm(forms.Form):
         """A mapping's field is named for the file's own word, as in "status:Waiting for QA"."""
         pairs = [
             (subject, name.removeprefix(f"{subject}:"), self.data[name])
-            for subject in Subject
+            for subject in Mappable
             for name in self.data
             if name.startswith(f"{subject}:") and self.data[name]
         ]
         given = self.cleaned_data
-        pairs += map(Subject.PRIORITY_LABEL.pair, split_list(given["priority_labels"]))
+        pairs += map(Mappable.PRIORITY_LABEL.pair, split_list(given["priority_labels"]))
         return Choices.of(pairs, given["date_order"], split_list(given["labels"]), on_a_page=True)
 
 
 def import_file(request: HttpRequest, pk: int) -> HttpResponse:
     project = find(request, Project.objects.all(), *_TO_IMPORT, pk=pk)
-    form = ImportForm(request.POST or None, request.FILES or None, label_suffix="")
+    form = TaskImportForm(request.POST or None, request.FILES or None, label_suffix="")
     context: dict[str, Any] = {"project": project, "form": form, "columns": COLUMNS}
     if form.is_valid():
         file = form.cleaned_data["file"]
@@ -123,14 +123,14 @@ def _confirm(request: HttpRequest, project: Project, backlog: Backlog, upload: s
 
 
 def _questions(backlog: Backlog, choices: Choices) -> dict[str, Any]:
-    columns = [each for each in backlog.questions if each.subject is Subject.COLUMN]
-    words = [each for each in backlog.questions if each.subject is not Subject.COLUMN]
+    columns = [each for each in backlog.questions if each.subject is Mappable.COLUMN]
+    words = [each for each in backlog.questions if each.subject is not Mappable.COLUMN]
     return {
         "notes": backlog.notes,
         "column_questions": columns[:MAX_SHOWN],
         "word_questions": words[:MAX_SHOWN],
         "asks_date_order": backlog.needs_date_order or choices.date_order,
-        "columns_matter": "key" not in backlog.columns or choices.words(Subject.COLUMN),
+        "columns_matter": "key" not in backlog.columns or choices.words(Mappable.COLUMN),
     }
 
 

@@ -16,7 +16,7 @@ from scheduling.admin.common.pages import actor, chosen_ids, counted, page, url
 from scheduling.admin.submissions import repeats
 from scheduling.agents.tokens import edit_token, issue_token, revoke
 from scheduling.models import Scope, Token
-from scheduling.teams import SITE, Reach, visible_to
+from scheduling.teams import SITE, ProjectAccess, visible_to
 from workflows.exceptions import Invalid
 from workflows.models import Project
 
@@ -33,12 +33,12 @@ def _missing_permissions(request: HttpRequest, scope: Scope) -> list[str]:
     return [name for name in _PERMISSIONS[scope] if not may(request, f"workflows.{name}")]
 
 
-def _check_scopes(request: HttpRequest, token: Token, projects: Iterable[Project]) -> Reach:
+def _check_scopes(request: HttpRequest, token: Token, projects: Iterable[Project]) -> ProjectAccess:
     """Whoever makes or widens a token may hold its secret, so it can do no more than they can.
 
     Returns the projects in which they can do all that.
     """
-    reach = SITE
+    access = SITE
     for scope in token.scopes:
         missing = _missing_permissions(request, scope)
         if missing:
@@ -46,10 +46,10 @@ def _check_scopes(request: HttpRequest, token: Token, projects: Iterable[Project
                 f'a token that can "{scope}" could do more than you may (you lack '
                 f"{', '.join(missing)}); ask someone who has those permissions"
             )
-        reach &= visible_to(request.user, *(f"workflows.{name}" for name in _PERMISSIONS[scope]))
-    if not all(map(reach.covers, projects)):
+        access &= visible_to(request.user, *(f"workflows.{name}" for name in _PERMISSIONS[scope]))
+    if not all(map(access.covers, projects)):
         raise Invalid("a token cannot serve a project whose tasks you may not change")
-    return reach
+    return access
 
 
 class RevokedFilter(admin.SimpleListFilter):
@@ -142,15 +142,15 @@ class TokenAdmin(DeletingAdmin[Token]):
     def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
         projects = form.cleaned_data.get("projects", [])
         if change and "projects" in form.changed_data:
-            reach = _check_scopes(request, obj, projects) & self.reach(request, "change")
-            if not (reach.is_site or obj.owner or set(projects) <= set(obj.projects.all())):
+            access = _check_scopes(request, obj, projects) & self.access(request, "change")
+            if not (access.is_site or obj.owner or set(projects) <= set(obj.projects.all())):
                 raise Invalid(  # it would go on serving that project after they have left its team
                     "only an operator of the whole site can add a project to this token; "
                     "make one of your own"
                 )
         if not change:
-            reach = _check_scopes(request, obj, projects) & self.reach(request, "add")
-            owner = None if reach.is_site else request.user
+            access = _check_scopes(request, obj, projects) & self.access(request, "add")
+            owner = None if access.is_site else request.user
             token, secret = issue_token(
                 obj.name, projects, obj.scopes, actor=actor(request), owner=owner
             )

@@ -100,7 +100,7 @@ class Candidates:
 
     def _needs_a_plan(self) -> Q:
         # Another project's task may stand in a workflow that was not loaded.
-        foreign = Q(depends_on__shelved=False) & ~Q(depends_on__project=OuterRef("project"))
+        foreign = Q(depends_on__finished=False) & ~Q(depends_on__project=OuterRef("project"))
         unfinished = Q(depends_on__column__in=self.open_columns) | foreign
         return Q(
             ~Exists(Dependency.objects.filter(unfinished, task=OuterRef("pk"))),

@@ -20,7 +20,7 @@ from scheduling.agents.tokens import Agent, note_offer
 from scheduling.agents.work import describe_dependencies, describe_work
 from scheduling.budgets import whose_budget_is_spent
 from scheduling.history import Entry, Stamp
-from scheduling.models import Event, Lease, Pulse
+from scheduling.models import Event, Lease, SchedulerState
 from scheduling.planner.board import damage
 from scheduling.planner.claimable import claimable
 from scheduling.planner.routing import Offer
@@ -45,7 +45,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ClaimRequest:
     """What an agent asks for."""
 
     seconds: int
@@ -67,10 +67,10 @@ class Wanted:
 
 
 def claim(agent: Agent, seconds: int, columns: Collection[str] = ()) -> Claim | None:
-    return claim_as_wanted(agent, Wanted(seconds, columns))
+    return claim_as_wanted(agent, ClaimRequest(seconds, columns))
 
 
-def claim_as_wanted(agent: Agent, wanted: Wanted) -> Claim | None:
+def claim_as_wanted(agent: Agent, wanted: ClaimRequest) -> Claim | None:
     """Lease the first task in release order that the agent can do. An idle one costs no query."""
     note_offer(agent, wanted.offer)
     project_ids = wanted.worth_a_look(agent)
@@ -100,7 +100,7 @@ def candidates(selections: SelectionCache, now: datetime) -> QuerySet[Task]:
 
 
 @transaction.atomic
-def _most_urgent_first(project_ids: Sequence[int], wanted: Wanted) -> list[int]:
+def _most_urgent_first(project_ids: Sequence[int], wanted: ClaimRequest) -> list[int]:
     """The projects that have candidates. The others are marked as drained, all at once."""
     projects = Project.objects.filter(id__in=among(project_ids)).order_by()
     # Somebody may be making work in a project that is locked, so that one is not marked.
@@ -130,19 +130,21 @@ def _heads(
     return [*heads, *plans.values_list("priority", "created_at", "project")]
 
 
-def _mark_drained(project_ids: Collection[int], wanted: Wanted) -> None:
+def _mark_drained(project_ids: Collection[int], wanted: ClaimRequest) -> None:
     """The caller holds their locks."""
     earlier = Case(When(drained=True, then=Right("drained_for", _DRAINED_FOR)), default=Value(""))
     digests = Concat(earlier, Value(wanted.digest), output_field=TextField())
-    Pulse.objects.filter(project__in=among(project_ids)).update(drained=True, drained_for=digests)
+    SchedulerState.objects.filter(project__in=among(project_ids)).update(
+        drained=True, drained_for=digests
+    )
 
 
 def take(
-    project: Project, agent: Agent, wanted: Wanted, selections: SelectionCache
+    project: Project, agent: Agent, wanted: ClaimRequest, selections: SelectionCache
 ) -> Lease | None:
     """Lease the project's first task that the agent can do. The caller holds the lock."""
-    now, pulse = timezone.now(), Pulse.of(project.pk)
-    task = _Search(project.pk, pulse, wanted, selections, now).first()
+    now, scheduler_state = timezone.now(), SchedulerState.of(project.pk)
+    task = _Search(project.pk, scheduler_state, wanted, selections, now).first()
     if task is None:
         _mark_drained([project.pk], wanted)
         return None
@@ -162,8 +164,8 @@ def take(
     stamp = Stamp.of(task.version, workflow, selections.selection(task.pk), at_work=True)
     entry = Entry(task.pk, Event.Kind.CLAIMED, column=column)
     history.record([entry], actor=agent.name, stamps={task.pk: stamp})
-    if set_alarm(pulse, lease.expires_at, now):
-        pulse.save(update_fields=["alarm_at"])
+    if set_alarm(scheduler_state, lease.expires_at, now):
+        scheduler_state.save(update_fields=["alarm_at"])
     return lease
 
 
@@ -184,8 +186,8 @@ class _Search:
     """One project, under its lock."""
 
     project_id: int
-    pulse: Pulse
-    wanted: Wanted
+    scheduler_state: SchedulerState
+    wanted: ClaimRequest
     selections: SelectionCache
     now: datetime
 
@@ -232,7 +234,7 @@ class _Search:
         selection = obligations.selection
         if workflow.fault or followed.fault or damage(state, selection and selection.step_ids):
             return False
-        if workflow.id != followed.id and self.pulse.queued_at:
+        if workflow.id != followed.id and self.scheduler_state.queued_at:
             return False  # the tick that is on its way may re-home it
         if obligations.waits_to_merge or not self.wanted.offer.covers(obligations.needs):
             return False

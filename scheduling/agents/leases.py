@@ -129,7 +129,7 @@ def fail(
     extras: Extras = _NO_EXTRAS,
     code: Code = _NO_CODE,
 ) -> None:
-    """Give the task up. With `retry_after` seconds it is put off, and that counts as no failure."""
+    """Give the task up. With `retry_after` seconds it is deferred, which is no failure."""
     error = texts.fit(error).strip()
     with reporting(lease, extras, actor):
         task = _end(lease, Outcome.FAILED, extras.log, error)
@@ -141,13 +141,15 @@ def fail(
             error = error or "the agent failed"
         else:
             kind = Event.Kind.DEFERRED
-            fields = {"dropped": True, "retry_at": now + timedelta(seconds=retry_after)}
+            fields = {"needs_rollback": True, "retry_at": now + timedelta(seconds=retry_after)}
             error = error or "the agent asked to retry later"
         fields |= reports.store_code(task, code)
-        fields["put_off"] = False  # or the sweep would take this delay for its own, and end it
-        update_tasks([task.pk], **fields, last_error=error, needs_mending=needs_person)
+        fields["deferred_no_agent"] = (
+            False  # or the sweep would take this delay for its own, and end it
+        )
+        update_tasks([task.pk], **fields, last_error=error, environment_error=needs_person)
         entry = Entry(task.pk, kind, error, task.column.spec(), cost=extras.cost)
-        if needs_person and not (task.needs_mending and task.last_error):
+        if needs_person and not (task.environment_error and task.last_error):
             entry = entry._replace(topic="held up")  # once, and not at each retry
         history.record([entry], actor=actor)
         _show_the_rules(lease, task, fields, actor)

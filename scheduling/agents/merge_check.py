@@ -1,4 +1,4 @@
-"""The one door to the base: whoever is about to merge a task's code asks here."""
+"""The merge check: whoever is about to merge a task's code asks here."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -36,8 +36,8 @@ def check_merge(lease: Lease, commit: str, changed_files: Sequence[str], *, acto
         passed: dict[str, Any] = {"merge_left": True}
         if others:
             passed["steps_done"] = reports.steps_done(obligations, others)
-        at_the_door = replace(obligations, task=obligations.task._replace(**passed))
-        refusal = _refusal(task, at_the_door, commit)
+        after_its_steps = replace(obligations, task=obligations.task._replace(**passed))
+        refusal = _refusal(task, after_its_steps, commit)
         if not refusal:
             return
         if obligations.merges:

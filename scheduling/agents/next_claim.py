@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from scheduling.agents import claims, leases
-from scheduling.agents.claims import Claim, Wanted
+from scheduling.agents.claims import Claim, ClaimRequest
 from scheduling.agents.leases import Extras
 from scheduling.agents.reports import Report
 from scheduling.agents.tokens import Agent
@@ -15,7 +15,7 @@ from workflows.selection import SelectionCache
 
 
 def finish_and_claim(
-    agent: Agent, lease: Lease, report: Report, extras: Extras, wanted: Wanted
+    agent: Agent, lease: Lease, report: Report, extras: Extras, wanted: ClaimRequest
 ) -> Claim | None:
     """A repeat is answered with what the first request claimed."""
     # The finish may make work in its project, whatever was known when the token was looked up.
@@ -29,7 +29,7 @@ def finish_and_claim(
 
 
 def _in_one_turn(
-    agent: Agent, lease: Lease, report: Report, extras: Extras, wanted: Wanted
+    agent: Agent, lease: Lease, report: Report, extras: Extras, wanted: ClaimRequest
 ) -> Claim | None:
     """For agents that queue for a project's lock. Their finishes share one queued tick.
 

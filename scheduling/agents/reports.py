@@ -88,7 +88,7 @@ def _finished(obligations: Obligations, done: Sequence[StepSpec]) -> dict[str, A
     if "human-review" in column.trait_names and not approved_merge:
         fields["awaiting_approval"] = True
     if obligations.merges and obligations.task.approved and not done:
-        fields["awaiting_approval"] = True  # the door refused, and would do so again
+        fields["awaiting_approval"] = True  # the merge check refused, and would do so again
     fields["merge_left"] = any(step not in done for step in obligations.merges)
     if fields["merge_left"]:
         return fields

@@ -17,7 +17,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.db import Error, connection
 from django.utils import timezone
 
-from scheduling.models import Hearing
+from scheduling.models import ServerHeartbeat
 from scheduling.tick.downtime import down_since, live_leases
 
 logger = logging.getLogger(__name__)
@@ -56,8 +56,8 @@ def disk_is_full() -> bool:
 def beat() -> None:
     now = timezone.now()
     give_time_back(now)
-    if not Hearing.objects.update(at=now):
-        Hearing.objects.get_or_create(pk=1, defaults={"at": now})
+    if not ServerHeartbeat.objects.update(at=now):
+        ServerHeartbeat.objects.get_or_create(pk=1, defaults={"at": now})
 
 
 def give_time_back(now: datetime) -> None:

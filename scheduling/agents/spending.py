@@ -13,7 +13,7 @@ from workflows.models import Task
 from workflows.records import Config
 from workflows.selection import SelectionCache
 
-_NEEDED = ("cost", "paused_at_cost", "paused", "shelved", "column__workflow__key")
+_NEEDED = ("cost", "paused_at_cost", "paused", "finished", "column__workflow__key")
 
 
 def charge(lease: Lease, cost: float | None, *, actor: str) -> None:
@@ -33,7 +33,7 @@ def charge(lease: Lease, cost: float | None, *, actor: str) -> None:
         MonthlySpend.objects.create(month=month, project=key, spent=cost)
     config = SelectionCache().config(lease.project_id)
     if task:
-        _pause_if_too_dear(lease, task, config, actor)
+        _pause_if_over_cost(lease, task, config, actor)
     for account in budgets.accounts_binding(config):
         if account.reached > account._replace(spent=budgets.tidy(account.spent - cost)).reached:
             enqueue("check_budgets")
@@ -50,13 +50,13 @@ def charge_lost(lease: Lease, cost: float, *, actor: str) -> None:
     charge(lease, cost, actor=actor)
 
 
-def _pause_if_too_dear(lease: Lease, task: Task, config: Config, actor: str) -> None:
+def _pause_if_over_cost(lease: Lease, task: Task, config: Config, actor: str) -> None:
     """Counting starts again from here, so resuming grants as much again."""
     most = config.max_task_cost
     if most is None or budgets.tidy(task.cost - task.paused_at_cost) <= most:
         return
     # After a lost lease it may be finished, or with another agent, whose report will pause it.
-    if task.shelved or task.leases.filter(outcome=Lease.Outcome.LIVE).exists():
+    if task.finished or task.leases.filter(outcome=Lease.Outcome.LIVE).exists():
         return
     update_tasks([task.pk], paused=True, paused_at_cost=task.cost)
     text = f"paused: it has cost {task.cost:,.2f}, and may cost {most:,.2f} at a time"

@@ -108,10 +108,10 @@ def _record(token: Token, verb: str, actor: str) -> None:
 
 
 def _change(token: Token, verb: str, actor: str, projects: list[Project]) -> Change:
-    reach = first_few([project.key for project in projects], MAX_NAMED_PROJECTS) or "no project"
+    access = first_few([project.key for project in projects], MAX_NAMED_PROJECTS) or "no project"
     if token.team:
-        reach = f"the projects of {token.team}"
-    summary = f'{verb} the token "{token.name}" ({", ".join(token.scopes)}) for {reach}'
+        access = f"the projects of {token.team}"
+    summary = f'{verb} the token "{token.name}" ({", ".join(token.scopes)}) for {access}'
     project = projects[0] if len(projects) == 1 else None
     return Change(actor=actor, subject=Change.Subject.TOKEN, project=project, summary=summary)
 
@@ -125,7 +125,9 @@ class Agent:
     projects: dict[str, int]  # ids by key
     projects_with_work: list[int]  # those to claim in
     scopes: tuple[Scope, ...] = tuple(Scope)
-    drained: Mapping[int, str] = field(default_factory=dict)  # by project, `Pulse.drained_for`
+    drained: Mapping[int, str] = field(
+        default_factory=dict
+    )  # by project, `SchedulerState.drained_for`
     offers: Mapping[str, float] = field(default_factory=dict)  # as in `Token.offers`
 
     def can(self, scope: Scope) -> bool:
@@ -158,7 +160,9 @@ def authenticate(secret: str) -> Agent | None:
     if team_id or owner_id:
         reached = Token(pk=token_id, team_id=team_id, owner_id=owner_id).reached()
         rows = list(
-            reached.values_list("key", "id", _worth_trying("pulse", now), "pulse__drained_for")
+            reached.values_list(
+                "key", "id", _worth_trying("scheduler_state", now), "scheduler_state__drained_for"
+            )
         )
         if owner_id and not rows:
             return None  # its maker has left
@@ -188,17 +192,24 @@ def note_offer(agent: Agent, offer: Offer) -> None:
         )
 
 
-def _worth_trying(pulse: str, now: Any) -> Any:
+def _worth_trying(scheduler_state: str, now: Any) -> Any:
     signs = {"isnull": True, "drained": False, "queued_at__isnull": False, "alarm_at__lte": now}
-    return Q(*((f"{pulse}__{name}", value) for name, value in signs.items()), _connector=Q.OR)
+    return Q(
+        *((f"{scheduler_state}__{name}", value) for name, value in signs.items()), _connector=Q.OR
+    )
 
 
 @Prepared
 def _token_rows(*, hashed: Any, now: Any, seen_by: Any) -> QuerySet[Any, Any]:
-    worth_trying = _worth_trying("projects__pulse", now)
+    worth_trying = _worth_trying("projects__scheduler_state", now)
     # There is a row for each project, so nothing is left to be parsed thousands of times.
     unseen = Q(last_seen_at=None) | Q(last_seen_at__lt=seen_by)
     tokens = Token.objects.filter(digest=hashed, revoked_at=None)
-    columns: list[Any] = ["projects__key", "projects", worth_trying, "projects__pulse__drained_for"]
+    columns: list[Any] = [
+        "projects__key",
+        "projects",
+        worth_trying,
+        "projects__scheduler_state__drained_for",
+    ]
     columns += ["id", "name", unseen, Cast("offers", TextField())]
     return tokens.values_list(*columns, "team", "owner", *(scope.field for scope in Scope))

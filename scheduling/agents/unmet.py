@@ -20,7 +20,7 @@ from workflows.locks import locked_project
 from workflows.models import Project, Task
 from workflows.selection import SelectionCache
 
-PUT_OFF_FOR = timedelta(minutes=5)
+DEFERRED_FOR = timedelta(minutes=5)
 ACTOR = "sweep"
 
 
@@ -34,23 +34,23 @@ def unmet_needs(
     return {kind: why for kind, why in whys.items() if why}
 
 
-def put_off_unmet() -> None:
+def defer_unmet() -> None:
     """For the sweep. It also takes back the delay of tasks that an agent could now take."""
     project_ids = list(Project.objects.exclude(config__paused=True).values_list("id", flat=True))
     unmet = unmet_needs(project_ids, recent_offers())
     for (project_id, needs), why in unmet.items():
         with locked_project(project_id) as project:
-            if _put_off(project.tasks.filter(claim_needs=needs), why):
+            if _defer(project.tasks.filter(claim_needs=needs), why):
                 wake(project, Wake.Kind.AGENT_LOST)
-    delayed = Task.objects.filter(put_off=True).order_by()
+    delayed = Task.objects.filter(deferred_no_agent=True).order_by()
     for project_id, needs in set(delayed.values_list("project", "claim_needs")) - unmet.keys():
         with locked_project(project_id) as project:
             ours = delayed.filter(project=project, claim_needs=needs)
-            ours.update(put_off=False, retry_at=None, last_error="")
+            ours.update(deferred_no_agent=False, retry_at=None, last_error="")
             wake(project, Wake.Kind.EDITED)
 
 
-def _put_off(alike: QuerySet[Task], why: str) -> bool:
+def _defer(alike: QuerySet[Task], why: str) -> bool:
     """Send those that hold a slot to their queue, and keep the like of them from taking it."""
     now, workflows = timezone.now(), SelectionCache().workflows()
     working, queues = [], []
@@ -60,15 +60,15 @@ def _put_off(alike: QuerySet[Task], why: str) -> bool:
                 working.append(column.id)
             elif column.kind is Kind.HOLD and first_of(Kind.WORKING, workflow.after(column)):
                 queues.append(column.id)
-    in_vain = Q(put_off=True) | Q(entered_at__lte=now - SILENT_AFTER)
+    in_vain = Q(deferred_no_agent=True) | Q(entered_at__lte=now - SILENT_AFTER)
     idle = Candidates(workflows, now).at_work().filter(in_vain, column__in=working) & alike
     task_ids = list(idle.filter(merge_left=False).values_list("id", flat=True))
     if not task_ids:
         return False
-    later = {"put_off": True, "retry_at": now + PUT_OFF_FOR, "last_error": why}
-    news = idle.filter(merge_left=False, put_off=False).values_list("id", flat=True)
+    later = {"deferred_no_agent": True, "retry_at": now + DEFERRED_FOR, "last_error": why}
+    news = idle.filter(merge_left=False, deferred_no_agent=False).values_list("id", flat=True)
     entries = [Entry(pk, Event.Kind.DEFERRED, why) for pk in news]
-    update_tasks(task_ids, dropped=True, **later)
+    update_tasks(task_ids, needs_rollback=True, **later)
     history.record(entries, actor=ACTOR)
     alike.filter(column__in=queues, planning=False, paused=False, failures=0).update(**later)
     return True

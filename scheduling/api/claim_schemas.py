@@ -6,10 +6,10 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from scheduling import texts
-from scheduling.agents.claims import Wanted
+from scheduling.agents.claims import ClaimRequest
 from scheduling.agents.leases import Extras
 from scheduling.agents.reports import Code, Report
-from scheduling.api.schemas import Body, Commit, Entry, Key, StepOut, TaskDetail
+from scheduling.api.schemas import Body, Commit, EntryOut, Key, StepOut, TaskDetail
 from scheduling.planner.routing import Offer
 from scheduling.tasks.edits import TaskEdit
 from workflows import limits
@@ -25,11 +25,11 @@ class ClaimIn(Body):
     has: list[Key] = Field([], max_length=limits.NEEDS, description="What tasks may need of it.")
     only_needed: bool = Field(False, description="Leave work that needs nothing to others.")
 
-    def wanted(self, follows: UUID | None = None) -> Wanted:
+    def wanted(self, follows: UUID | None = None) -> ClaimRequest:
         offer = Offer(clean_needs(self.has), self.only_needed)
         if offer.only_needed and not offer.has:
             raise Invalid("only_needed would take no task at all; say what the agent has")
-        return Wanted(self.lease_seconds, self.columns, follows, offer)
+        return ClaimRequest(self.lease_seconds, self.columns, follows, offer)
 
 
 class ClaimAnywhereIn(ClaimIn):
@@ -154,7 +154,7 @@ class LeaseOut(BaseModel):
 class DependencyOut(BaseModel):
     key: str
     title: str
-    outputs: list[Entry]
+    outputs: list[EntryOut]
     unmerged: str | None = Field(None, description="Its branch, if that was never seen merged.")
 
 
@@ -170,7 +170,7 @@ class Ended(BaseModel):
     outcome: str
 
 
-class Finished(Ended):
+class FinishOut(Ended):
     next: ClaimOut | None = Field(None, description="With `claim_next`: a claim, or null.")
 
 

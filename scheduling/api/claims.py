@@ -3,8 +3,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from ninja import Router, Status
 
-from scheduling.agents import claims, leases, merge_check, work
-from scheduling.agents import next_claim as onward
+from scheduling.agents import claims, leases, merge_check, next_claim, work
 from scheduling.agents.tokens import Agent
 from scheduling.api import claim_schemas
 from scheduling.api.auth import CAN_READ, AgentRequest
@@ -60,7 +59,7 @@ def may_merge(request: AgentRequest, project: str, lease: str, body: claim_schem
     return {"commit": body.commit}
 
 
-@router.post(LEASE + "/finish", response={200: claim_schemas.Finished, **ERRORS})
+@router.post(LEASE + "/finish", response={200: claim_schemas.FinishOut, **ERRORS})
 def finish(
     request: AgentRequest, project: str, lease: str, body: claim_schemas.FinishIn = _FINISH
 ) -> Json:
@@ -71,7 +70,7 @@ def finish(
         return answer
     wanted = body.claim_next.wanted(follows=found.pk)
     agent = agent.among(body.claim_next.projects)
-    following = onward.finish_and_claim(agent, found, body.report(), body.extras(), wanted)
+    following = next_claim.finish_and_claim(agent, found, body.report(), body.extras(), wanted)
     return answer | {"next": following and _render(following)}
 
 

@@ -122,13 +122,13 @@ class Waiting(BaseModel):
     text: str
 
 
-class Blocker(BaseModel):
+class BlockerOut(BaseModel):
     task: str
     column: str = ""
     column_name: str = ""
 
 
-class RootBlocker(Blocker):
+class RootBlocker(BlockerOut):
     waiting: list[Waiting]
 
 
@@ -169,7 +169,7 @@ class TaskOut(BaseModel):
     created_at: datetime
     waiting: list[Waiting]
     waiting_since: datetime | None = None
-    blockers: list[Blocker] = []
+    blockers: list[BlockerOut] = []
     root_blocker: RootBlocker | None
     cut: list[str] = Field([], description="The fields whose text was cut, to bound the answer.")
 
@@ -181,7 +181,7 @@ class StepOut(BaseModel):
     action: str = Field(examples=["prompt", "merge"])
 
 
-class Entry(BaseModel):
+class EntryOut(BaseModel):
     kind: Literal["output", "note", "question", "answer"] = "output"
     at: datetime
     by: str
@@ -205,8 +205,8 @@ class DiffOut(BaseModel):
 
 class TaskDetail(TaskOut):
     steps: list[StepOut]
-    outputs: list[Entry]
-    notes: list[Entry] = Field(description="Send-backs, questions and answers.")
+    outputs: list[EntryOut]
+    notes: list[EntryOut] = Field(description="Send-backs, questions and answers.")
     id: int = Field(description="Unlike its key, never another task's.")
     branch: str = ""
     commit: str | None = Field(None, description="The branch's tip, as last reported.")

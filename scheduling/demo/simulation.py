@@ -26,7 +26,7 @@ from workflows.models import Project
 
 # The median minutes that an agent spends on a step.
 _MINUTES = {"plan": 6, "build": 30, "review": 8, "work": 35}
-_ANYTHING = claims.Wanted(86_400, offer=Offer(CAREFUL))
+_ANYTHING = claims.ClaimRequest(86_400, offer=Offer(CAREFUL))
 _BACKOFF_IS_OVER = timedelta(minutes=1)
 
 
@@ -84,7 +84,7 @@ class Simulation:
 
     def _may_have_work(self) -> bool:
         """A claim that finds nothing costs far more than this, and most would."""
-        tasks = self._project.tasks.filter(shelved=False, paused=False, awaiting_approval=False)
+        tasks = self._project.tasks.filter(finished=False, paused=False, awaiting_approval=False)
         return tasks.exclude(key__in=self._at_work).exists()
 
     def _report(self, claim: claims.Claim) -> None:

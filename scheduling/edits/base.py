@@ -14,7 +14,7 @@ from django.core.exceptions import PermissionDenied
 from scheduling.edits.differences import Difference
 from scheduling.edits.effects import Effect
 from scheduling.planner.state import Snapshot
-from scheduling.teams import Reach
+from scheduling.teams import ProjectAccess
 from workflows.exceptions import Problems
 from workflows.models import Change
 from workflows.selection import SelectionCache
@@ -22,7 +22,7 @@ from workflows.titles import titles
 
 
 @dataclass(frozen=True)
-class Scope:
+class EditScope:
     """What an edit touches, by id, and so what `commit` locks."""
 
     projects: frozenset[int] = frozenset()
@@ -31,7 +31,7 @@ class Scope:
     reserved: bool = False  # it is not for a project's team to do
 
     @classmethod
-    def joining(cls, scopes: Sequence["Scope"]) -> "Scope":
+    def joining(cls, scopes: Sequence["EditScope"]) -> "EditScope":
         return cls(
             frozenset(pk for scope in scopes for pk in scope.projects),
             frozenset(pk for scope in scopes for pk in scope.workflows),
@@ -39,13 +39,13 @@ class Scope:
             any(scope.reserved for scope in scopes),
         )
 
-    def check(self, reach: Reach) -> None:
+    def check(self, access: ProjectAccess) -> None:
         """Raise unless somebody whose permission goes that far may make the edit."""
-        if reach.ids is None:
+        if access.ids is None:
             return
         if self.site or self.reserved:
             raise PermissionDenied("only an operator of the whole site may change this")
-        if not self.projects <= reach.ids:
+        if not self.projects <= access.ids:
             raise PermissionDenied("this would change a project that is not your team's")
 
 
@@ -95,7 +95,7 @@ class Edit(ABC):
     exact = False
 
     @abstractmethod
-    def scope(self) -> Scope: ...
+    def scope(self) -> EditScope: ...
 
     @abstractmethod
     def differences(self, proposal: Proposal) -> Differences:
@@ -134,8 +134,8 @@ class Batch(Edit):
         """A subclass may work them out afresh, from what is stored now."""
         return self.edits
 
-    def scope(self) -> Scope:
-        return Scope.joining([edit.scope() for edit in self.parts(Proposal())])
+    def scope(self) -> EditScope:
+        return EditScope.joining([edit.scope() for edit in self.parts(Proposal())])
 
     def differences(self, proposal: Proposal) -> Differences:
         self._checked: list[Edit] = []

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import Max
 
-from scheduling.edits.base import Edit, Proposal, Scope
+from scheduling.edits.base import Edit, EditScope, Proposal
 from scheduling.edits.previewing import Planned, Preview, preview
 from scheduling.models import Event
-from scheduling.teams import SITE, Reach
+from scheduling.teams import SITE, ProjectAccess
 from workflows.locks import locked_projects
 from workflows.models import Change, Column, Workflow
 
@@ -22,7 +22,7 @@ def commit(
     edit: Edit,
     *,
     actor: str,
-    within: Reach = SITE,
+    within: ProjectAccess = SITE,
     confirmed: str | None = None,
     report: Callable[[Preview], object] | None = None,
 ) -> list[Change]:
@@ -53,7 +53,7 @@ def commit(
 
 
 @contextmanager
-def _locked(edit: Edit, scope: Scope) -> Iterator[None]:
+def _locked(edit: Edit, scope: EditScope) -> Iterator[None]:
     """A workflow's lock keeps any other project from taking it up.
 
     One may have done so just before, and then the locking begins again.
@@ -63,7 +63,7 @@ def _locked(edit: Edit, scope: Scope) -> Iterator[None]:
         columns = Column.objects.filter(workflow__in=scope.workflows)
         rows = [workflows, columns] if scope.workflows else []
         with locked_projects(None if scope.site else scope.projects, also=rows):
-            wider = Scope.joining([scope, edit.scope()])
+            wider = EditScope.joining([scope, edit.scope()])
             if wider == scope:
                 yield
                 return

@@ -8,7 +8,7 @@ from django.contrib.auth.models import Group
 from django.db import models
 
 from scheduling.edits import settings
-from scheduling.edits.base import Differences, Edit, Inverse, Proposal, Scope, Subject
+from scheduling.edits.base import Differences, Edit, EditScope, Inverse, Proposal, Subject
 from scheduling.edits.differences import Difference
 from scheduling.edits.settings import (
     GROUPS,
@@ -59,9 +59,9 @@ class Configure(Edit):
             with naming(self.places.get(None, "")):
                 check_key("the project's key", self.project)
 
-    def scope(self) -> Scope:
+    def scope(self) -> EditScope:
         ids = frozenset(Project.objects.filter(key=self.project).values_list("id", flat=True))
-        return Scope(ids, reserved=not ids or not RESERVED.isdisjoint(self.values))
+        return EditScope(ids, reserved=not ids or not RESERVED.isdisjoint(self.values))
 
     def differences(self, proposal: Proposal) -> Differences:
         config = self._config()

@@ -22,7 +22,7 @@ from workflows.records import Selection
 from workflows.rules import demands, read_requirements
 
 
-class Fate(StrEnum):
+class Impact(StrEnum):
     """What an edit does to a task, gravest first. Each value follows a number of tasks."""
 
     LOSES_AGENT = "would lose their agent"
@@ -48,10 +48,10 @@ class Fate(StrEnum):
         return self.value
 
 
-GRAVITY = {fate: rank for rank, fate in enumerate(Fate)}
+GRAVITY = {impact: rank for rank, impact in enumerate(Impact)}
 
 
-class Spot(NamedTuple):
+class NamedColumn(NamedTuple):
     """A column, and what to call its workflow."""
 
     workflow: WorkflowSpec
@@ -70,21 +70,23 @@ class Effect(NamedTuple):
     project: str  # its key
     task_id: int
     key: str
-    origin: Spot  # where it stands now
-    target: Spot | None  # where it stands after the next tick; None: finished, in no known column
+    origin: NamedColumn  # where it stands now
+    target: (
+        NamedColumn | None
+    )  # where it stands after the next tick; None: finished, in no known column
     old: str  # its selection, in words
     new: str
-    fates: tuple[Fate, ...]
+    impacts: tuple[Impact, ...]
     lost_steps: tuple[str, ...] = ()
     waits: str = ""  # why it then waits
 
-    def notable(self) -> Iterator[tuple[Fate, str]]:
-        """In words, the fates that its columns, selections and waits do not show."""
-        for fate in self.fates:
-            if fate is Fate.LOSES_STEPS:
-                yield fate, f"would lose {', '.join(self.lost_steps)}"
-            elif fate not in (Fate.QUEUES, Fate.MOVES, Fate.RESELECTED):
-                yield fate, fate.said_of(1)
+    def notable(self) -> Iterator[tuple[Impact, str]]:
+        """In words, the impacts that its columns, selections and waits do not show."""
+        for impact in self.impacts:
+            if impact is Impact.LOSES_STEPS:
+                yield impact, f"would lose {', '.join(self.lost_steps)}"
+            elif impact not in (Impact.QUEUES, Impact.MOVES, Impact.RESELECTED):
+                yield impact, impact.said_of(1)
 
 
 class Outcome:
@@ -92,20 +94,22 @@ class Outcome:
 
     def __init__(self, snapshot: Snapshot, now: datetime) -> None:
         self.names = SelectionNames(snapshot.workflows)
-        self.spots = {
-            column.id: Spot(workflow, column, self.names.workflow(workflow.id))
+        self.columns = {
+            column.id: NamedColumn(workflow, column, self.names.workflow(workflow.id))
             for workflow in snapshot.workflows.values()
             for column in workflow.columns
         }
         self.given = {task.id: task for task in snapshot.tasks}
-        unfinished = [t for t in snapshot.tasks if not self.spots[t.column_id].column.terminal]
+        unfinished = [t for t in snapshot.tasks if not self.columns[t.column_id].column.terminal]
         self.plan = make_plan(replace(snapshot, tasks=unfinished), now)
         self.board = self.plan.board
         self.ends = self.given | self.plan.changed | self.board.tasks
-        self.visited: dict[int, list[Spot]] = defaultdict(list)
+        self.visited: dict[int, list[NamedColumn]] = defaultdict(list)
         for move in self.plan.moves:
             # One that queues for a later column only waits where it stands.
-            self.visited[move.task.id].append(self.spots[move.task.bound_for_id or move.target.id])
+            self.visited[move.task.id].append(
+                self.columns[move.task.bound_for_id or move.target.id]
+            )
 
     def selection(self, task_id: int) -> Selection | None:
         return self.board.snapshot.selections.get(task_id)
@@ -129,18 +133,18 @@ class Outcome:
             return f"{self.names.workflow(self.followed(task_id).id)}, the default"
         return self.names.of(selection)
 
-    def end(self, task_id: int) -> Spot | None:
+    def end(self, task_id: int) -> NamedColumn | None:
         task = self.ends.get(task_id)
         if task is None:
             return None
-        return self.spots[task.column_id]
+        return self.columns[task.column_id]
 
     def is_open(self, task_id: int) -> bool:
         return task_id in self.board.tasks
 
     def awaits_rehoming(self, task_id: int) -> bool:
         task = self.board.tasks.get(task_id)
-        return task is not None and self.spots[task.column_id].workflow is not self.followed(
+        return task is not None and self.columns[task.column_id].workflow is not self.followed(
             task_id
         )
 
@@ -150,14 +154,14 @@ class Outcome:
     def has_agent(self, task_id: int) -> bool:
         return self.is_open(task_id) and self.ends[task_id].leased_until is not None
 
-    def course(self, task_id: int) -> list[Spot]:
+    def course(self, task_id: int) -> list[NamedColumn]:
         """Each column that the task stands in, and the new home that it still waits for."""
         if task_id not in self.given:
             return []
-        course = [self.spots[self.given[task_id].column_id], *self.visited.get(task_id, ())]
+        course = [self.columns[self.given[task_id].column_id], *self.visited.get(task_id, ())]
         workflow = self.followed(task_id)
         if self.awaits_rehoming(task_id) and not workflow.fault:
-            course.append(self.spots[home_in(workflow, self.ends[task_id], course[-1].column).id])
+            course.append(self.columns[home_in(workflow, self.ends[task_id], course[-1].column).id])
         return course
 
     def reviews_left(self, task_id: int) -> tuple[int, int]:
@@ -186,30 +190,32 @@ def compare(before: Outcome, after: Outcome) -> Iterator[Effect]:
             after.selection(task.id),
             after.followed(task.id),
         )
-        fates = [*_harms(task, before, after), *_course_changes(task, before, after)]
-        fates += _requirement_changes(task.id, before, after)
+        impacts = [*_harms(task, before, after), *_course_changes(task, before, after)]
+        impacts += _requirement_changes(task.id, before, after)
         if lost:
-            fates.append(Fate.LOSES_STEPS)
+            impacts.append(Impact.LOSES_STEPS)
         if _is_reselected(task.id, before, after):
-            fates.append(Fate.RESELECTED)
-        if not fates:
+            impacts.append(Impact.RESELECTED)
+        if not impacts:
             continue
         waits = ""
-        if Fate.WAITS in fates:
+        if Impact.WAITS in impacts:
             waits = after.waits(task.id) or "An agent is working on it"
-        elif Fate.STARTS not in fates and (Fate.MOVES in fates or Fate.HELD_BACK in fates):
+        elif Impact.STARTS not in impacts and (
+            Impact.MOVES in impacts or Impact.HELD_BACK in impacts
+        ):
             waits = after.waits(task.id)
-            if waits and Fate.MOVES in fates:
-                fates.append(Fate.QUEUES)
+            if waits and Impact.MOVES in impacts:
+                impacts.append(Impact.QUEUES)
         yield Effect(
             project,
             task.id,
             task.key,
-            before.spots[task.column_id],
+            before.columns[task.column_id],
             after.end(task.id),
             before.choice(task.id),
             after.choice(task.id),
-            tuple(sorted(fates, key=GRAVITY.__getitem__)),
+            tuple(sorted(impacts, key=GRAVITY.__getitem__)),
             lost,
             waits,
         )
@@ -224,9 +230,9 @@ def passed_over(before: Outcome, after: Outcome) -> Iterator[Effect]:
         current, wanted = after.selection(task.id), new.selection_for(task)
         by_a_person = current is not None and not current.rule
         if not by_a_person and wanted not in (current, old.selection_for(task)):
-            spot = before.spots[task.column_id]
+            named = before.columns[task.column_id]
             choices = after.names.of(current), after.names.of(wanted)
-            yield Effect(old.project_key, task.id, task.key, spot, spot, *choices, fates=())
+            yield Effect(old.project_key, task.id, task.key, named, named, *choices, impacts=())
 
 
 def lost_steps(
@@ -247,49 +253,49 @@ def _is_reselected(task_id: int, before: Outcome, after: Outcome) -> bool:
     return before.followed(task_id).id != after.followed(task_id).id
 
 
-def _harms(task: TaskState, before: Outcome, after: Outcome) -> Iterator[Fate]:
+def _harms(task: TaskState, before: Outcome, after: Outcome) -> Iterator[Impact]:
     if before.has_agent(task.id) and not after.has_agent(task.id):
-        yield Fate.LOSES_AGENT
-    if task.started or before.spots[task.column_id].column.active:
-        origin = before.spots[task.column_id]
+        yield Impact.LOSES_AGENT
+    if task.started or before.columns[task.column_id].column.active:
+        origin = before.columns[task.column_id]
         if _goes_back(origin, after.course(task.id)) and not _goes_back(
             origin, before.course(task.id)
         ):
-            yield Fate.REDONE
+            yield Impact.REDONE
     reviews = zip(after.reviews_left(task.id), before.reviews_left(task.id), strict=True)
     if any(left < otherwise for left, otherwise in reviews):
-        yield Fate.SKIPS_REVIEW
+        yield Impact.SKIPS_REVIEW
     if before.is_open(task.id) and not after.is_open(task.id):
-        yield Fate.FINISHES
+        yield Impact.FINISHES
     elif before.is_planning(task.id) and not after.is_planning(task.id):
-        yield Fate.PLANNING_ENDS
+        yield Impact.PLANNING_ENDS
     elif after.is_planning(task.id) and not before.is_planning(task.id):
-        yield Fate.PLANNING_BEGINS
+        yield Impact.PLANNING_BEGINS
 
 
-def _requirement_changes(task_id: int, before: Outcome, after: Outcome) -> Iterator[Fate]:
+def _requirement_changes(task_id: int, before: Outcome, after: Outcome) -> Iterator[Impact]:
     old, new = before.requirements(task_id), after.requirements(task_id)
     if old - new:
-        yield Fate.SHEDS
+        yield Impact.SHEDS
     if new - old:
-        yield Fate.REQUIRED
+        yield Impact.REQUIRED
 
 
-def _goes_back(origin: Spot, course: list[Spot]) -> bool:
+def _goes_back(origin: NamedColumn, course: list[NamedColumn]) -> bool:
     reached = stage(origin.workflow, origin.column)
-    return any(stage(spot.workflow, spot.column) < reached for spot in course)
+    return any(stage(named.workflow, named.column) < reached for named in course)
 
 
-def _course_changes(task: TaskState, before: Outcome, after: Outcome) -> Iterator[Fate]:
+def _course_changes(task: TaskState, before: Outcome, after: Outcome) -> Iterator[Impact]:
     if after.awaits_rehoming(task.id) and _is_reselected(task.id, before, after):
-        yield Fate.WAITS
+        yield Impact.WAITS
     end, otherwise = after.end(task.id), before.ends[task.id].column_id
     if end is None or end.column.id == otherwise:
         return
     if end.column.id == task.column_id:
-        yield Fate.HELD_BACK
+        yield Impact.HELD_BACK
         return
-    yield Fate.MOVES
-    origin = before.spots[task.column_id]
+    yield Impact.MOVES
+    origin = before.columns[task.column_id]
     if task.id in after.board.slots and not origin.workflow.takes_slot(origin.column):
-        yield Fate.STARTS
+        yield Impact.STARTS

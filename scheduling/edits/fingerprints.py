@@ -9,16 +9,16 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 
-from scheduling.edits.effects import Effect, Fate
+from scheduling.edits.effects import Effect, Impact
 from workflows.exceptions import Stale
 
 HARMS = (
-    Fate.LOSES_AGENT,
-    Fate.REDONE,
-    Fate.SKIPS_REVIEW,
-    Fate.FINISHES,
-    Fate.LOSES_STEPS,
-    Fate.PLANNING_ENDS,
+    Impact.LOSES_AGENT,
+    Impact.REDONE,
+    Impact.SKIPS_REVIEW,
+    Impact.FINISHES,
+    Impact.LOSES_STEPS,
+    Impact.PLANNING_ENDS,
 )
 
 
@@ -34,11 +34,11 @@ class Fingerprint:
     def __init__(self, about: str, effects: Sequence[Effect]) -> None:
         """`about` is all that has to stay the same."""
         self._digest = hashlib.sha256(ascii(about).encode()).hexdigest()[:32]
-        fates = Counter(fate for effect in effects for fate in effect.fates)
+        impacts = Counter(impact for effect in effects for impact in effect.impacts)
         self._counts = {"would be affected": len(effects)} | {
-            fate: fates[fate] for fate in (*HARMS, Fate.LEFT_ALONE)
+            impact: impacts[impact] for impact in (*HARMS, Impact.LEFT_ALONE)
         }
-        self._harmed = [effect for effect in effects if not set(effect.fates).isdisjoint(HARMS)]
+        self._harmed = [effect for effect in effects if not set(effect.impacts).isdisjoint(HARMS)]
 
     def __str__(self) -> str:
         waiting = [effect for effect in self._harmed if not effect.origin.column.active]
@@ -67,7 +67,7 @@ class Fingerprint:
         shown = set(numbers[size:])
         unseen = [effect for effect in self._under_way() if effect.task_id not in shown]
         if unseen:
-            return "; ".join(f"{e.key} {e.fates[0].said_of(1)}" for e in unseen[:MAX_TOLD])
+            return "; ".join(f"{e.key} {e.impacts[0].said_of(1)}" for e in unseen[:MAX_TOLD])
         for (words, now), then in zip(self._counts.items(), numbers, strict=False):
             if now > then + then // 10:
                 return f"{now:,} {words}, not {then:,}"
@@ -79,6 +79,6 @@ def each_outcome(effects: Sequence[Effect]) -> str:
     outcomes = []
     for effect in sorted(effects, key=lambda effect: effect.task_id):
         ends = (effect.origin.keys, effect.target and effect.target.keys)
-        fates = [fate.name for fate in effect.fates if fate is not Fate.QUEUES]
-        outcomes.append((effect.task_id, ends, effect.old, effect.new, fates))
+        impacts = [impact.name for impact in effect.impacts if impact is not Impact.QUEUES]
+        outcomes.append((effect.task_id, ends, effect.old, effect.new, impacts))
     return repr(outcomes)

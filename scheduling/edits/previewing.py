@@ -13,7 +13,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from scheduling.edits.base import Differences, Edit, Override, Proposal
-from scheduling.edits.effects import GRAVITY, Effect, Fate, Outcome, compare, passed_over
+from scheduling.edits.effects import GRAVITY, Effect, Impact, Outcome, compare, passed_over
 from scheduling.edits.fingerprints import Fingerprint, each_outcome
 from scheduling.planner.moves import Move
 from scheduling.tick.snapshot import load_snapshot, open_column_ids
@@ -57,19 +57,19 @@ class Preview:
         """The tasks that edited rules would treat differently, had they not started."""
         return [effect for each in self.planned.values() for effect in each.passed_over]
 
-    def by_fate(self) -> dict[Fate, list[Effect]]:
-        """The tasks of each fate that any has, gravest first."""
+    def by_impact(self) -> dict[Impact, list[Effect]]:
+        """The tasks of each impact that any has, gravest first."""
         grouped = defaultdict(list)
         for effect in self.effects:
-            for fate in effect.fates:
-                grouped[fate].append(effect)
-        return {fate: grouped[fate] for fate in Fate if fate in grouped}
+            for impact in effect.impacts:
+                grouped[impact].append(effect)
+        return {impact: grouped[impact] for impact in Impact if impact in grouped}
 
-    def count(self, fate: Fate) -> int:
-        return sum(fate in effect.fates for effect in self.effects)
+    def count(self, impact: Impact) -> int:
+        return sum(impact in effect.impacts for effect in self.effects)
 
     def gravest_first(self) -> list[Effect]:
-        return sorted(self.effects, key=lambda effect: GRAVITY[effect.fates[0]])
+        return sorted(self.effects, key=lambda effect: GRAVITY[effect.impacts[0]])
 
     @cached_property
     def projects(self) -> list[str]:

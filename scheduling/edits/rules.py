@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from django.db import OperationalError
 
-from scheduling.edits.base import Differences, Edit, Inverse, Proposal, Scope, Subject
+from scheduling.edits.base import Differences, Edit, EditScope, Inverse, Proposal, Subject
 from scheduling.edits.differences import Difference
 from scheduling.edits.rule_fields import check_rules, warnings_about
 from scheduling.edits.trials import update_trials
@@ -34,10 +34,10 @@ class SetRules(Edit):
     rules: Sequence[RuleSpec]
     places: Sequence[str] = field(default=(), repr=False)  # where each stands in a file
 
-    def scope(self) -> Scope:
+    def scope(self) -> EditScope:
         if self.project is None:
-            return Scope(site=True)
-        return Scope(
+            return EditScope(site=True)
+        return EditScope(
             frozenset(Project.objects.filter(key=self.project).values_list("id", flat=True))
         )
 

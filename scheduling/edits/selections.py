@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from scheduling.edits.base import Differences, Edit, Inverse, Proposal, Scope
-from scheduling.edits.effects import Effect, Fate, Spot
+from scheduling.edits.base import Differences, Edit, EditScope, Inverse, Proposal
+from scheduling.edits.effects import Effect, Impact, NamedColumn
 from scheduling.models import Event
 from scheduling.planner.state import Snapshot
 from scheduling.tasks.rules import chooser_for
@@ -39,7 +39,7 @@ class _Switching(Edit):
     def differences(self, proposal: Proposal) -> Differences:
         self._switches = {project: some for project, some in self.switches().items() if some}
         proposal.planned.update(project.pk for project in self._switches)
-        proposal.named += _where_they_stand(self._switches, Fate.RESELECTED, proposal)
+        proposal.named += _where_they_stand(self._switches, Impact.RESELECTED, proposal)
         return {}
 
     def alter(self, snapshot: Snapshot) -> Snapshot:
@@ -48,7 +48,7 @@ class _Switching(Edit):
             return snapshot
         new = {switch.task.pk: switch.new for switch in switches}
         # The rules note these tasks' facts afresh, and so take none of them over.
-        tasks = [t._replace(facts_seen="") if t.id in new else t for t in snapshot.tasks]
+        tasks = [t._replace(rule_inputs_hash="") if t.id in new else t for t in snapshot.tasks]
         return replace(snapshot, tasks=tasks, selections={**snapshot.selections, **new})
 
     def write(self, actor: str) -> list[Change]:
@@ -68,8 +68,8 @@ class Switch(_Switching):
 
     exact = True
 
-    def scope(self) -> Scope:
-        return Scope(frozenset(project.pk for project in self.keys))
+    def scope(self) -> EditScope:
+        return EditScope(frozenset(project.pk for project in self.keys))
 
     def switches(self) -> Switches:
         switches = {}
@@ -87,8 +87,8 @@ class _SwitchBack(_Switching):
     project: Project
     back: Sequence[TaskSwitch]
 
-    def scope(self) -> Scope:
-        return Scope(frozenset([self.project.pk]))
+    def scope(self) -> EditScope:
+        return EditScope(frozenset([self.project.pk]))
 
     def switches(self) -> Switches:
         return {self.project: self.back}
@@ -115,13 +115,13 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
             taken_back.add(change)
             if task is None or (old and old.workflow_id not in proposal.workflows):
                 gone += 1
-            elif by_a_person(old) or book.has_started(task) or task.shelved:
+            elif by_a_person(old) or book.has_started(task) or task.finished:
                 restored[task_id] = old
             else:
                 restored[task_id] = book.selection_for(task)  # the rules may have changed since
 
     kept = [TaskSwitch(tasks[pk], current[pk], current[pk]) for pk in sorted(left_alone)]
-    proposal.named += _where_they_stand({project: kept}, Fate.LEFT_ALONE, proposal)
+    proposal.named += _where_they_stand({project: kept}, Impact.LEFT_ALONE, proposal)
     changed = first_few([switch.task.key for switch in kept], MAX_NAMED)
     if not taken_back:
         raise Conflict(
@@ -147,16 +147,16 @@ def _caveats(changed: str, moved: str, gone: int) -> Iterator[str]:
         yield f"Not restored, because the task or its old workflow is deleted: {gone:,}."
 
 
-def _where_they_stand(switches: Switches, fate: Fate, proposal: Proposal) -> Iterator[Effect]:
+def _where_they_stand(switches: Switches, impact: Impact, proposal: Proposal) -> Iterator[Effect]:
     """For the tasks that no plan names, such as finished ones."""
     names = SelectionNames(proposal.workflows)
     stored = SelectionCache()
     for project, some in switches.items():
         for task, old, new in some:
             workflow, column = stored.locate(project.pk, task.column_id)
-            spot = Spot(workflow, column, names.workflow(workflow.id))
+            named = NamedColumn(workflow, column, names.workflow(workflow.id))
             choices = names.of(old), names.of(new)
-            yield Effect(project.key, task.pk, task.key, spot, spot, *choices, (fate,))
+            yield Effect(project.key, task.pk, task.key, named, named, *choices, (impact,))
 
 
 def _touched_since(change: Change, ignoring: Collection[int]) -> set[int]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from scheduling.edits import settings
-from scheduling.edits.base import Differences, Edit, Inverse, Proposal, Scope, Subject
-from scheduling.models import Pulse
+from scheduling.edits.base import Differences, Edit, EditScope, Inverse, Proposal, Subject
+from scheduling.models import SchedulerState
 from scheduling.planner.state import Snapshot
 from workflows.exceptions import Conflict, naming
 from workflows.models import Change, SiteConfig
@@ -20,8 +20,8 @@ class SetSiteBudget(Edit):
     budget: float | None
     place: str = field(default="", repr=False)  # in a file
 
-    def scope(self) -> Scope:
-        return Scope(site=True)
+    def scope(self) -> EditScope:
+        return EditScope(site=True)
 
     def differences(self, proposal: Proposal) -> Differences:
         with naming(self.place):
@@ -38,7 +38,9 @@ class SetSiteBudget(Edit):
         if self._old == self._new:
             return []
         SiteConfig(pk=1, budget=self._new).save()
-        Pulse.objects.filter(drained=True).update(drained=False)  # a claim is worth trying again
+        SchedulerState.objects.filter(drained=True).update(
+            drained=False
+        )  # a claim is worth trying again
         change = Change.objects.create(
             subject=Change.Subject.BUDGET,
             actor=actor,

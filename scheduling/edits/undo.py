@@ -9,7 +9,7 @@ from django.db.models.functions import Concat
 from django.utils import timezone
 
 from scheduling.edits import configs, rules, selections, site_budget
-from scheduling.edits.base import Batch, Edit, Inverse, Proposal, Scope
+from scheduling.edits.base import Batch, Edit, EditScope, Inverse, Proposal
 from scheduling.edits.workflows import inverses
 from scheduling.edits.workflows.saving import scope_of
 from workflows.exceptions import Conflict
@@ -37,17 +37,17 @@ def inverse(*changes: Change) -> "Undo":
 class Undo(Batch):
     change_ids: Sequence[int] = ()
 
-    def scope(self) -> Scope:
+    def scope(self) -> EditScope:
         scopes = []
         for (subject, thing), changes in self._by_thing().items():
             if subject == Change.Subject.WORKFLOW:
                 scopes.append(scope_of(list(Workflow.objects.filter(key=thing).only("id"))))
             elif changes[0].project_id:
                 reserved = any(change.reserved for change in changes)
-                scopes.append(Scope(frozenset([changes[0].project_id]), reserved=reserved))
+                scopes.append(EditScope(frozenset([changes[0].project_id]), reserved=reserved))
             else:
-                scopes.append(Scope(site=True))
-        return Scope.joining(scopes)
+                scopes.append(EditScope(site=True))
+        return EditScope.joining(scopes)
 
     def parts(self, proposal: Proposal) -> Iterator[Edit]:
         self._taken_back: list[int] = []

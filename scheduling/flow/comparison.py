@@ -5,7 +5,7 @@ from math import exp, log
 from operator import truediv
 from typing import NamedTuple
 
-from scheduling.flow.intervals import Difference
+from scheduling.flow.intervals import DifferenceOfMeans
 from workflows.rules import EVERY_TASK
 
 # Times and costs are compared by their logarithms, so anything less counts as this much.
@@ -45,7 +45,7 @@ class Tally:
     def __init__(self, lowest_share: int, highest_share: int) -> None:
         self._changed_sides = range(lowest_share, highest_share)
         odds = lowest_share / (EVERY_TASK - len(self._changed_sides))
-        self._differences = {measure: Difference(odds, _RISK) for measure in MEASURES}
+        self._differences = {measure: DifferenceOfMeans(odds, _RISK) for measure in MEASURES}
         self._tasks, self._unfinished = [0, 0], [0, 0]  # outside, and inside
 
     def keeps(self, draw: int) -> bool:

@@ -9,7 +9,7 @@ from django.db.models.functions import Left
 from django.utils import timezone
 
 from scheduling.flow.journey import ACTIVE, Moment, replay
-from scheduling.flow.own_time import Happening, own_seconds
+from scheduling.flow.own_time import TimedEvent, own_seconds
 from scheduling.flow.reading import MOMENT_FIELDS
 from scheduling.history import Entry
 from scheduling.models import Enrolment, Event, Trial
@@ -84,7 +84,7 @@ def _was_begun(moment: Moment) -> bool:
     return moment.column_kind in (*ACTIVE, "terminal")
 
 
-def _files_before_any_report(task: Task, history: Sequence[Happening]) -> str:
+def _files_before_any_report(task: Task, history: Sequence[TimedEvent]) -> str:
     """Only an arm that plans can have its files changed by an agent, so that must not count."""
     for moment, _, values in history:
         if "files" in values and moment.kind != Event.Kind.EDITED:
@@ -138,10 +138,10 @@ def _observe(task_ids: Collection[int]) -> None:
     )
 
 
-def _histories(task_ids: Collection[int]) -> dict[int, list[Happening]]:
+def _histories(task_ids: Collection[int]) -> dict[int, list[TimedEvent]]:
     events = Event.objects.filter(task__in=task_ids).order_by("id")
     histories = defaultdict(list)
     for *fields, text, values in events.values_list(*MOMENT_FIELDS, Left("text", 20), "values"):
         moment = Moment._make(fields)
-        histories[moment.task_id].append(Happening(moment, text, values or {}))
+        histories[moment.task_id].append(TimedEvent(moment, text, values or {}))
     return histories

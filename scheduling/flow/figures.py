@@ -9,8 +9,8 @@ from math import ceil
 from statistics import median
 from typing import Any, NamedTuple
 
-from scheduling.flow.journey import Journey, Place
-from scheduling.flow.reading import Finished
+from scheduling.flow.journey import Journey, Position
+from scheduling.flow.reading import FinishedJourney
 
 
 class By(StrEnum):
@@ -36,7 +36,7 @@ class Spread(NamedTuple):
 class Stay(NamedTuple):
     """The mean seconds that a group's timed tasks spent in one column."""
 
-    place: Place
+    place: Position
     work: float
     wait: float
 
@@ -50,7 +50,7 @@ class GroupKey(NamedTuple):
 @dataclass(frozen=True)
 class Group:
     key: GroupKey
-    finished: Sequence[Finished]
+    finished: Sequence[FinishedJourney]
 
     @cached_property
     def journeys(self) -> list[Journey]:
@@ -98,8 +98,8 @@ class Group:
         return sum(journey.before_upgrade for journey in self.journeys)
 
     def stays(self) -> list[Stay]:
-        work: dict[Place, float] = defaultdict(float)
-        wait: dict[Place, float] = defaultdict(float)
+        work: dict[Position, float] = defaultdict(float)
+        wait: dict[Position, float] = defaultdict(float)
         for journey in self.timed:
             for place, seconds in journey.work.items():
                 work[place] += seconds
@@ -109,7 +109,7 @@ class Group:
         return [Stay(place, work[place] / count, wait[place] / count) for place in work | wait]
 
 
-def grouped(finished: Iterable[Finished], by: By) -> list[Group]:
+def grouped(finished: Iterable[FinishedJourney], by: By) -> list[Group]:
     """By workflow, and within it by revision or rule if asked; in the order of their keys."""
     members = defaultdict(list)
     for each in finished:
@@ -118,7 +118,7 @@ def grouped(finished: Iterable[Finished], by: By) -> list[Group]:
     return [Group(key, members[key]) for key in order]
 
 
-def _key(finished: Finished, by: By) -> GroupKey:
+def _key(finished: FinishedJourney, by: By) -> GroupKey:
     if by is By.REVISION:
         return GroupKey(finished.workflow, revision=finished.revision)
     if by is By.RULE:

@@ -8,13 +8,13 @@ from scheduling.flow.reading import Period
 from workflows.models import Task
 
 
-class Aged(NamedTuple):
+class TaskAge(NamedTuple):
     task: Task
     seconds: float  # since its first start
     exact: bool  # False: it is at least that old
 
 
-def oldest(period: Period, journeys: Mapping[int, Journey], most: int) -> tuple[list[Aged], int]:
+def oldest(period: Period, journeys: Mapping[int, Journey], most: int) -> tuple[list[TaskAge], int]:
     """The `most` oldest, and how many there are. `journeys` are those of the started tasks."""
     starts = []
     for task_id, entered_at in period.started_tasks().values_list("id", "entered_at"):
@@ -27,7 +27,7 @@ def oldest(period: Period, journeys: Mapping[int, Journey], most: int) -> tuple[
     rows = Task.objects.select_related("project", "column").defer("description")
     tasks = rows.in_bulk([task_id for _, task_id, _ in head])
     aged = [
-        Aged(tasks[task_id], max(0.0, period.until.timestamp() - at), exact)
+        TaskAge(tasks[task_id], max(0.0, period.until.timestamp() - at), exact)
         for at, task_id, exact in head
     ]
     return aged, len(starts)

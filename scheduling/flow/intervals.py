@@ -10,7 +10,7 @@ MIN_TASKS = 8  # in each arm; the method is asymptotic
 _TIGHTEST_AT = 100  # tasks
 
 
-class Difference:
+class DifferenceOfMeans:
     """Inside less outside. `odds` is any task's chance of being inside."""
 
     def __init__(self, odds: float, risk: float) -> None:
@@ -43,5 +43,5 @@ class Difference:
         # A small arm may not yet have met the rare values that the other has shown.
         variance = max(self._squares, self._expected_squares) / terms
         growth = terms * self._tuning + 1
-        reach = sqrt(2 * variance * growth / self._tuning * log(sqrt(growth) / self._risk)) / terms
-        return centre - reach, centre + reach
+        access = sqrt(2 * variance * growth / self._tuning * log(sqrt(growth) / self._risk)) / terms
+        return centre - access, centre + access

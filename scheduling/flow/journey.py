@@ -34,7 +34,7 @@ class Moment(NamedTuple):
     cost: float | None
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     workflow: str
     column: str
     kind: str
@@ -52,8 +52,8 @@ class Journey:
     cost: float | None = None
     planning_seconds: float = 0.0  # the part of its work that came before its start
     # Seconds by place. Waiting counts from its start, and work includes the planning before it.
-    work: dict[Place, float] = field(default_factory=lambda: defaultdict(float))
-    wait: dict[Place, float] = field(default_factory=lambda: defaultdict(float))
+    work: dict[Position, float] = field(default_factory=lambda: defaultdict(float))
+    wait: dict[Position, float] = field(default_factory=lambda: defaultdict(float))
 
     @property
     def cycle_seconds(self) -> float | None:
@@ -73,9 +73,9 @@ class Journey:
 def replay(task_id: int, moments: Iterable[Moment]) -> Journey:
     """`moments` are the task's events, in the order written."""
     journey = Journey(task_id)
-    place, at_work, claimed = Place("", "", ""), False, False
+    place, at_work, claimed = Position("", "", ""), False, False
     since = None
-    closed: dict[Place, float] = defaultdict(float)  # waiting, but only if it is reopened
+    closed: dict[Position, float] = defaultdict(float)  # waiting, but only if it is reopened
     for moment in moments:
         if since and moment.at > since:
             if place.kind == _TERMINAL:
@@ -87,7 +87,7 @@ def replay(task_id: int, moments: Iterable[Moment]) -> Journey:
         column = moment.target or moment.column
         if moment.target or column not in ("", place.column):
             _arrive(journey, place, moment)
-            place = Place(moment.workflow, column, moment.column_kind)
+            place = Position(moment.workflow, column, moment.column_kind)
             while closed and place.kind != _TERMINAL:
                 where, seconds = closed.popitem()
                 if journey.start and journey.start is not moment:
@@ -100,7 +100,7 @@ def replay(task_id: int, moments: Iterable[Moment]) -> Journey:
     return journey
 
 
-def _spend(journey: Journey, place: Place, at_work: bool, seconds: float) -> None:
+def _spend(journey: Journey, place: Position, at_work: bool, seconds: float) -> None:
     if at_work:
         journey.work[place] += seconds
         if not journey.start:
@@ -120,7 +120,7 @@ def _count(journey: Journey, moment: Moment) -> None:
         journey.before_upgrade = True
 
 
-def _arrive(journey: Journey, origin: Place, moment: Moment) -> None:
+def _arrive(journey: Journey, origin: Position, moment: Moment) -> None:
     # With neither a move nor its creation on record, SQL has put the task here, who knows when.
     seen_arriving = not moment.imported and (moment.target != "" or moment.kind == _CREATED)
     if moment.column_kind != _TERMINAL:

@@ -22,7 +22,7 @@ _ANSWERS = (Event.Kind.ANSWER, Event.Kind.NOTE)
 _BY_THE_TICK = frozenset(Why)
 
 
-class Happening(NamedTuple):
+class TimedEvent(NamedTuple):
     moment: Moment
     why: str  # of a move that the tick made, its `Why`
     values: Mapping[str, Any]
@@ -32,7 +32,7 @@ class Happening(NamedTuple):
         return edited and any(self.values[name][1] == to for name in flags if name in self.values)
 
 
-def own_seconds(history: Sequence[Happening], columns: Columns) -> float:
+def own_seconds(history: Sequence[TimedEvent], columns: Columns) -> float:
     total, at_work = 0.0, False
     since: float | None = None  # up to here, its time is accounted for
     column = None
@@ -51,7 +51,7 @@ def own_seconds(history: Sequence[Happening], columns: Columns) -> float:
     return total
 
 
-def _own_until(happening: Happening, since: float, column: ColumnSpec | None) -> float | None:
+def _own_until(happening: TimedEvent, since: float, column: ColumnSpec | None) -> float | None:
     """Up to when the wait that this ends was the task's own. None: it ends no wait."""
     moment, why, _ = happening
     release = column.release if column else None

@@ -14,10 +14,10 @@ from django.utils import timezone
 
 from scheduling.flow.journey import Journey, Moment, replay
 from scheduling.flow.renames import Renames
-from scheduling.flow.unstamped import Guesses
+from scheduling.flow.unstamped import UnstampedEvents
 from scheduling.models import Event
 from scheduling.models.event import MAY_FINISH
-from scheduling.teams import SITE, Reach
+from scheduling.teams import SITE, ProjectAccess
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid
 from workflows.lookup import batches
@@ -44,7 +44,7 @@ class Epoch(Func):
 MOMENT_FIELDS = [{"at": Epoch("at")}.get(name, name) for name in Moment._fields]
 
 
-class Finished(NamedTuple):
+class FinishedJourney(NamedTuple):
     """A journey that has ended, and how the task stood at that moment."""
 
     at: float
@@ -62,14 +62,16 @@ class Period:
     since: datetime
     until: datetime
     cache: SelectionCache
-    reach: Reach = SITE  # without a project, those that count
+    access: ProjectAccess = SITE  # without a project, those that count
 
     @classmethod
-    def last(cls, days: int, project: Project | None = None, reach: Reach = SITE) -> "Period":
+    def last(
+        cls, days: int, project: Project | None = None, access: ProjectAccess = SITE
+    ) -> "Period":
         if not 1 <= days <= MAX_DAYS:
             raise Invalid(f"days must be from 1 to {MAX_DAYS:,}, not {days}")
         now = timezone.now()
-        return cls(project, now - timedelta(days=days), now, SelectionCache(), reach)
+        return cls(project, now - timedelta(days=days), now, SelectionCache(), access)
 
     @property
     def workflows(self) -> Mapping[int, WorkflowSpec]:
@@ -88,19 +90,19 @@ class Period:
             Q(started=True) | Q(column__in=active), column__in=[column.id for column in columns]
         )
 
-    def finished(self) -> list[Finished]:
+    def finished(self) -> list[FinishedJourney]:
         finishes = Event.objects.filter(MAY_FINISH, task=OuterRef("pk"), at__gte=self.since)
         since, found = self.since.timestamp(), []
         for journey in self.journeys(self.closed_tasks().filter(Exists(finishes))):
             end = journey.finish
             if end and end.at >= since:
-                found.append(Finished(end.at, end.workflow, end.revision, end.rule, journey))
+                found.append(FinishedJourney(end.at, end.workflow, end.revision, end.rule, journey))
         return found
 
     def journeys(self, tasks: QuerySet[Task]) -> Iterator[Journey]:
         """One for each of these tasks that has a history."""
         for some in batches(sorted(tasks.values_list("id", flat=True)), TASKS_AT_ONCE):
-            guesses = Guesses(self.workflows, some)
+            guesses = UnstampedEvents(self.workflows, some)
             for task_id, history in groupby(_events(tasks=some), itemgetter(0)):
                 moments = map(Moment._make, history)
                 if self._renames:
@@ -114,7 +116,7 @@ class Period:
     def _tasks(self) -> QuerySet[Task]:
         if self.project is None:
             # Naming the projects lets the index on column, project and time skip older tasks.
-            projects = self.reach.narrow(Project.objects.all())
+            projects = self.access.narrow(Project.objects.all())
             return Task.objects.filter(project__in=list(projects.values_list("id", flat=True)))
         return Task.objects.filter(project=self.project.pk)
 

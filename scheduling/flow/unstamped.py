@@ -12,7 +12,7 @@ from workflows.models import Task
 _ENDS_A_CLAIM = (Event.Kind.OUTPUT, Event.Kind.FAILED, Event.Kind.NOTE, Event.Kind.MOVED)
 
 
-class Guesses:
+class UnstampedEvents:
     """Reads such an event by the workflow that its task stands in today."""
 
     def __init__(self, workflows: Mapping[int, WorkflowSpec], task_ids: Sequence[int]) -> None:

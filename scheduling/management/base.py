@@ -19,7 +19,7 @@ class Coloured(NamedTuple):
     style: str  # in rich's words
 
 
-class Command(BaseCommand):
+class SiteCommand(BaseCommand):
     """Turns a refusal into one line on standard error, and prints tables and JSON."""
 
     # The checks import the whole site, which would double the time that a command takes.

@@ -15,7 +15,7 @@ from workflows.models import Change
 HEADINGS: tuple[str, ...] = ("Project", "Task", "From", "To", "What happens", "Title")
 
 
-class EditCommand(base.Command):
+class EditCommand(base.SiteCommand):
     """A subclass gives `edit` and `done`."""
 
     reports = True  # whether it prints what it does to tasks, and not only in a dry run
@@ -77,8 +77,8 @@ def _task_lines(shown: Preview) -> Iterator[str]:
     if not shown.effects:
         yield "No task is affected."
         return
-    for fate, effects in shown.by_fate().items():
-        yield f"{len(effects):,} {fate.said_of(len(effects))}."
+    for impact, effects in shown.by_impact().items():
+        yield f"{len(effects):,} {impact.said_of(len(effects))}."
     titles = task_titles(shown.effects)
     rows = [HEADINGS]
     for effect in shown.gravest_first():
@@ -112,7 +112,7 @@ def _tasks_as_json(effects: list[Effect]) -> list[dict[str, Any]]:
             "title": titles.get(effect.task_id, ""),
             "from": ".".join(effect.origin.keys),
             "to": effect.target and ".".join(effect.target.keys),
-            "effects": [fate.name.lower().replace("_", "-") for fate in effect.fates],
+            "effects": [impact.name.lower().replace("_", "-") for impact in effect.impacts],
         }
         for effect in effects
     ]

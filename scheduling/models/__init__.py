@@ -1,9 +1,9 @@
 from scheduling.models.approval import Approval
 from scheduling.models.branch import Branch
 from scheduling.models.event import Event, Feed
-from scheduling.models.lease import Hearing, Lease
+from scheduling.models.lease import Lease, ServerHeartbeat
 from scheduling.models.notice import Notice, Target
-from scheduling.models.pulse import Pulse
+from scheduling.models.scheduler_state import SchedulerState
 from scheduling.models.spend import BudgetAlert, MonthlySpend, Spend
 from scheduling.models.sweep import Sweep
 from scheduling.models.tick import Tick
@@ -18,12 +18,12 @@ __all__ = [
     "Enrolment",
     "Event",
     "Feed",
-    "Hearing",
     "Lease",
     "MonthlySpend",
     "Notice",
-    "Pulse",
+    "SchedulerState",
     "Scope",
+    "ServerHeartbeat",
     "Spend",
     "Sweep",
     "Target",

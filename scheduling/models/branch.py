@@ -34,7 +34,7 @@ class Branch(models.Model):
     @classmethod
     def unmerged(cls) -> models.QuerySet["Branch"]:
         """Those of finished tasks whose commits no merge step or pull request was seen to merge."""
-        unmerged = cls.objects.filter(task__shelved=True, merged=False).exclude(commit="")
+        unmerged = cls.objects.filter(task__finished=True, merged=False).exclude(commit="")
         return unmerged.exclude(cls.EMPTY)
 
     @property

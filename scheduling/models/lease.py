@@ -53,13 +53,13 @@ class Lease(models.Model):
         return cls.objects.filter(outcome=cls.Outcome.LIVE, expires_at__gt=timezone.now())
 
 
-class Hearing(models.Model):
-    """The one row that tells when the server was last known to hear heartbeats."""
+class ServerHeartbeat(models.Model):
+    """The one row that tells when the server was last known to be up."""
 
     at = models.DateTimeField()
 
     class Meta:
-        constraints = [models.CheckConstraint(condition=Q(id=1), name="one_hearing_row")]
+        constraints = [models.CheckConstraint(condition=Q(id=1), name="one_server_heartbeat_row")]
 
     def __str__(self) -> str:
-        return f"Listening at {self.at}"
+        return f"Up at {self.at}"

@@ -32,7 +32,7 @@ def _prune_leases(now: datetime) -> None:
     """An unfinished task's last lease stays, since a person may yet want its log."""
     ended = Lease.objects.exclude(outcome=Lease.Outcome.LIVE)
     later = Lease.objects.filter(task=OuterRef("task"), claimed_at__gt=OuterRef("claimed_at"))
-    unwanted = Q(task=None) | Q(task__shelved=True) | Q(log="") | Exists(later)
+    unwanted = Q(task=None) | Q(task__finished=True) | Q(log="") | Exists(later)
     ended.filter(unwanted, expires_at__lt=now - LEASES_KEPT_FOR).delete()
 
 

@@ -19,7 +19,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from scheduling.models import Pulse, Sweep, Target
+from scheduling.models import SchedulerState, Sweep, Target
 from scheduling.monitoring.flow import FlowFigures
 from scheduling.monitoring.health import queue_depth
 from scheduling.monitoring.spend import SpendFigures
@@ -57,7 +57,7 @@ def _allowed(request: HttpRequest) -> bool:
 class Totals(Collector):
     def collect(self) -> Iterator[Metric]:
         sums: dict[str, float] = defaultdict(float)
-        for totals in Pulse.objects.values_list("totals", flat=True):
+        for totals in SchedulerState.objects.values_list("totals", flat=True):
             for name, amount in totals.items():
                 sums[name] += amount
         for name, text in COUNTERS.items():

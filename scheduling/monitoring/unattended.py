@@ -10,7 +10,7 @@ from django.utils import timezone
 from scheduling.agents import claims
 from scheduling.agents.unmet import unmet_needs
 from scheduling.readers.offers import recent_offers
-from scheduling.teams import SITE, Reach
+from scheduling.teams import SITE, ProjectAccess
 from workflows.models import Project, Task
 from workflows.selection import SelectionCache
 
@@ -22,18 +22,20 @@ class Unattended(NamedTuple):
     why: str  # which needs are unmet, if any
 
 
-def unattended_projects(selections: SelectionCache, reach: Reach = SITE) -> list[Unattended]:
+def unattended_projects(
+    selections: SelectionCache, access: ProjectAccess = SITE
+) -> list[Unattended]:
     """The longest wait first. A paused project is meant to be idle."""
-    projects = reach.narrow(Project.objects.exclude(config__paused=True)).in_bulk()
+    projects = access.narrow(Project.objects.exclude(config__paused=True)).in_bulk()
     offers = recent_offers()
     unmet = unmet_needs(projects, offers)
     unserved = {pk for pk in projects if not offers[pk]}
     affected = unserved | {pk for pk, _ in unmet}
     if not affected:
         return []
-    ready = claims.candidates(selections, timezone.now()).filter(put_off=False)
+    ready = claims.candidates(selections, timezone.now()).filter(deferred_no_agent=False)
     rows = defaultdict(list)
-    for tasks in (ready, Task.objects.filter(put_off=True, shelved=False)):
+    for tasks in (ready, Task.objects.filter(deferred_no_agent=True, finished=False)):
         # Grouped directly, this would make SQLite read finished tasks.
         theirs = Task.objects.filter(id__in=tasks.filter(project__in=affected))
         kinds = theirs.order_by().values_list("project", "claim_needs")

@@ -1,1 +1,1 @@
-"""Telling people when they are needed: `raising` writes notices, and `courier` sends them."""
+"""Telling people when they are needed: `raising` writes notices, and `dispatcher` sends them."""

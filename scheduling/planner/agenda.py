@@ -12,7 +12,7 @@ from scheduling.planner import gates
 from scheduling.planner.board import Board, Place, Room
 from scheduling.planner.gates import Reason, Wait
 from scheduling.planner.moves import STEPS, Move, release
-from scheduling.planner.state import Backlog, TaskState
+from scheduling.planner.state import QueueTail, TaskState
 from workflows.columns import Kind
 
 
@@ -22,15 +22,15 @@ class Agenda:
         self.moves: list[Move] = []
         self.queues: dict[Room, list[int]] = defaultdict(list)  # heaps of turns
         self.halted = False  # the next move depends on tasks that the window leaves out
-        self.astray = board.astray()
-        self._passed: list[int] = []  # the turns of stand-ins, while the backlog is stuck
+        self.in_wrong_workflow = board.in_wrong_workflow()
+        self._passed: list[int] = []  # the turns of stand-ins, while the queue tail is stuck
         self._ids = list(board.rank)
         self._offered: dict[int, list[Room]] = defaultdict(list)
         self._behind: dict[int, list[int]] = defaultdict(list)  # turns, by whose files they await
         self._reserving: dict[int, Place | None] = {}  # by task: where it wants to go
         self._due = [  # a heap
-            *(self._turn(0, task_id) for task_id in self.astray),
-            *(self._turn(1, t.id) for t in board.tasks.values() if t.dropped),
+            *(self._turn(0, task_id) for task_id in self.in_wrong_workflow),
+            *(self._turn(1, t.id) for t in board.tasks.values() if t.needs_rollback),
         ]
         self._line_up()
 
@@ -38,9 +38,13 @@ class Agenda:
         """Give each task its turn to be released. Most need a slot, and begin in its queue."""
         board, first = self.board, 2 * len(self._ids)
         before_a_slot = {p.column.id for p in list(board.places.values()) if _feeds_work(board, p)}
-        astray = set(self.astray)
+        in_wrong_workflow = set(self.in_wrong_workflow)
         for turn, task in enumerate(board.snapshot.tasks, first):
-            if task.column_id in before_a_slot and not task.bound_for_id and task.id not in astray:
+            if (
+                task.column_id in before_a_slot
+                and not task.bound_for_id
+                and task.id not in in_wrong_workflow
+            ):
                 self.queues[board.slots_for(task)].append(turn)  # a sorted list is a heap
             else:
                 self._due.append(turn)
@@ -68,15 +72,15 @@ class Agenda:
     def _consider(self, turn: int, move: Move) -> None:
         """Make the move, unless a task that the window leaves out might come before it."""
         snapshot = self.board.snapshot
-        stuck = not self.moves and snapshot.backlog in (Backlog.STUCK, Backlog.RESERVING)
+        stuck = not self.moves and snapshot.queue_tail in (QueueTail.STUCK, QueueTail.RESERVING)
         if move.task.id in snapshot.stand_ins:
             self._passed.append(turn)
             self.halted = not stuck
-        elif self._passed and move.task.files and snapshot.backlog is Backlog.RESERVING:
+        elif self._passed and move.task.files and snapshot.queue_tail is QueueTail.RESERVING:
             self.halted = True
         else:
             self._make(move)
-            while self._passed:  # any move may have set the backlog free
+            while self._passed:  # any move may have set the queue tail free
                 heappush(self._due, self._passed.pop())
 
     def _make(self, move: Move) -> None:

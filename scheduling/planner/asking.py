@@ -10,7 +10,7 @@ from scheduling.planner.state import NOT_AWAITING, TaskState
 def withdraw(board: Board) -> Iterator[TaskState]:
     """Before the moves: the tasks that need ask no longer, as they are afterwards."""
     for task in board.tasks.values():
-        if task.approved and task.shelved:  # reopened behind Tickboard's back
+        if task.approved and task.finished:  # reopened behind Tickboard's back
             yield task._replace(approved=False)
         elif task.approval_asked:
             due = gates.approval_due(board, task, board.places[task.column_id])

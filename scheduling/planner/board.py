@@ -133,7 +133,7 @@ class Board:
         workflow_id = selection.workflow_id if selection else self.config.default_workflow_id
         return self.snapshot.workflows[workflow_id]
 
-    def astray(self) -> list[int]:
+    def in_wrong_workflow(self) -> list[int]:
         """The tasks that stand in another workflow than their own, in release order."""
         default, selections = self.config.default_workflow_id, self.snapshot.selections
         found = []

@@ -5,7 +5,7 @@ from datetime import datetime
 from scheduling.planner.state import TaskState
 from workflows.columns import ColumnSpec, Kind
 
-STOPPING_FLAGS = ("paused", "awaiting_approval", "cleared", "dropped")
+STOPPING_FLAGS = ("paused", "awaiting_approval", "cleared", "needs_rollback")
 
 
 def has_agent_work(column: ColumnSpec, has_steps: bool) -> bool:

@@ -30,10 +30,10 @@ def cyclic_groups(graph: Graph) -> list[set[int]]:
     return found
 
 
-def loop_through(graph: Graph, node: int, onward: int) -> list[int]:
-    """The shortest loop that takes the link from `node` to `onward`, both in one cyclic group."""
-    came_from = {onward: node}
-    queue = deque([onward])
+def loop_through(graph: Graph, node: int, successor: int) -> list[int]:
+    """The shortest loop through the link from `node` to `successor`, in one cyclic group."""
+    came_from = {successor: node}
+    queue = deque([successor])
     while node not in came_from:
         here = queue.popleft()
         for there in graph.get(here, ()):

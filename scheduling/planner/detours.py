@@ -19,8 +19,8 @@ def step_aside(board: Board, task: TaskState, here: Place, there: Place) -> Task
         return None
     if any(gate(board, task, here) for gate in gates.LEAVING):
         return None
-    takes = gates.taken_between(here, there)
-    if not any(gates.bars(board, task, there, takes, gates.RELEASING)):
+    needed = gates.needed_between(here, there)
+    if not any(gates.bars(board, task, there, needed, gates.RELEASING)):
         return None
     room = waiting_room(there.workflow, there.column)
     if room is None:

@@ -47,8 +47,8 @@ class Wait(NamedTuple):
     detail: str = ""
 
 
-class Takes(NamedTuple):
-    """What a task takes by entering a column."""
+class ResourcesNeeded(NamedTuple):
+    """What a task needs in order to enter a column."""
 
     slot: bool
     files: bool  # it begins or resumes work, so its dependencies must be finished too
@@ -147,36 +147,44 @@ def dead_end(board: Board, task: TaskState, here: Place) -> Wait | None:
 # Gates on entering a column.
 
 
-def dependencies(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:
-    blockers = takes.files and board.blockers.get(task.id)
+def dependencies(
+    board: Board, task: TaskState, there: Place, needed: ResourcesNeeded
+) -> Wait | None:
+    blockers = needed.files and board.blockers.get(task.id)
     return Wait(Reason.DEPENDENCY, blockers) if blockers else None
 
 
-def column_limit(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:
+def column_limit(
+    board: Board, task: TaskState, there: Place, needed: ResourcesNeeded
+) -> Wait | None:
     return Wait(Reason.COLUMN_FULL, there.tasks, there) if there.full else None
 
 
-def slots(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:
+def slots(board: Board, task: TaskState, there: Place, needed: ResourcesNeeded) -> Wait | None:
     room = board.slots_for(task)
-    return Wait(Reason.PROJECT_FULL, room.tasks, room) if takes.slot and room.full else None
+    return Wait(Reason.PROJECT_FULL, room.tasks, room) if needed.slot and room.full else None
 
 
-def review_limit(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:
+def review_limit(
+    board: Board, task: TaskState, there: Place, needed: ResourcesNeeded
+) -> Wait | None:
     """No new task starts while review is full, unless it may take an urgent slot."""
-    if task.started or not takes.files or not board.review.full:
+    if task.started or not needed.files or not board.review.full:
         return None
     if board.slots_for(task) is board.all_slots:
         return None
     return Wait(Reason.REVIEW_FULL, board.review.tasks, board.review)
 
 
-def damaged_row(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:
+def damaged_row(
+    board: Board, task: TaskState, there: Place, needed: ResourcesNeeded
+) -> Wait | None:
     damage = board.damage(task)
     return Wait(Reason.BROKEN, detail=damage) if damage else None
 
 
-def held_files(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:
-    if not (takes.files and task.files and board.held) or board.damage(task):
+def held_files(board: Board, task: TaskState, there: Place, needed: ResourcesNeeded) -> Wait | None:
+    if not (needed.files and task.files and board.held) or board.damage(task):
         return None
     holders = (other for other in board.held.overlapping(board.patterns(task)) if other != task.id)
     named = dict.fromkeys(islice(holders, MAX_NAMED_TASKS))
@@ -184,7 +192,7 @@ def held_files(board: Board, task: TaskState, there: Place, takes: Takes) -> Wai
 
 
 LeavingGate = Callable[[Board, TaskState, Place], Wait | None]
-EnteringGate = Callable[[Board, TaskState, Place, Takes], Wait | None]
+EnteringGate = Callable[[Board, TaskState, Place, ResourcesNeeded], Wait | None]
 
 LEAVING: tuple[LeavingGate, ...] = (
     broken_workflow, project_paused, paused, planning, approval, question, backoff,
@@ -196,9 +204,11 @@ ENTERING: tuple[EnteringGate, ...] = (
 )  # fmt: skip
 
 
-def reserved_files(board: Board, task: TaskState, there: Place, takes: Takes) -> Wait | None:
+def reserved_files(
+    board: Board, task: TaskState, there: Place, needed: ResourcesNeeded
+) -> Wait | None:
     """A task ahead in the queue waits for the same files. This binds releases alone."""
-    if not (takes.files and task.files and board.reserved) or board.damage(task):
+    if not (needed.files and task.files and board.reserved) or board.damage(task):
         return None
     rank = board.rank[task.id]
     for other in board.reserved.overlapping(board.patterns(task)):
@@ -214,11 +224,11 @@ def bars(
     board: Board,
     task: TaskState,
     there: Place,
-    takes: Takes,
+    needed: ResourcesNeeded,
     gates: tuple[EnteringGate, ...] = ENTERING,
 ) -> Iterator[Wait]:
     """Each reason why the task cannot enter `there`."""
-    return (wait for gate in gates if (wait := gate(board, task, there, takes)))
+    return (wait for gate in gates if (wait := gate(board, task, there, needed)))
 
 
 def starts_work(here: Place, there: Place) -> bool:
@@ -226,14 +236,14 @@ def starts_work(here: Place, there: Place) -> bool:
     return there.takes_slot and not here.takes_slot
 
 
-def taken_in(there: Place, has_slot: bool, has_files: bool) -> Takes:
+def needed_in(there: Place, has_slot: bool, has_files: bool) -> ResourcesNeeded:
     """What a task that has these already would take by entering `there`."""
     slot = there.takes_slot and not has_slot
-    return Takes(slot, slot or (there.column.active and not has_slot and not has_files))
+    return ResourcesNeeded(slot, slot or (there.column.active and not has_slot and not has_files))
 
 
-def taken_between(here: Place, there: Place) -> Takes:
-    return taken_in(there, here.takes_slot, here.column.active)
+def needed_between(here: Place, there: Place) -> ResourcesNeeded:
+    return needed_in(there, here.takes_slot, here.column.active)
 
 
 def merged(task: TaskState, here: Place) -> bool:

@@ -52,14 +52,14 @@ def rehome(board: Board, task: TaskState) -> Move | Wait | None:
     here = board.places[task.column_id]
     if not (there := new_home(board, task, here)):
         return None
-    if wait := next(gates.bars(board, task, there, gates.taken_between(here, there)), None):
+    if wait := next(gates.bars(board, task, there, gates.needed_between(here, there)), None):
         return wait
     if task.planning and here.workflow.has_steps(here.column):
         task = task._replace(planned=True)
     cleared = task.cleared and here.column.kind is there.column.kind
     kept = {
         "cleared": cleared,
-        "dropped": task.dropped,
+        "needs_rollback": task.needs_rollback,
         "left_inbox": uncleared_inbox(task, here.column),
     }
     moved = task._replace(**arrival(there.column, board.now) | kept)
@@ -71,7 +71,7 @@ def rehome(board: Board, task: TaskState) -> Move | Wait | None:
 
 def roll_back(board: Board, task: TaskState) -> Move | None:
     here = board.places[task.column_id]
-    if not task.dropped or here.column.kind is not Kind.WORKING or here.workflow.fault:
+    if not task.needs_rollback or here.column.kind is not Kind.WORKING or here.workflow.fault:
         return None
     if task.merge_left:
         return None  # only the merge is tried again
@@ -89,15 +89,15 @@ def release(board: Board, task: TaskState) -> Move | Wait | None:
     aside = detours.step_aside(board, task, here, there)
     if aside:
         return Move(aside, here.column, board.places[aside.column_id].column, Why.REHOMED)
-    takes = gates.taken_between(here, there)
+    needed = gates.needed_between(here, there)
     # Any one reason will do here, and on a large board most tasks wait for a slot.
-    if wait := gates.slots(board, task, there, takes):
+    if wait := gates.slots(board, task, there, needed):
         return wait
     for leaving in gates.LEAVING:
         if wait := leaving(board, task, here):
             return wait
     for entering in gates.RELEASING:
-        if wait := entering(board, task, there, takes):
+        if wait := entering(board, task, there, needed):
             return wait
     moved = task._replace(**arrival(there.column, board.now), **NOT_AWAITING, leased_until=None)
     moved = moved._replace(**planning.on_arrival(board.plans(task, there)))

@@ -1,6 +1,6 @@
 """What a task owes before its code is merged or a tick finishes it, and which steps are due.
 
-The tick, a claim, the door to the base and a task's page all ask here.
+The tick, a claim, the merge check and a task's page all ask here.
 """
 
 from dataclasses import dataclass

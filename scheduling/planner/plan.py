@@ -6,7 +6,7 @@ from scheduling.planner import asking, planning, queues, routing
 from scheduling.planner.agenda import Agenda
 from scheduling.planner.board import Board
 from scheduling.planner.moves import Move
-from scheduling.planner.state import Backlog, Snapshot, TaskState, failure
+from scheduling.planner.state import QueueTail, Snapshot, TaskState, failure
 from scheduling.planner.takeover import Reselection, RuleBook, follow_rules
 from workflows.traits import Release
 
@@ -19,7 +19,7 @@ class Plan:
     board: Board  # as it stands after the moves
     queued_behind: dict[int, int]  # for each task in a full column or slot, how many wait for it
     complete: bool  # False if it stopped at the edge of a window; a full plan makes the rest
-    backlog: Backlog  # what a later window may assume
+    queue_tail: QueueTail  # what a later window may assume
     reselected: list[Reselection]  # by the rules
     facts: dict[int, str]  # by task, the digest of what the rules have now seen
     required: dict[int, str]  # by task, the requirements that have changed
@@ -54,9 +54,9 @@ def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
     agenda.run()
     changed.update({move.task.id: move.task for move in agenda.moves})
     if not agenda.halted:
-        # A dropped task with no hold to go back to stays, to be claimed again.
-        for task in [task for task in board.tasks.values() if task.dropped]:
-            changed[task.id] = board.tasks[task.id] = task._replace(dropped=False)
+        # A task that lost its agent and has no hold to go back to stays, to be claimed again.
+        for task in [task for task in board.tasks.values() if task.needs_rollback]:
+            changed[task.id] = board.tasks[task.id] = task._replace(needs_rollback=False)
     for task in list(asking.ask(board)):
         changed[task.id] = board.tasks[task.id] = task
     queued_behind = {
@@ -72,7 +72,7 @@ def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
         board=board,
         queued_behind=queued_behind,
         complete=not agenda.halted,
-        backlog=_backlog(agenda),
+        queue_tail=_queue_tail(agenda),
         reselected=reselected,
         facts=RuleBook.of(snapshot).facts_to_note(board.tasks.values(), snapshot.selections),
         required=required,
@@ -80,19 +80,19 @@ def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
     )
 
 
-def _backlog(agenda: Agenda) -> Backlog:
+def _queue_tail(agenda: Agenda) -> QueueTail:
     board = agenda.board
-    for task in filter(None, map(board.tasks.get, agenda.astray)):
+    for task in filter(None, map(board.tasks.get, agenda.in_wrong_workflow)):
         here = board.places[task.column_id]
-        astray = board.workflow_of(task) is not here.workflow
-        if astray and queues.is_queue(here.column) and not task.leased_until:
-            return Backlog.ASTRAY
+        in_wrong_workflow = board.workflow_of(task) is not here.workflow
+        if in_wrong_workflow and queues.is_queue(here.column) and not task.leased_until:
+            return QueueTail.REHOMING
     if agenda.halted:
-        return Backlog.UNKNOWN
+        return QueueTail.UNKNOWN
     as_before = not agenda.moves and not board.snapshot.whole
-    if board.reserved or (as_before and board.snapshot.backlog is Backlog.RESERVING):
-        return Backlog.RESERVING
-    return Backlog.STUCK
+    if board.reserved or (as_before and board.snapshot.queue_tail is QueueTail.RESERVING):
+        return QueueTail.RESERVING
+    return QueueTail.STUCK
 
 
 def settle_planning(board: Board) -> Iterator[TaskState]:

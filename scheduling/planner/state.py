@@ -31,8 +31,8 @@ class TaskState(NamedTuple):
     awaiting_approval: bool = False
     cleared: bool = False
     bound_for_id: int | None = None
-    shelved: bool = False
-    dropped: bool = False
+    finished: bool = False
+    needs_rollback: bool = False
     failures: int = 0
     retry_at: datetime | None = None
     pr_url: str = ""
@@ -45,7 +45,7 @@ class TaskState(NamedTuple):
     once_finished: bool = False
     labels: str = ""
     priority: int = 2
-    facts_seen: str = ""
+    rule_inputs_hash: str = ""
     left_inbox: str = ""
     changed_files: str = ""
     required: str = ""
@@ -71,13 +71,13 @@ class Outsider(NamedTuple):
     column: ColumnSpec
 
 
-class Backlog(StrEnum):
+class QueueTail(StrEnum):
     """What is known of the tasks that a window leaves out."""
 
     UNKNOWN = "unknown"  # any of them may be able to move
     STUCK = "stuck"  # none can, until another task has moved
     RESERVING = "reserving"  # stuck, and some have reserved files
-    ASTRAY = "astray"  # some may have to be re-homed, which comes before any release
+    REHOMING = "rehoming"  # some may have to be re-homed, which comes before any release
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Snapshot:
     project_key: str = ""
     rules: Sequence[RuleSpec] = ()
     stand_ins: Collection[int] = ()  # in a window, the tasks that stand for the rest of a queue
-    backlog: Backlog = Backlog.UNKNOWN
+    queue_tail: QueueTail = QueueTail.UNKNOWN
     spent_budget: str = ""  # "project" or "site", if its budget for the month is spent
 
     @property
@@ -107,10 +107,10 @@ def arrival(column: ColumnSpec, now: datetime) -> dict[str, Any]:
     fields = {
         "column_id": column.id,
         "entered_at": now,
-        "shelved": column.terminal,
+        "finished": column.terminal,
         "cleared": False,
         "bound_for_id": None,
-        "dropped": False,
+        "needs_rollback": False,
         "left_inbox": "",
         "merge_left": False,
         "claim_needs": "",
@@ -128,6 +128,6 @@ def failure(earlier_failures: int, now: datetime) -> dict[str, Any]:
     """The fields that change on a task whose agent failed or vanished."""
     failures = earlier_failures + 1
     if failures >= MAX_FAILURES:
-        return {"dropped": True, "failures": failures, "paused": True}
+        return {"needs_rollback": True, "failures": failures, "paused": True}
     retry_at = now + FIRST_BACKOFF * BACKOFF_FACTOR**earlier_failures
-    return {"dropped": True, "failures": failures, "retry_at": retry_at}
+    return {"needs_rollback": True, "failures": failures, "retry_at": retry_at}

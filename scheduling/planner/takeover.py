@@ -38,7 +38,7 @@ class OpenTask(Facts, Protocol):
     @property
     def cleared(self) -> bool: ...
     @property
-    def facts_seen(self) -> str: ...
+    def rule_inputs_hash(self) -> str: ...
     @property
     def required(self) -> str: ...
 
@@ -78,7 +78,7 @@ class RuleBook(Chooser):
                 continue
             if not self.has_started(task):
                 wanted = self.selection_for(task)
-            elif task.facts_seen and task.facts_seen != digest(task, current):
+            elif task.rule_inputs_hash and task.rule_inputs_hash != digest(task, current):
                 wanted = self.after_change(task, current)
             else:
                 continue
@@ -163,9 +163,9 @@ class RuleBook(Chooser):
         """The digests to store, by task. Without rules, a task needs no first one."""
         stale = {}
         for task in tasks:
-            if task.facts_seen or (self.rules and self.has_started(task)):
+            if task.rule_inputs_hash or (self.rules and self.has_started(task)):
                 current = digest(task, selections[task.id])
-                if current != task.facts_seen:
+                if current != task.rule_inputs_hash:
                     stale[task.id] = current
         return stale
 

@@ -8,7 +8,7 @@ from scheduling.planner.claimable import claimable
 from scheduling.planner.gates import Reason, Wait
 from scheduling.planner.moves import new_home
 from scheduling.planner.plan import Plan
-from scheduling.planner.state import Backlog, TaskState
+from scheduling.planner.state import QueueTail, TaskState
 
 # A slot or a place is no use to a task until these are out of its way.
 _ROOT_CAUSES = (Reason.DEPENDENCY, Reason.FILES)
@@ -31,9 +31,9 @@ def reasons(board: Board, task: TaskState) -> list[Wait]:
         return [wait for wait in waits if wait.reason is not Reason.MANUAL]
     waits += _before_an_agent(board, task, here)
     if there := gates.destination(board, task, here):
-        waits += gates.bars(board, task, there, gates.taken_between(here, there), gates.RELEASING)
+        waits += gates.bars(board, task, there, gates.needed_between(here, there), gates.RELEASING)
     if home := new_home(board, task, here):
-        barred = gates.bars(board, task, home, gates.taken_between(here, home))
+        barred = gates.bars(board, task, home, gates.needed_between(here, home))
         waits += (wait._replace(detail="rehome") for wait in barred)
     return _distinct(waits)
 
@@ -111,7 +111,7 @@ class Explainer:
             return True  # a window's moves are the full plan's; for the latter see `left_out`
         if not self.plan.complete:
             return False
-        if self.plan.backlog is not Backlog.RESERVING:
+        if self.plan.queue_tail is not QueueTail.RESERVING:
             return True
         for pk in self._chain(task_id):
             held = any(w.reason is Reason.FILES and not w.detail for w in self.waits(pk))

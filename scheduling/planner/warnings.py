@@ -15,7 +15,7 @@ ESCALATE_AFTER = timedelta(hours=2)
 MAX_BLOCKERS = 20
 
 
-class Warned(NamedTuple):
+class TaskWarning(NamedTuple):
     kind: str  # fan-out, stalled or cycle
     task_id: int
     task: str
@@ -36,12 +36,12 @@ class Blocker(NamedTuple):
 
 
 class Findings(NamedTuple):
-    warnings: list[Warned]  # all that stand
-    new_warnings: list[Warned]
+    warnings: list[TaskWarning]  # all that stand
+    new_warnings: list[TaskWarning]
     blockers: list[Blocker]
 
 
-def survey(plan: Plan, earlier: Sequence[Warned]) -> Findings:
+def survey(plan: Plan, earlier: Sequence[TaskWarning]) -> Findings:
     """Look over the board after its moves. `earlier` are the warnings that stood before."""
     board = plan.board
     blocking = _blocking(board)
@@ -55,7 +55,7 @@ def survey(plan: Plan, earlier: Sequence[Warned]) -> Findings:
     return Findings(warnings, new, _blockers(board, blocking | Counter(plan.queued_behind)))
 
 
-Given = dict[tuple[str, int], Warned]
+Given = dict[tuple[str, int], TaskWarning]
 
 
 def _blocking(board: Board) -> Counter[int]:
@@ -69,7 +69,7 @@ def _blocking(board: Board) -> Counter[int]:
         if task.files and task.id not in board.slots:
             here = board.places[task.column_id]
             there = gates.destination(board, task, here)
-            wait = there and gates.held_files(board, task, there, gates.taken_between(here, there))
+            wait = there and gates.held_files(board, task, there, gates.needed_between(here, there))
             if wait:
                 counts.update(set(wait.on).difference(board.blockers.get(task.id, ())))
     return counts
@@ -79,35 +79,35 @@ def _since(board: Board, given: Given, kind: str, task_id: int) -> str:
     return old.since if (old := given.get((kind, task_id))) else board.now.isoformat()
 
 
-def _fan_outs(board: Board, blocking: Counter[int], given: Given) -> Iterator[Warned]:
+def _fan_outs(board: Board, blocking: Counter[int], given: Given) -> Iterator[TaskWarning]:
     for task_id, count in blocking.items():
         if count >= FAN_OUT:
             since = _since(board, given, "fan-out", task_id)
             escalated = board.now - datetime.fromisoformat(since) >= ESCALATE_AFTER
             text = f"blocks {count} tasks" + (", for over two hours" if escalated else "")
             mark = "escalated" if escalated else ""
-            yield Warned("fan-out", task_id, board.tasks[task_id].key, text, since, mark)
+            yield TaskWarning("fan-out", task_id, board.tasks[task_id].key, text, since, mark)
 
 
-def _stalls(board: Board) -> Iterator[Warned]:
+def _stalls(board: Board) -> Iterator[TaskWarning]:
     for place in board.places.values():
         if patience := place.column.stall_after:
             for task in (board.tasks[task_id] for task_id in place.tasks):
                 if task.entered_at and board.now - task.entered_at > patience:
                     since = (task.entered_at + patience).isoformat()
                     text = f"has stood too long in {place.column.name}"
-                    yield Warned("stalled", task.id, task.key, text, since, since)
+                    yield TaskWarning("stalled", task.id, task.key, text, since, since)
 
 
-def _cycles(board: Board, given: Given) -> Iterator[Warned]:
+def _cycles(board: Board, given: Given) -> Iterator[TaskWarning]:
     for group in cycles.cyclic_groups(board.blockers):
         first = min(group)
-        onward = max(group.intersection(board.blockers[first]))
-        loop = cycles.loop_through(board.blockers, first, onward)
+        successor = max(group.intersection(board.blockers[first]))
+        loop = cycles.loop_through(board.blockers, first, successor)
         spelled = cycles.spell([board.tasks[task_id].key for task_id in loop])
         text = f"is in a dependency cycle: {spelled}"
         since = _since(board, given, "cycle", first)
-        yield Warned("cycle", first, board.tasks[first].key, text, since, spelled)
+        yield TaskWarning("cycle", first, board.tasks[first].key, text, since, spelled)
 
 
 def _blockers(board: Board, blocking: Counter[int]) -> list[Blocker]:

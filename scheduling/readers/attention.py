@@ -45,7 +45,7 @@ def _needs(selections: SelectionCache) -> dict[Reason, Q]:
         Reason.BROKEN: _broken(selections),
         Reason.PULL_REQUEST: _unmerged(selections),
         Reason.APPROVAL: Q(awaiting_approval=True) & ~merged,
-        Reason.BACKOFF: Q(needs_mending=True, retry_at__isnull=False),
+        Reason.BACKOFF: Q(environment_error=True, retry_at__isnull=False),
         Reason.PLANNING: Q(planning=True, cleared=False) & ~(parked & step_on),
         Reason.MANUAL: Q(planning=False, cleared=False)
         & _standing(selections, lambda workflow, column: _must_be_cleared(column))

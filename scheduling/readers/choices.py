@@ -32,7 +32,7 @@ def _by_rule(task: Task, selection: Selection, book: RuleBook) -> str:
     if selection.site_rule:
         chose = f'The site\'s rule "{selection.rule}" chose it'
     stays = "the next tick looks again"
-    if task.started or task.shelved:
+    if task.started or task.finished:
         stays = "the task has started, so it stays"
     rule = book.rule_behind(selection)
     if rule is None:

@@ -19,7 +19,7 @@ from scheduling.readers import github
 from scheduling.readers.choices import why_workflows
 from scheduling.readers.obligations import obligations_of, standing_approvals
 from scheduling.readers.offers import recent_offers
-from scheduling.tick.view import View
+from scheduling.tick.view import PlanView
 from workflows.models import Dependency, Priority, Task
 from workflows.prepared import Prepared
 from workflows.rules import read_requirements
@@ -64,7 +64,7 @@ class Explanation:
         self.project_id = project_id
         self.selections = SelectionCache()
         self.now = timezone.now()
-        self._view = View(project_id, self.selections, self.now)
+        self._view = PlanView(project_id, self.selections, self.now)
 
     @property
     def explainer(self) -> Explainer:

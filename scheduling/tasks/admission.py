@@ -44,9 +44,9 @@ def check_on(
     arrivals.sort(key=lambda task: (not had_slot[task.id], task.id not in had_files))
     for task in arrivals:
         place = board.places[task.column_id]
-        takes = gates.taken_in(place, had_slot[task.id], task.id in had_files)
+        needed = gates.needed_in(place, had_slot[task.id], task.id in had_files)
         before = task._replace(started=task.id not in starting)
-        waits = list(gates.bars(board, before, place, takes))
+        waits = list(gates.bars(board, before, place, needed))
         if waits:
             why = ". ".join(in_words(wait, board) for wait in waits)
             raise Conflict(f'{task.key} cannot enter "{place.column.name}". {why}.')

@@ -38,7 +38,7 @@ UNCHECKED_PR: dict[str, Any] = {
 RULES_LOOK_AT = frozenset({"labels", "priority", "files"})
 
 
-class Setting:
+class SaveContext:
     """What the drafts of one save share. Each part is read when the first of them needs it."""
 
     def __init__(self, project: Project) -> None:
@@ -88,7 +88,7 @@ class Draft:
         return bool(self.target or self.task.paused or "planning" in self.changes)
 
 
-def fill_draft(draft: Draft, fields: dict[str, Any], setting: Setting) -> None:
+def fill_draft(draft: Draft, fields: dict[str, Any], context: SaveContext) -> None:
     """Change the draft's task, or raise Refused. `fields` are the edit's plain fields."""
     task, edit = draft.task, draft.edit
     if not draft.new:
@@ -97,19 +97,19 @@ def fill_draft(draft: Draft, fields: dict[str, Any], setting: Setting) -> None:
                 draft.note_change(name, as_text(name, getattr(task, name)), as_text(name, value))
     vars(task).update(fields)
     if draft.new:
-        task.required = setting.rules.required_of(task)
+        task.required = context.rules.required_of(task)
     if draft.new or edit.bears_on_workflow:
-        _select(draft, setting)
-        _place(draft, setting)
+        _select(draft, context)
+        _place(draft, context)
     vars(task).update(fields)  # the flags that the edit gives, over those of an arrival
     if "paused" in draft.changes and not task.paused:
         vars(task).update(RESUMED)
     _note_needs(draft)
-    _approve(draft, setting.cache)
+    _approve(draft, context.cache)
     if "pr_url" in draft.changes:
         vars(task).update(UNCHECKED_PR)
     if "planning" in draft.changes or (draft.new and edit.planning is not None):
-        vars(task).update(planning.by_hand(task.planning, has_planning_step(draft, setting.cache)))
+        vars(task).update(planning.by_hand(task.planning, has_planning_step(draft, context.cache)))
     if not Task.VERSIONED.isdisjoint(draft.changes):
         vars(task).update(PERSON_ACTED, version=task.version + 1)
 
@@ -151,32 +151,34 @@ def forget_merge(task: Task) -> dict[str, Any]:
     return {}
 
 
-def _select(draft: Draft, setting: Setting) -> None:
-    current = None if draft.new else setting.cache.selection(draft.task.pk)
-    draft.selection = _with_workflow(draft, current, setting)
-    draft.selection = _with_steps(draft, setting.cache)
+def _select(draft: Draft, context: SaveContext) -> None:
+    current = None if draft.new else context.cache.selection(draft.task.pk)
+    draft.selection = _with_workflow(draft, current, context)
+    draft.selection = _with_steps(draft, context.cache)
     if draft.selection != current and not draft.new:
-        draft.changes["workflow"] = (setting.names.of(current), setting.names.of(draft.selection))
+        draft.changes["workflow"] = (context.names.of(current), context.names.of(draft.selection))
 
 
-def _with_workflow(draft: Draft, current: Selection | None, setting: Setting) -> Selection | None:
+def _with_workflow(
+    draft: Draft, current: Selection | None, context: SaveContext
+) -> Selection | None:
     name = draft.edit.workflow
     if name and name.strip():
-        workflow = find_workflow(setting.cache.workflows().values(), name)
+        workflow = find_workflow(context.cache.workflows().values(), name)
         return Selection(workflow.id, steps_chosen(current, workflow.id))
     if draft.new:
-        return _first_choice(draft, setting)
+        return _first_choice(draft, context)
     if name is not None and current and not current.rule:
-        return setting.rules.after_change(draft.task, None)  # a person's choice is taken back
+        return context.rules.after_change(draft.task, None)  # a person's choice is taken back
     return current
 
 
-def _first_choice(draft: Draft, setting: Setting) -> Selection | None:
+def _first_choice(draft: Draft, context: SaveContext) -> Selection | None:
     """What the rules choose for a new task, unless it names a column that their choice lacks."""
-    chosen, edit = setting.rules.selection_for(draft.task), draft.edit
+    chosen, edit = context.rules.selection_for(draft.task), draft.edit
     if chosen and edit.column and not edit.column_workflow:
         try:
-            setting.cache.workflows()[chosen.workflow_id].column(edit.column)
+            context.cache.workflows()[chosen.workflow_id].column(edit.column)
         except Invalid:
             return None
     return chosen
@@ -205,8 +207,8 @@ def _followed(draft: Draft, cache: SelectionCache) -> WorkflowSpec:
     return cache.workflows()[cache.config(draft.task.project_id).default_workflow_id]
 
 
-def _place(draft: Draft, setting: Setting) -> None:
-    task, cache = draft.task, setting.cache
+def _place(draft: Draft, context: SaveContext) -> None:
+    task, cache = draft.task, context.cache
     if draft.new:
         workflow, target = _first_column(draft, cache)
         forward = not draft.edit.column
@@ -226,7 +228,7 @@ def _place(draft: Draft, setting: Setting) -> None:
     plans = forward and _plans(draft, workflow, target)
     if not forward and not target.terminal:
         vars(task).update(forget_merge(task))
-    vars(task).update(arrival(target, setting.now), **NOT_AWAITING, question="")
+    vars(task).update(arrival(target, context.now), **NOT_AWAITING, question="")
     vars(task).update(planning.on_arrival(plans))
 
 

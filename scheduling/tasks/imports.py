@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from scheduling.planner import planning
-from scheduling.tasks.drafts import Draft, Setting, fill_draft, has_planning_step
+from scheduling.tasks.drafts import Draft, SaveContext, fill_draft, has_planning_step
 from scheduling.tasks.edits import TrackerState
 from workflows.definition import locate
 from workflows.exceptions import Refused
@@ -17,31 +17,31 @@ _STATE_FIELDS = ("paused", "planning", "awaiting_approval", "pr_url")
 _TAKEN_BY_A_PERSON = (TrackerState.STARTED, TrackerState.DEFERRED)
 
 
-def fill_from_row(draft: Draft, fields: dict[str, Any], setting: Setting) -> None:
+def fill_from_row(draft: Draft, fields: dict[str, Any], context: SaveContext) -> None:
     """Like `fill_draft`, for a row of a file."""
     task, version = draft.task, draft.edit.version
     vars(task).update(draft.edit.remembered or {})
     if draft.edit.state:
-        fields = fields | _follow_tracker(draft, setting.cache)
+        fields = fields | _follow_tracker(draft, context.cache)
     if draft.new and version and 0 < version <= MAX_VERSION:
         task.version = version  # so that the same file is not stale here tomorrow
     elif not draft.new and version not in (None, task.version):
-        fields = _without_state(draft, fields, setting)
-    fill_draft(draft, fields, setting)
+        fields = _without_state(draft, fields, context)
+    fill_draft(draft, fields, context)
     if task.pr_url and (draft.new or "pr_url" in draft.changes):
         task.pr_imported = True
     if draft.target and draft.edit.column and draft.edit.planning is None:
         # The row records where work already stands, so it begins no planning.
-        vars(task).update(planning.by_hand(False, has_planning_step(draft, setting.cache)))
+        vars(task).update(planning.by_hand(False, has_planning_step(draft, context.cache)))
     if draft.edit.reopen:
-        vars(task).update(planning.on_arrival(has_planning_step(draft, setting.cache)))
+        vars(task).update(planning.on_arrival(has_planning_step(draft, context.cache)))
 
 
-def _without_state(draft: Draft, fields: dict[str, Any], setting: Setting) -> dict[str, Any]:
+def _without_state(draft: Draft, fields: dict[str, Any], context: SaveContext) -> dict[str, Any]:
     """Take from a stale row its column, flags, workflow and pull request, and note which differ."""
     whole = Draft(draft.edit, copy(draft.task), new=False)
     try:
-        fill_draft(whole, fields, setting)
+        fill_draft(whole, fields, context)
     except Refused:  # its column or workflow has gone since
         draft.left_alone = ["column", "workflow"]
     else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from scheduling.models import Lease
-from scheduling.tasks.drafts import Draft, Setting
+from scheduling.tasks.drafts import Draft, SaveContext
 from workflows.lookup import batches
 
 
@@ -21,7 +21,7 @@ class Saved:
     losing_agent: list[str]
 
     @classmethod
-    def of(cls, drafts: Sequence[Draft], setting: Setting) -> "Saved":
+    def of(cls, drafts: Sequence[Draft], context: SaveContext) -> "Saved":
         """Call it before the drafts are written, while their leases are live."""
         old = [draft for draft in drafts if not draft.new]
         ending = [draft.task.pk for draft in old if draft.changes and draft.ends_lease]
@@ -29,7 +29,7 @@ class Saved:
         for some in batches(ending):
             leased.update(Lease.held().filter(task__in=some).values_list("task", flat=True))
         values = {draft.task.key: draft.changes for draft in old if draft.changes}
-        for key, names in _switched_by_rules(old, setting):
+        for key, names in _switched_by_rules(old, context):
             values[key] = values[key] | {"workflow": names}
         return cls(
             created=[draft.task.key for draft in drafts if draft.new],
@@ -53,19 +53,19 @@ class Saved:
 
 
 def _switched_by_rules(
-    drafts: Sequence[Draft], setting: Setting
+    drafts: Sequence[Draft], context: SaveContext
 ) -> Iterator[tuple[str, tuple[str, str]]]:
     """The tasks to which the rules will give another workflow, with the old and the new one."""
     tasks = [
         draft.task
         for draft in drafts
-        if draft.concerns_rules and "workflow" not in draft.changes and not draft.task.shelved
+        if draft.concerns_rules and "workflow" not in draft.changes and not draft.task.finished
     ]
-    if not tasks or not setting.rules.rules:
+    if not tasks or not context.rules.rules:
         return
-    setting.cache.prime(tasks)
+    context.cache.prime(tasks)
     for task in tasks:
-        current = setting.cache.selection(task.pk)
-        wanted = setting.rules.after_change(task, current)
+        current = context.cache.selection(task.pk)
+        wanted = context.rules.after_change(task, current)
         if wanted != current:
-            yield task.key, (setting.names.of(current), setting.names.of(wanted))
+            yield task.key, (context.names.of(current), context.names.of(wanted))

@@ -15,14 +15,14 @@ from scheduling.models import Event, Wake
 from scheduling.tasks import approvals
 from scheduling.tasks.admission import check_arrivals
 from scheduling.tasks.dependencies import compare_dependencies, write_dependencies
-from scheduling.tasks.drafts import Draft, Setting, fill_draft
+from scheduling.tasks.drafts import Draft, SaveContext, fill_draft
 from scheduling.tasks.edits import TaskEdit, TrackerState, check_new_key
 from scheduling.tasks.imports import fill_from_row
 from scheduling.tasks.results import Saved
 from scheduling.tasks.rules import apply_rules
 from scheduling.tasks.selections import change_selections, write_first_selections
 from scheduling.tasks.versions import check_versions
-from scheduling.tick.apply import end_leases, shelve_selections
+from scheduling.tick.apply import end_leases, mark_selections_finished
 from scheduling.tick.wakes import wake
 from workflows import limits
 from workflows.exceptions import Conflict, Invalid, NotFound, Problems, Refused, Stale
@@ -63,11 +63,11 @@ def save_tasks(
     checked = [_check(edit, problems) for edit in edits]  # the slow part needs no lock
     with locked_project(project.pk) as project:
         keyed = _with_keys(project, checked, problems)
-        setting = Setting(project)
-        drafts = _drafts(setting, keyed, problems, create=create, recording=recording)
+        context = SaveContext(project)
+        drafts = _drafts(context, keyed, problems, create=create, recording=recording)
         links = compare_dependencies(project, drafts, keyed, problems)
         problems.refuse_if_any()
-        saved = Saved.of(drafts, setting)
+        saved = Saved.of(drafts, context)
         if expected not in (None, saved.digest):
             raise Stale("the tasks have changed since that preview, so nothing was changed")
         arriving = [draft for draft in drafts if _must_pass_gates(draft, recording)]
@@ -126,26 +126,26 @@ def _with_keys(project: Project, edits: list[_Checked], problems: Problems) -> d
 
 
 def _drafts(
-    setting: Setting,
+    context: SaveContext,
     edits: dict[str, _Checked],
     problems: Problems,
     *,
     create: bool | None,
     recording: bool,
 ) -> list[Draft]:
-    project, cache, drafts = setting.project, setting.cache, []
+    project, cache, drafts = context.project, context.cache, []
     for keys in batches(list(edits)):
         stored = {task.key: task for task in project.tasks.filter(key__in=keys)}
         cache.prime(task for key, task in stored.items() if edits[key].edit.bears_on_workflow)
         for key in keys:
             edit, fields = edits[key]
             with problems.noting(edit.where):
-                draft = _begin_draft(project, edit, stored.get(key), create, setting.now)
+                draft = _begin_draft(project, edit, stored.get(key), create, context.now)
                 if recording:
-                    fill_from_row(draft, fields, setting)
+                    fill_from_row(draft, fields, context)
                 else:
                     _check_version(draft)
-                    fill_draft(draft, fields, setting)
+                    fill_draft(draft, fields, context)
                 drafts.append(draft)
     return drafts
 
@@ -181,8 +181,8 @@ def _write(project: Project, drafts: list[Draft], actor: str) -> None:
     change_selections(project, reselected, actor=actor)
     approvals.record([draft.task.pk for draft in drafts if draft.approves], actor=actor)
     moved = [draft.task for draft in changed if draft.target]
-    for shelved in (True, False):
-        shelve_selections([task.pk for task in moved if task.shelved is shelved], shelved)
+    for finished in (True, False):
+        mark_selections_finished([task.pk for task in moved if task.finished is finished], finished)
     end_leases([draft.task.pk for draft in changed if draft.ends_lease])
 
 

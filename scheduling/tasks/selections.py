@@ -70,8 +70,8 @@ def change_selections(project: Project, choices: Choices, *, actor: str) -> Chan
 def write_first_selections(choices: Choices) -> None:
     """The first selections of one project's new tasks."""
     if choices:
-        shelved = {task.pk for task, _ in choices if task.shelved}
-        store_selections(choices[0][0].project_id, {t.pk: new for t, new in choices}, shelved)
+        finished = {task.pk for task, _ in choices if task.finished}
+        store_selections(choices[0][0].project_id, {t.pk: new for t, new in choices}, finished)
 
 
 def _switches(project: Project, choices: Choices, selections: SelectionCache) -> list[TaskSwitch]:
@@ -105,11 +105,11 @@ def write_switches(project: Project, switches: Sequence[TaskSwitch], actor: str)
         undo=changes,
     )
     tasks = [switch.task for switch in switches]
-    shelved = {task.pk for task in tasks if task.shelved}
+    finished = {task.pk for task in tasks if task.finished}
     write_reselections(
-        project.pk, changes, book.workflows, actor=actor, change=change, shelved=shelved
+        project.pk, changes, book.workflows, actor=actor, change=change, finished=finished
     )
-    unfinished = [task for task in tasks if not task.shelved]
+    unfinished = [task for task in tasks if not task.finished]
     note_facts(book.facts_to_note(unfinished, {each.task_id: each.new for each in changes}))
     if len(tasks) == 1:
         wake(project, Wake.Kind.EDITED, [tasks[0].pk])  # a window can answer this

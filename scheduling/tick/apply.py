@@ -11,7 +11,7 @@ from scheduling.history import Entry, Stamp
 from scheduling.models import Event, Lease
 from scheduling.planner.plan import Plan
 from scheduling.planner.state import TaskState
-from scheduling.planner.warnings import Warned
+from scheduling.planner.warnings import TaskWarning
 from workflows.lookup import batches
 from workflows.models import Task, TaskWorkflowSelection
 
@@ -19,7 +19,7 @@ ACTOR = "tick"
 LEASE_RAN_OUT = "the agent's lease ran out"
 
 
-def apply_plan(plan: Plan, warnings: Sequence[Warned]) -> None:
+def apply_plan(plan: Plan, warnings: Sequence[TaskWarning]) -> None:
     """Tasks that change in the same way share one UPDATE."""
     snapshot, rank = plan.board.snapshot, plan.board.rank
     expired = set(plan.expired)
@@ -31,7 +31,7 @@ def apply_plan(plan: Plan, warnings: Sequence[Warned]) -> None:
         changes = {name: new for name, old, new in fields if new != old}
         changes.pop("leased_until", None)  # which is the lease's field, not the task's
         if task_id in expired:
-            changes |= {"last_error": LEASE_RAN_OUT, "needs_mending": False}
+            changes |= {"last_error": LEASE_RAN_OUT, "environment_error": False}
         elif before.leased_until and not after.leased_until:
             revoked.append(task_id)
         alike[tuple(changes.items())].append(task_id)
@@ -57,7 +57,7 @@ def _stamp(plan: Plan, task_id: int) -> Stamp:
     return Stamp.of(version, workflow, selection, at_work=task.leased_until is not None)
 
 
-def _history(plan: Plan, warnings: Sequence[Warned]) -> Iterator[Entry]:
+def _history(plan: Plan, warnings: Sequence[TaskWarning]) -> Iterator[Entry]:
     for task_id in plan.expired:
         yield Entry(task_id, Event.Kind.FAILED, LEASE_RAN_OUT)
     for task, origin, target, why in plan.moves:
@@ -76,13 +76,13 @@ def update_tasks(task_ids: Sequence[int], **fields: Any) -> None:
     """Set the fields, and raise each task's version."""
     for some in batches(task_ids):
         Task.objects.filter(id__in=some).update(**fields, version=F("version") + 1)
-    if "shelved" in fields:
-        shelve_selections(task_ids, fields["shelved"])
+    if "finished" in fields:
+        mark_selections_finished(task_ids, fields["finished"])
 
 
-def shelve_selections(task_ids: Sequence[int], shelved: bool) -> None:
+def mark_selections_finished(task_ids: Sequence[int], finished: bool) -> None:
     for some in batches(task_ids):
-        TaskWorkflowSelection.objects.filter(task__in=some).update(shelved=shelved)
+        TaskWorkflowSelection.objects.filter(task__in=some).update(finished=finished)
 
 
 def end_leases(task_ids: Sequence[int], outcome: Lease.Outcome = Lease.Outcome.REVOKED) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from scheduling.models import Hearing, Lease
+from scheduling.models import Lease, ServerHeartbeat
 from scheduling.planner.state import TaskState
 
 DOWN_AFTER = timedelta(seconds=2)
@@ -40,7 +40,9 @@ def _ending_at(task: TaskState, moment: datetime | None) -> TaskState:
 
 
 def down_since(now: datetime) -> datetime | None:
-    return Hearing.objects.filter(at__lt=now - DOWN_AFTER).values_list("at", flat=True).first()
+    return (
+        ServerHeartbeat.objects.filter(at__lt=now - DOWN_AFTER).values_list("at", flat=True).first()
+    )
 
 
 def live_leases() -> QuerySet[Lease]:

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from scheduling.cluster.broker import enqueue
-from scheduling.models import Pulse, Tick
+from scheduling.models import SchedulerState, Tick
 from scheduling.planner.plan import Plan, make_plan
 from scheduling.planner.warnings import survey
 from scheduling.tick.run import run_tick
@@ -14,22 +14,22 @@ from workflows.selection import SelectionCache
 
 def run_full_pass(project_id: int) -> None:
     """Tick the project in full if that would change anything. Edits go on meanwhile."""
-    waiting = Pulse.objects.filter(project_id=project_id).exclude(full_pass_at=None)
+    waiting = SchedulerState.objects.filter(project_id=project_id).exclude(full_pass_at=None)
     with consistent_reads():
-        pulse = waiting.first()
-        if pulse is None:
+        scheduler_state = waiting.first()
+        if scheduler_state is None:
             return  # a tick has seen enough since this was queued
         plan = make_plan(load_snapshot(project_id, SelectionCache()), timezone.now())
-    if _changes_something(plan, pulse):
+    if _changes_something(plan, scheduler_state):
         run_tick(project_id, cause=Tick.Cause.FULL_PASS)
         return
-    undisturbed = waiting.filter(ticked_at=pulse.ticked_at)
-    if not undisturbed.update(full_pass_at=None, backlog=plan.backlog) and waiting.exists():
+    undisturbed = waiting.filter(ticked_at=scheduler_state.ticked_at)
+    if not undisturbed.update(full_pass_at=None, queue_tail=plan.queue_tail) and waiting.exists():
         # Another window came meanwhile, and counted on this pass.
         enqueue("tick_project", project_id, Tick.Cause.FULL_PASS.value)
 
 
-def _changes_something(plan: Plan, pulse: Pulse) -> bool:
+def _changes_something(plan: Plan, scheduler_state: SchedulerState) -> bool:
     if plan.changed or plan.reselected or plan.facts or plan.required or plan.claim_needs:
         return True
-    return bool(survey(plan, pulse.warnings).new_warnings)
+    return bool(survey(plan, scheduler_state.warnings).new_warnings)

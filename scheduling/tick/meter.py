@@ -12,10 +12,10 @@ from typing import Any, Self
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from scheduling.models import Pulse, Tick
+from scheduling.models import SchedulerState, Tick
 from scheduling.planner.moves import Move
 from scheduling.planner.plan import Plan
-from scheduling.planner.warnings import Warned
+from scheduling.planner.warnings import TaskWarning
 from scheduling.tick.wakes import PendingWake
 from workflows.exceptions import NotFound
 from workflows.locks import is_lock_timeout, locked_project
@@ -49,7 +49,7 @@ BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, f
 class TickReport:
     project: str
     moves: Sequence[Move]
-    warnings: Sequence[Warned]  # those new in this tick
+    warnings: Sequence[TaskWarning]  # those new in this tick
     selection_reads: int
     queries: int
     seconds: float
@@ -76,7 +76,7 @@ class Meter:
         """A `cause` of None is a dry run, which leaves no record."""
         self._project_id, self._cause, self.selections = project_id, cause, selections
         self._moves: Sequence[Move] = ()
-        self._warnings: Sequence[Warned] = ()
+        self._warnings: Sequence[TaskWarning] = ()
         self._planned = False
         self._queries = 0
 
@@ -92,12 +92,14 @@ class Meter:
         if error and self._cause and not isinstance(error, NotFound) and not is_lock_timeout(error):
             self._record_failure(error)
 
-    def note(self, plan: Plan, new_warnings: Sequence[Warned]) -> None:
+    def note(self, plan: Plan, new_warnings: Sequence[TaskWarning]) -> None:
         self._moves, self._warnings, self._planned = plan.moves, new_warnings, True
 
-    def record(self, pulse: Pulse, wakes: Sequence[PendingWake], described: str) -> None:
-        """Store the tick's record, and add it to the totals in `pulse`, which the caller saves."""
-        self._record(pulse, wakes, wakes=described, planned=self._planned)
+    def record(
+        self, scheduler_state: SchedulerState, wakes: Sequence[PendingWake], described: str
+    ) -> None:
+        """Store the tick's record, and add it to the project's totals, which the caller saves."""
+        self._record(scheduler_state, wakes, wakes=described, planned=self._planned)
 
     def report(self, project: Project) -> TickReport:
         return TickReport(
@@ -117,17 +119,19 @@ class Meter:
         self._moves = ()
         try:
             with locked_project(self._project_id):
-                pulse = Pulse.of(self._project_id)
-                pulse.error = f"{type(error).__name__}: {error}"[:1000]
-                self._record(pulse, (), error=pulse.error)
-                pulse.save()
+                scheduler_state = SchedulerState.of(self._project_id)
+                scheduler_state.error = f"{type(error).__name__}: {error}"[:1000]
+                self._record(scheduler_state, (), error=scheduler_state.error)
+                scheduler_state.save()
         except DatabaseError as second:
             logger.warning("Could not record a failed tick: %s", second)
 
-    def _record(self, pulse: Pulse, cleared: Sequence[PendingWake], **fields: Any) -> None:
+    def _record(
+        self, scheduler_state: SchedulerState, cleared: Sequence[PendingWake], **fields: Any
+    ) -> None:
         repository = self.selections.repository
         now = timezone.now()
-        pulse.ticked_at = now
+        scheduler_state.ticked_at = now
         tick = Tick.objects.create(
             project_id=self._project_id,
             at=now,
@@ -140,7 +144,7 @@ class Meter:
             **fields,
         )
         delays = [(now - wake.created_at).total_seconds() for wake in cleared]
-        pulse.totals = _add_to_totals(pulse.totals, tick, repository, delays)
+        scheduler_state.totals = _add_to_totals(scheduler_state.totals, tick, repository, delays)
 
 
 def _add_to_totals(

@@ -24,12 +24,12 @@ def write_reselections(
     *,
     actor: str,
     change: Change | None = None,
-    shelved: Collection[int] = (),
+    finished: Collection[int] = (),
 ) -> None:
     """Store the new selections, and put the old and the new one in each task's history."""
     if not changes:
         return
-    store_selections(project_id, {each.task_id: each.new for each in changes}, shelved)
+    store_selections(project_id, {each.task_id: each.new for each in changes}, finished)
     update_tasks([each.task_id for each in changes])
     names = SelectionNames(workflows)
     entries = []
@@ -40,13 +40,13 @@ def write_reselections(
 
 
 def store_selections(
-    project_id: int, selections: Mapping[int, Selection | None], shelved: Collection[int]
+    project_id: int, selections: Mapping[int, Selection | None], finished: Collection[int]
 ) -> None:
     for some in batches([task_id for task_id, new in selections.items() if new is None]):
         TaskWorkflowSelection.objects.filter(task__in=some).delete_unannounced()
     rows = [
         TaskWorkflowSelection(
-            task_id=task_id, project_id=project_id, shelved=task_id in shelved, **new._asdict()
+            task_id=task_id, project_id=project_id, finished=task_id in finished, **new._asdict()
         )
         for task_id, new in selections.items()
         if new
@@ -56,13 +56,13 @@ def store_selections(
         batch_size=5_000,
         update_conflicts=True,
         unique_fields=["task"],
-        update_fields=["workflow", "step_ids", "rule", "site_rule", "shelved"],
+        update_fields=["workflow", "step_ids", "rule", "site_rule", "finished"],
     )
 
 
 def note_facts(digests: Mapping[int, str]) -> None:
-    tasks = [Task(pk=task_id, facts_seen=digest) for task_id, digest in digests.items()]
-    Task.objects.bulk_update(tasks, ["facts_seen"], batch_size=500)
+    tasks = [Task(pk=task_id, rule_inputs_hash=digest) for task_id, digest in digests.items()]
+    Task.objects.bulk_update(tasks, ["rule_inputs_hash"], batch_size=500)
 
 
 def note_values(field: str, by_task: Mapping[int, str]) -> None:

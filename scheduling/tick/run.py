@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from scheduling.models import Pulse, Tick, Wake
+from scheduling.models import SchedulerState, Tick, Wake
 from scheduling.planner.plan import Plan, make_plan
 from scheduling.planner.warnings import survey
 from scheduling.tick.apply import ACTOR, apply_plan
@@ -61,30 +61,32 @@ def _tick(
     project_id: int, cause: Tick.Cause, wakes: list[PendingWake], meter: Meter, now: datetime
 ) -> None:
     selections = meter.selections
-    pulse = Pulse.locked(project_id)
+    scheduler_state = SchedulerState.locked(project_id)
     if cause is not Tick.Cause.WAKE:
         snapshot = load_snapshot(project_id, selections, lock=True)
-        _carry_out(make_plan(snapshot, now), pulse, meter, now)
+        _carry_out(make_plan(snapshot, now), scheduler_state, meter, now)
     elif worth_a_plan(wakes, selections):
-        _carry_out(plan_for_wakes(pulse, wakes, selections, now), pulse, meter, now)
-    meter.record(pulse, wakes, clear_wakes(wakes, selections))
-    pulse.end_tick()
+        _carry_out(
+            plan_for_wakes(scheduler_state, wakes, selections, now), scheduler_state, meter, now
+        )
+    meter.record(scheduler_state, wakes, clear_wakes(wakes, selections))
+    scheduler_state.end_tick()
 
 
-def _carry_out(plan: Plan, pulse: Pulse, meter: Meter, now: datetime) -> None:
+def _carry_out(plan: Plan, scheduler_state: SchedulerState, meter: Meter, now: datetime) -> None:
     snapshot = plan.board.snapshot
     new_warnings = []
     if snapshot.whole:  # warnings are about the whole board
-        findings = survey(plan, pulse.warnings)
-        pulse.remember(findings)
+        findings = survey(plan, scheduler_state.warnings)
+        scheduler_state.remember(findings)
         new_warnings = findings.new_warnings
     write_reselections(snapshot.project_id, plan.reselected, snapshot.workflows, actor=ACTOR)
     note_facts(plan.facts)
     note_values("required", plan.required)
     apply_plan(plan, new_warnings)
     note_values("claim_needs", plan.claim_needs)
-    set_alarm(pulse, plan.next_due, now)
-    set_full_pass(pulse, plan, now)
+    set_alarm(scheduler_state, plan.next_due, now)
+    set_full_pass(scheduler_state, plan, now)
     meter.note(plan, new_warnings)
 
 
@@ -92,5 +94,5 @@ def dry_run(project_id: int) -> TickReport:
     """What a full tick would do now. It writes nothing."""
     with Meter(project_id, None, SelectionCache()) as meter, locked_project(project_id) as project:
         plan = make_plan(load_snapshot(project_id, meter.selections), timezone.now())
-        meter.note(plan, survey(plan, Pulse.of(project_id).warnings).new_warnings)
+        meter.note(plan, survey(plan, SchedulerState.of(project_id).warnings).new_warnings)
     return meter.report(project)

@@ -73,8 +73,8 @@ def open_column_ids(workflows: Mapping[int, WorkflowSpec]) -> list[int]:
 def _open_selections(
     project_id: int, tasks: Sequence[TaskState], selections: SelectionCache
 ) -> dict[int, Selection | None]:
-    """One scan finds them all, but for those of reopened tasks, which may still be shelved."""
-    reopened = {task.id for task in tasks if task.shelved or task.once_finished}
+    """One scan finds them all, but for those of reopened tasks, which may still be finished."""
+    reopened = {task.id for task in tasks if task.finished or task.once_finished}
     others = [task.id for task in tasks if task.id not in reopened]
     return selections.open_selections(project_id, others) | selections.selections(reopened)
 

@@ -6,16 +6,16 @@ from datetime import datetime
 from functools import cached_property
 
 from scheduling.planner.plan import make_plan
-from scheduling.planner.state import Backlog
+from scheduling.planner.state import QueueTail
 from scheduling.planner.waiting import Explainer
 from scheduling.tick.snapshot import load_snapshot
-from scheduling.tick.window import load_window, read_backlog
+from scheduling.tick.window import load_window, read_queue_tail
 from workflows.selection import SelectionCache
 
 MAX_WINDOWS = 5  # each follows the chains of blockers one step further
 
 
-class View:
+class PlanView:
     def __init__(self, project_id: int, selections: SelectionCache, now: datetime) -> None:
         self._project_id, self._selections, self._now = project_id, selections, now
         self._explainer: Explainer | None = None
@@ -48,11 +48,11 @@ class View:
     def _window(self) -> Explainer | None:
         """None if no window can tell what the next tick will do."""
         self._windows += 1
-        if self._windows > MAX_WINDOWS or self._backlog is Backlog.ASTRAY:
+        if self._windows > MAX_WINDOWS or self._queue_tail is QueueTail.REHOMING:
             return None
         snapshot = load_window(self._project_id, self._selections, self._named)
-        return Explainer(make_plan(replace(snapshot, backlog=self._backlog), self._now))
+        return Explainer(make_plan(replace(snapshot, queue_tail=self._queue_tail), self._now))
 
     @cached_property
-    def _backlog(self) -> Backlog:
-        return read_backlog(self._project_id, self._now)
+    def _queue_tail(self) -> QueueTail:
+        return read_queue_tail(self._project_id, self._now)

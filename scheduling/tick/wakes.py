@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from scheduling.cluster.broker import enqueue
-from scheduling.models import Pulse, Tick, Wake
+from scheduling.models import SchedulerState, Tick, Wake
 from scheduling.planner.plan import Plan
 from workflows.locks import locked_projects
 from workflows.lookup import batches
@@ -48,38 +48,38 @@ def on_change(project_ids: Collection[int] | None, deleted: int | None = None, *
 
 def on_project_saved(instance: Project, created: bool, raw: bool, **_: Any) -> None:
     if created and not raw:
-        Pulse.of(instance.pk)
+        SchedulerState.of(instance.pk)
 
 
-def set_alarm(pulse: Pulse, due: datetime | None, now: datetime) -> bool:
-    """Queue a tick for `due` unless an earlier one is set. If so, the caller saves `pulse`."""
-    if pulse.alarm_at and pulse.alarm_at <= now:
-        pulse.alarm_at = None
-    earlier = pulse.alarm_at and due and pulse.alarm_at <= due
+def set_alarm(scheduler_state: SchedulerState, due: datetime | None, now: datetime) -> bool:
+    """Queue a tick for `due` unless an earlier one is set. If so, the caller saves the state."""
+    if scheduler_state.alarm_at and scheduler_state.alarm_at <= now:
+        scheduler_state.alarm_at = None
+    earlier = scheduler_state.alarm_at and due and scheduler_state.alarm_at <= due
     if due is None or earlier or due > now + ALARM_HORIZON:
         return False
-    pulse.alarm_at = due
-    enqueue("tick_project", pulse.project_id, Tick.Cause.TIMER.value, at=due)
+    scheduler_state.alarm_at = due
+    enqueue("tick_project", scheduler_state.project_id, Tick.Cause.TIMER.value, at=due)
     return True
 
 
-def set_full_pass(pulse: Pulse, plan: Plan, now: datetime) -> None:
+def set_full_pass(scheduler_state: SchedulerState, plan: Plan, now: datetime) -> None:
     """Queue a full pass if the plan left something open, and none is on its way."""
-    pulse.backlog = plan.backlog
+    scheduler_state.queue_tail = plan.queue_tail
     if plan.complete:
-        pulse.full_pass_at = None
-    elif pulse.full_pass_at is None:
-        pulse.full_pass_at = now
-        enqueue("tick_project", pulse.project_id, Tick.Cause.FULL_PASS.value)
+        scheduler_state.full_pass_at = None
+    elif scheduler_state.full_pass_at is None:
+        scheduler_state.full_pass_at = now
+        enqueue("tick_project", scheduler_state.project_id, Tick.Cause.FULL_PASS.value)
 
 
 def _mark_queued(project_ids: list[int]) -> int:
     now = timezone.now()
     unqueued = Q(queued_at=None) | Q(queued_at__lt=now - JOB_LOST_AFTER)
-    return Pulse.objects.filter(unqueued, project__in=project_ids).update(queued_at=now)
+    return SchedulerState.objects.filter(unqueued, project__in=project_ids).update(queued_at=now)
 
 
-class Woken(NamedTuple):
+class WakeTask(NamedTuple):
     """The task that a wake names. A deleted one has only its ids."""
 
     id: int
@@ -96,7 +96,7 @@ class PendingWake(NamedTuple):
     id: int | None  # None if it is answered at once, and so never stored
     kind: str
     created_at: datetime
-    task: Woken | None
+    task: WakeTask | None
 
 
 def read_wakes(project_id: int) -> list[PendingWake]:
@@ -104,7 +104,7 @@ def read_wakes(project_id: int) -> list[PendingWake]:
     for wake_id, kind, created_at, task_id, *about in _pending(project=project_id):
         task = None
         if task_id:
-            task = Woken(task_id, *about)
+            task = WakeTask(task_id, *about)
         wakes.append(PendingWake(wake_id, kind, created_at, task))
     return wakes
 
@@ -125,7 +125,7 @@ def unstored_wakes(kind: Wake.Kind, task_ids: Sequence[int]) -> list[PendingWake
     rows = Task.objects.filter(id__in=task_ids).values_list(
         "id", "project", "key", "column", "column__key", "column__workflow", "cleared", "pr_state"
     )
-    return [PendingWake(None, kind, now, Woken(*row)) for row in rows]
+    return [PendingWake(None, kind, now, WakeTask(*row)) for row in rows]
 
 
 def worth_a_plan(wakes: Sequence[PendingWake], selections: SelectionCache) -> bool:
@@ -148,7 +148,7 @@ def clear_wakes(wakes: Sequence[PendingWake], selections: SelectionCache) -> str
     return ", ".join(lines)
 
 
-def _may_move(task: Woken, selections: SelectionCache) -> bool:
+def _may_move(task: WakeTask, selections: SelectionCache) -> bool:
     return (
         task.column in resolve_parked_columns(task, selections).wake
         or task.workflow_id != resolve_workflow(task, selections).workflow.id

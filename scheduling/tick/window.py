@@ -12,10 +12,10 @@ from typing import Any
 
 from django.db.models.expressions import RawSQL
 
-from scheduling.models import Pulse, Wake
+from scheduling.models import SchedulerState, Wake
 from scheduling.planner import queues
 from scheduling.planner.plan import Plan, make_plan
-from scheduling.planner.state import Backlog, Snapshot
+from scheduling.planner.state import QueueTail, Snapshot
 from scheduling.tick import downtime
 from scheduling.tick.snapshot import build_snapshot, load_snapshot, open_column_ids, read_states
 from scheduling.tick.wakes import PendingWake
@@ -52,11 +52,11 @@ _ALWAYS = (
     "AND project_id + 0 = {project:d}",
     "SELECT task_id FROM scheduling_wake WHERE project_id = {project:d}",
     # A full review holds back a stand-in, but not a task that has started.
-    _TASKS + " NOT shelved AND started AND project_id = (SELECT project_id FROM "
+    _TASKS + " NOT finished AND started AND project_id = (SELECT project_id FROM "
     "workflows_projectconfig WHERE project_id = {project:d} AND max_in_review IS NOT NULL)",
 )
-_PULSE_AND_WAKES = (
-    "SELECT pulse.id, backlog, alarm_at, kind, task_id FROM scheduling_pulse AS pulse "
+_STATE_AND_WAKES = (
+    "SELECT state.id, queue_tail, alarm_at, kind, task_id FROM scheduling_schedulerstate AS state "
     "LEFT JOIN scheduling_wake USING (project_id) WHERE project_id = %s"
 )
 
@@ -79,21 +79,24 @@ def load_window(
 
 
 def plan_for_wakes(
-    pulse: Pulse, wakes: Sequence[PendingWake], selections: SelectionCache, now: datetime
+    scheduler_state: SchedulerState,
+    wakes: Sequence[PendingWake],
+    selections: SelectionCache,
+    now: datetime,
 ) -> Plan:
     """From as little of the project as will answer these wakes. The caller holds the lock."""
-    assert pulse.project_id is not None
+    assert scheduler_state.project_id is not None
     edits = [(wake.kind, wake.task is not None) for wake in wakes]
-    backlog = _backlog_since(pulse.backlog, pulse.alarm_at, edits, now)
-    if backlog is not Backlog.ASTRAY:
+    queue_tail = _queue_tail_since(scheduler_state.queue_tail, scheduler_state.alarm_at, edits, now)
+    if queue_tail is not QueueTail.REHOMING:
         unstored = [wake.task.id for wake in wakes if wake.task and wake.id is None]
-        window = load_window(pulse.project_id, selections, unstored, lock=True)
-        window = replace(window, backlog=backlog)
+        window = load_window(scheduler_state.project_id, selections, unstored, lock=True)
+        window = replace(window, queue_tail=queue_tail)
         plan = make_plan(window, now)
         # Unstored wakes are answered inside a request, which should stay short.
         if unstored or not _only_holds_back(window, plan, now):
             return plan
-    return make_plan(load_snapshot(pulse.project_id, selections, lock=True), now)
+    return make_plan(load_snapshot(scheduler_state.project_id, selections, lock=True), now)
 
 
 def _only_holds_back(window: Snapshot, plan: Plan, now: datetime) -> bool:
@@ -101,31 +104,35 @@ def _only_holds_back(window: Snapshot, plan: Plan, now: datetime) -> bool:
 
     The full plan then surely moves something, so a full pass would only plan it twice.
     """
-    if plan.complete or plan.moves or window.backlog is not Backlog.UNKNOWN:
+    if plan.complete or plan.moves or window.queue_tail is not QueueTail.UNKNOWN:
         return False
-    return bool(make_plan(replace(window, backlog=Backlog.STUCK), now).moves)
+    return bool(make_plan(replace(window, queue_tail=QueueTail.STUCK), now).moves)
 
 
-def read_backlog(project_id: int, now: datetime) -> Backlog:
-    """What the next tick will assume of the backlog, for a reader. One query."""
-    rows: list[Any] = list(Pulse.objects.raw(_PULSE_AND_WAKES, [project_id]))
+def read_queue_tail(project_id: int, now: datetime) -> QueueTail:
+    """What the next tick will assume of the queue tail, for a reader. One query."""
+    rows: list[Any] = list(SchedulerState.objects.raw(_STATE_AND_WAKES, [project_id]))
     if not rows:
-        return Backlog.UNKNOWN
+        return QueueTail.UNKNOWN
     edits = [(row.kind, row.task_id is not None) for row in rows if row.kind]
-    return _backlog_since(rows[0].backlog, rows[0].alarm_at, edits, now)
+    return _queue_tail_since(rows[0].queue_tail, rows[0].alarm_at, edits, now)
 
 
-def _backlog_since(
+def _queue_tail_since(
     known: str, alarm_at: datetime | None, edits: Sequence[tuple[str, bool]], now: datetime
-) -> Backlog:
+) -> QueueTail:
     """What still holds of what the last tick knew. Each edit: its kind, and if it names a task."""
     kinds = {kind if names_a_task else None for kind, names_a_task in edits}
     alarm_rang = alarm_at is not None and alarm_at <= now
-    if known in (Backlog.STUCK, Backlog.RESERVING) and kinds <= _FREES_NOTHING and not alarm_rang:
-        return Backlog(known)
-    if known != Backlog.ASTRAY and kinds <= _RESELECTS_NO_OTHER:
-        return Backlog.UNKNOWN
-    return Backlog.ASTRAY
+    if (
+        known in (QueueTail.STUCK, QueueTail.RESERVING)
+        and kinds <= _FREES_NOTHING
+        and not alarm_rang
+    ):
+        return QueueTail(known)
+    if known != QueueTail.REHOMING and kinds <= _RESELECTS_NO_OTHER:
+        return QueueTail.UNKNOWN
+    return QueueTail.REHOMING
 
 
 def _members(

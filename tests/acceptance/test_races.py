@@ -59,7 +59,9 @@ def test_a_project_that_is_locked_or_failing_delays_no_other(site):
         site.run("project", key)
     api = site.api("shop")
     with psycopg.connect(site.env["DATABASE_URL"]) as holder:
-        holder.execute("UPDATE scheduling_pulse SET warning_rows = '7' WHERE project_id = 2")
+        holder.execute(
+            "UPDATE scheduling_schedulerstate SET warning_rows = '7' WHERE project_id = 2"
+        )
         holder.commit()
         holder.execute("SELECT 1 FROM workflows_project WHERE key = 'locked' FOR NO KEY UPDATE")
         site.python("from scheduling.jobs import tick_projects; tick_projects([1, 2] * 3, 'sweep')")

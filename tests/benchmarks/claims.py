@@ -5,7 +5,7 @@ from functools import partial
 from statistics import median
 
 from scheduling.agents.tokens import issue_token
-from scheduling.models import Pulse
+from scheduling.models import SchedulerState
 from scheduling.tick import run_tick
 from tests.benchmarks import seeding
 from tests.benchmarks.backlog import LONG, SHORT, Api, compare, seconds
@@ -28,7 +28,7 @@ def idle_projects(site):
 
     first, next_one = [], []
     for _ in range(15):
-        Pulse.objects.update(drained=False)  # as a sweep's ticks leave them
+        SchedulerState.objects.update(drained=False)  # as a sweep's ticks leave them
         first.append(poll())
         next_one.append(poll())
     return {"idle_claim_s": median(first), "idle_claim_again_s": median(next_one)}

@@ -48,7 +48,7 @@ def production(site):
     boards = seeding.projects(22)
     seeding.fill(boards, 4_546, finished=True)
     seeding.fill(boards, 14)
-    tasks = list(Task.objects.filter(shelved=False).values_list("project__key", "key"))
+    tasks = list(Task.objects.filter(finished=False).values_list("project__key", "key"))
     site.http.headers["Authorization"] = f"Bearer {issue_token('bench', boards)[1]}"
     connection.close()  # which reports this process's own scans before the count begins
     up, dice, health = site.up(), random.Random(1), []
@@ -131,6 +131,6 @@ def agents(site):
     site.up()
     site.agent(issue_token("bench", [project])[1], "--jobs", 8, "--", "true")
     configure(project, paused=False, actor="bench")
-    eventually(lambda: not project.tasks.filter(shelved=False).exists(), within=300, every=0.5)
+    eventually(lambda: not project.tasks.filter(finished=False).exists(), within=300, every=0.5)
     first, last = Event.objects.filter(kind="claimed").first(), Event.objects.last()
     return {"tasks_per_s": 400 / (last.at - first.at).total_seconds()}

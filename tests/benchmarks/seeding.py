@@ -3,7 +3,7 @@
 from django.db import connection, transaction
 from django.utils import timezone
 
-from scheduling.models import Pulse
+from scheduling.models import SchedulerState
 from tests.factories import sql
 from workflows.models import Column, Project, ProjectConfig, Task, Workflow
 
@@ -16,7 +16,7 @@ def projects(count):
     ProjectConfig.objects.bulk_create(
         ProjectConfig(project=board, default_workflow=simple, max_concurrent=4) for board in boards
     )
-    Pulse.objects.bulk_create(Pulse(project=board) for board in boards)
+    SchedulerState.objects.bulk_create(SchedulerState(project=board) for board in boards)
     return boards
 
 
@@ -39,7 +39,7 @@ def fill(boards, each, *, finished=False):
         "ELSE '' END",
         "column_id": f"CASE WHEN i %% 4 = 0 THEN {release} ELSE {simple} END",
     }
-    model = Task(shelved=finished, created_at=timezone.now())
+    model = Task(finished=finished, created_at=timezone.now())
     fixed = {
         field.column: field.get_db_prep_save(getattr(model, field.attname), connection)
         for field in Task._meta.fields
@@ -57,8 +57,8 @@ def fill(boards, each, *, finished=False):
             *fixed.values(),
         )
         sql(
-            "INSERT INTO task_workflow_selection (task_id, project_id, shelved, workflow_id) "
-            "SELECT t.id, project_id, shelved, c.workflow_id FROM workflows_task t "
+            "INSERT INTO task_workflow_selection (task_id, project_id, finished, workflow_id) "
+            "SELECT t.id, project_id, finished, c.workflow_id FROM workflows_task t "
             "JOIN workflows_column c ON c.id = column_id "
             "WHERE t.id > %s AND (column_id = %s OR files <> '')",
             start,

@@ -57,7 +57,7 @@ def add_submodule(repo, name):
     return source
 
 
-def runner(api, script, workshop=None, timeout=None, **options):
+def runner(api, script, executor=None, timeout=None, **options):
     def relay(request):
         if threading.current_thread() is not threading.main_thread():
             return httpx.Response(503)  # other threads cannot see the test's transaction
@@ -66,7 +66,7 @@ def runner(api, script, workshop=None, timeout=None, **options):
 
     server = Server("http://127.0.0.1", api.secret)
     server._http = httpx.Client(transport=httpx.MockTransport(relay))
-    return Runner(server, ["sh", "-c", script], [], 60, timeout, True, workshop, **options)
+    return Runner(server, ["sh", "-c", script], [], 60, timeout, True, executor, **options)
 
 
 def work_once(api, runner):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from scheduling import texts
 from scheduling.agents import work
 from scheduling.agents.tokens import issue_token
-from scheduling.models import Event, Lease, Pulse
+from scheduling.models import Event, Lease, SchedulerState
 from scheduling.monitoring import housekeeping
 from scheduling.tasks import flags
 from tests.factories import add, columns, configure, describe, drain, make_project, tick, waiting
@@ -187,7 +187,7 @@ def test_idle_projects_are_passed_over_in_a_few_queries(api, django_assert_max_n
     drain()
     with django_assert_max_num_queries(11):
         assert api("POST", "/api/v1/claims").status_code == 204
-    assert not Pulse.objects.filter(drained=False).exists()
+    assert not SchedulerState.objects.filter(drained=False).exists()
     add(others[7], "late", workflow="starter-agent")
     tick(others[7])
     tick(others[8])

@@ -1,4 +1,4 @@
-"""No order of reports and edits gets unapproved code past the door, or its task finished.
+"""No order of reports and edits gets unapproved code past the merge check, or its task finished.
 
 The model here knows nothing of columns: only who acted, on which commit, and what was asked for.
 """
@@ -103,7 +103,7 @@ class OneTask(RuleBasedStateMachine):
         self._check_finish(owed)
 
     def _check_finish(self, owed):
-        if self.project.tasks.filter(shelved=True).exists() and not self.finished:
+        if self.project.tasks.filter(finished=True).exists() and not self.finished:
             self.finished = True
             self.outcomes.add(("finished", owed))
             assert not owed or self.approved == self.tip

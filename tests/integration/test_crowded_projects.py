@@ -7,7 +7,7 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from scheduling.agents import next_claim as onward
+from scheduling.agents import next_claim
 from scheduling.models import Event, Lease, Tick
 from tests.factories import add, columns, drain, keys, on_own_connection, tick
 from tests.installation import eventually
@@ -25,7 +25,7 @@ def somebody_waits_for_us():
 
 @pytest.fixture
 def crowded(monkeypatch):
-    monkeypatch.setattr(onward, "is_busy", lambda project_id: True)
+    monkeypatch.setattr(next_claim, "is_busy", lambda project_id: True)
 
 
 def test_finishes_in_a_crowd_share_one_tick(api, crowded):

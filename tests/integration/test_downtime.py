@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from scheduling.agents import server_heartbeat
-from scheduling.models import Hearing, Lease
+from scheduling.models import Lease, ServerHeartbeat
 from scheduling.tick import downtime
 from tests.factories import add, describe, tick
 
@@ -20,7 +20,7 @@ def claim(api):
     """A lease of a minute, with 40 seconds left when the server fell silent an hour ago."""
     add(api.project, "A", column="doing")
     claim = api.claim(lease_seconds=60)
-    Hearing.objects.create(pk=1, at=ago(3600))
+    ServerHeartbeat.objects.create(pk=1, at=ago(3600))
     Lease.objects.update(expires_at=ago(3560))
     return claim
 
@@ -46,7 +46,7 @@ def test_a_lease_that_ran_out_before_the_silence_stays_lost(api, claim):
 
 
 def test_a_heartbeat_that_lands_while_a_tick_reads_keeps_its_lease(api, claim, monkeypatch):
-    Hearing.objects.all().delete()
+    ServerHeartbeat.objects.all().delete()
     recheck = downtime.recheck_leases
 
     def heartbeat_commits_first(tasks, **options):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from scheduling.edits import Batch, commit, committing, preview
 from scheduling.edits.configs import Configure, delete_project
-from scheduling.edits.effects import Fate
+from scheduling.edits.effects import Impact
 from scheduling.edits.fingerprints import Outdated
 from scheduling.edits.rules import SetRules
 from scheduling.edits.selections import Switch
@@ -158,7 +158,7 @@ def test_commit_does_what_preview_said_and_the_inverse_restores(draw_edit, flow,
 
 
 def check_edit(project, edit):
-    unfinished = set(project.tasks.filter(shelved=False).values_list("key", flat=True))
+    unfinished = set(project.tasks.filter(finished=False).values_list("key", flat=True))
     without, setup, chosen = after_a_tick(project), dump_setup(), chosen_by_people()
     try:
         shown = preview(edit)
@@ -169,11 +169,11 @@ def check_edit(project, edit):
         return
     changes = commit(edit, actor="test", confirmed=str(shown.fingerprint))
     effects = {effect.key: effect for effect in shown.effects}
-    for key, (spot, planning) in after_a_tick(project).items():
+    for key, (named, planning) in after_a_tick(project).items():
         if key in effects:
-            assert spot == effects[key].target.keys
+            assert named == effects[key].target.keys
         elif key in unfinished:
-            assert (spot, planning) == without[key]
+            assert (named, planning) == without[key]
     if changes:
         # Tasks may stand in the way of the old limits; that refusal has a test of its own.
         project.tasks.filter(selection=None).delete()
@@ -186,7 +186,7 @@ def test_the_preview_of_a_limit_goes_by_the_new_one(project):
     configure(project, column_limits={doing.pk: 1})
     add(project, "A", "B")
     raising = Configure("shop", {OverrideKey(LIMITS, "starter-simple", "doing"): 2})
-    assert [effect.key for effect in preview(raising).by_fate()[Fate.STARTS]] == ["B"]
+    assert [effect.key for effect in preview(raising).by_impact()[Impact.STARTS]] == ["B"]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_moving_a_review_out_of_the_way_is_shown_for_waiting_tasks_too(order, re
     add(project, "A", column="doing")
     add(project, "B")
     moved = make_spec("flow", **{key: traits[key] for key in order})
-    skipping = preview(SaveWorkflow(moved, flow)).by_fate()[Fate.SKIPS_REVIEW]
+    skipping = preview(SaveWorkflow(moved, flow)).by_impact()[Impact.SKIPS_REVIEW]
     assert [effect.key for effect in skipping] == ["A", "B"]
 
 
@@ -333,7 +333,7 @@ def test_the_undo_of_a_switch_holds_while_its_tasks_start(project):
     add(project, *keys(10))
     edit = inverse(select(project, keys(10), "reviewed"))
     seen = preview(edit)
-    assert seen.count(Fate.SKIPS_REVIEW) == 10
+    assert seen.count(Impact.SKIPS_REVIEW) == 10
     tick(project)
     commit(edit, actor="test", confirmed=str(seen.fingerprint))
     assert chosen_by_people() == {}

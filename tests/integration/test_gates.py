@@ -90,7 +90,7 @@ def test_a_dependency_in_another_project_is_waited_for(project):
 
 
 @pytest.mark.parametrize("finished_by", ["an import", "the tick"])
-def test_a_task_reopened_by_sql_as_unshelved_keeps_its_selection(project, finished_by):
+def test_a_task_reopened_by_sql_as_unfinished_keeps_its_selection(project, finished_by):
     if finished_by == "an import":
         add(project, "A", workflow="starter-kanban", column="done")
     else:
@@ -98,7 +98,7 @@ def test_a_task_reopened_by_sql_as_unshelved_keeps_its_selection(project, finish
         flags.clear(project, ["A"], actor="test")
         assert tick(project) == [("A", "done", "released")]
     inbox = Workflow.objects.get(key="starter-kanban").columns.get(key="inbox")
-    sql("UPDATE workflows_task SET column_id = %s, shelved = %s", inbox.pk, False)
+    sql("UPDATE workflows_task SET column_id = %s, finished = %s", inbox.pk, False)
     assert tick(project) == []
     assert describe(project, "A")["workflow"] == "starter-kanban"
 

@@ -39,7 +39,7 @@ ODDITIES = [
     {"question": "Which?"},
     {"cleared": True},
     {"cleared": True},
-    {"dropped": True},
+    {"needs_rollback": True},
     *({"pr_url": PULL_REQUEST, "pr_state": state} for state in ("open", "closed", "merged")),
 ]
 TASKS = st.tuples(
@@ -79,7 +79,7 @@ def test_every_task_can_be_claimed_or_moves_or_waits_on_a_task_or_needs_a_person
             project.tasks.filter(key=f"T{n}").update(**one | other)
         tick(project)
         listed = needs(project)
-        for task in Explanation(project.pk).describe(list(project.tasks.filter(shelved=False))):
+        for task in Explanation(project.pk).describe(list(project.tasks.filter(finished=False))):
             reasons = {wait["reason"] for wait in task["waiting"]}
             if task["key"] in listed:
                 assert listed[task["key"]] in reasons

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from scheduling.models import Pulse
+from scheduling.models import SchedulerState
 from scheduling.tasks import flags
 from scheduling.tasks.moves import move
 from scheduling.tick import run_tick
@@ -228,7 +228,7 @@ def test_a_fan_out_is_escalated_once_after_two_hours(project):
     add(project, *keys(5), depends_on=["A"])
     seen = [warnings(project, hours=hours) for hours in (0, 1, 2.1, 3)]
     assert seen == [[("fan-out", "A", False)], [], [("fan-out", "A", True)], []]
-    assert [(b.task, b.blocks, b.needs) for b in Pulse.of(project.pk).blockers] == [
+    assert [(b.task, b.blocks, b.needs) for b in SchedulerState.of(project.pk).blockers] == [
         ("A", 5, ["paused"])
     ]
 

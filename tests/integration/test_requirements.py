@@ -4,7 +4,7 @@ import pytest
 from django.core.management import call_command
 
 from scheduling.edits import preview
-from scheduling.edits.effects import Fate
+from scheduling.edits.effects import Impact
 from scheduling.edits.rules import SetRules
 from scheduling.tasks import flags
 from tests.factories import (
@@ -86,7 +86,7 @@ def test_a_preview_names_the_tasks_and_undo_frees_them(project):
     add(project, "A", labels=["risky"])
     add(project, "B")
     shown = preview(SetRules("shop", [RISKY]))
-    assert [(e.key, e.fates) for e in shown.effects] == [("A", (Fate.REQUIRED,))]
+    assert [(e.key, e.impacts) for e in shown.effects] == [("A", (Impact.REQUIRED,))]
     change = save_rules(project, [RISKY])
     assert required(project) == ["risky"]
     undo(change)

@@ -9,7 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from scheduling.agents.unmet import put_off_unmet
+from scheduling.agents.unmet import defer_unmet
 from scheduling.files.fusion import export_workflow
 from scheduling.files.tasks.writing import export_tasks
 from scheduling.monitoring.unattended import unattended_projects
@@ -121,11 +121,11 @@ def test_unmet_work_is_told_and_gives_up_its_slots_until_an_agent_comes(api, adm
     assert said(api.project, "G0") == "No recent agent has gpu"
     page = admin_client.get("/admin/").text
     assert ("No recent agent has gpu" in page, "has careful" in page) == (True, True)
-    put_off_unmet()
-    assert not api.project.tasks.filter(put_off=True), "its agent may be just starting"
+    defer_unmet()
+    assert not api.project.tasks.filter(deferred_no_agent=True), "its agent may be just starting"
 
     api.project.tasks.update(entered_at=timezone.now() - timedelta(minutes=3))
-    put_off_unmet()
+    defer_unmet()
     drain()
     assert [key for key, column in columns(api.project).items() if column == "doing"] == ["PLAIN"]
     assert "No recent agent has gpu" in said(api.project, "G0")
@@ -133,7 +133,7 @@ def test_unmet_work_is_told_and_gives_up_its_slots_until_an_agent_comes(api, adm
     assert [each.tasks for each in unattended_projects(SelectionCache())] == [5]
 
     assert api.claim(has=["gpu"], only_needed=True) is None
-    put_off_unmet()
+    defer_unmet()
     drain()
     assert claimed(api, has=["gpu"], only_needed=True) == "G0"
 
@@ -171,21 +171,21 @@ def test_a_steps_needs_survive_the_set_up_file_and_an_export(api, careful, tmp_p
     assert listed["copy"]["steps"][0]["needs"] == ["senior reviewer"]
 
 
-def test_work_that_needs_no_more_agent_is_not_put_off_with_the_unmet(api):
+def test_work_that_needs_no_more_agent_is_not_deferred_with_the_unmet(api):
     add(api.project, "BUILT", workflow="starter-release", column="checks", needs=["gpu"])
     add(api.project, "UNMET", column="doing", needs=["gpu"])
     drain()
     api.project.tasks.update(entered_at=timezone.now() - timedelta(minutes=3))
-    put_off_unmet()
-    assert [task.key for task in api.project.tasks.filter(put_off=True)] == ["UNMET"]
+    defer_unmet()
+    assert [task.key for task in api.project.tasks.filter(deferred_no_agent=True)] == ["UNMET"]
 
 
 def test_a_delay_that_an_agent_asked_for_outlasts_the_end_of_an_unmet_need(api):
     add(api.project, "A", column="doing", needs=["gpu"])
     api.project.tasks.update(entered_at=timezone.now() - timedelta(minutes=3))
-    put_off_unmet()
+    defer_unmet()
     api.project.tasks.update(retry_at=timezone.now())
     drain()
     api.end(api.claim(has=["gpu"]), "fail", retry_after=3600, error="No quota.")
-    put_off_unmet()
+    defer_unmet()
     assert api.project.tasks.get().last_error == "No quota."

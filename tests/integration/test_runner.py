@@ -13,7 +13,7 @@ from django.utils import timezone
 from markdown_it import MarkdownIt
 
 from scheduling.api.claim_schemas import FinishIn, ProposedTask
-from scheduling.client.runner import console, results, streak, survey
+from scheduling.client.runner import console, results, startup, streak
 from scheduling.client.runner.lease import HeldLease
 from scheduling.client.runner.processes import Launcher
 from scheduling.client.server import Server
@@ -106,7 +106,7 @@ def test_a_command_that_puts_off_task_after_task_rests_the_runner(api):
     assert rests == [(0, False), (0, False), (0, True)]
 
 
-def test_tasks_that_are_put_off_keep_no_other_from_its_turn(api, monkeypatch):
+def test_tasks_that_are_deferred_keep_no_other_from_its_turn(api, monkeypatch):
     now = [time.monotonic()]
     monkeypatch.setattr(streak, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
     add(api.project, *"ABCD", column="doing")
@@ -122,14 +122,14 @@ def test_tasks_that_are_put_off_keep_no_other_from_its_turn(api, monkeypatch):
     assert (tried[:4], "D" in tried) == ("ABCA", True)
 
 
-def test_twenty_tasks_that_are_always_put_off_are_tried_ever_more_rarely(monkeypatch):
+def test_twenty_tasks_that_are_always_deferred_are_tried_ever_more_rarely(monkeypatch):
     now = [0]
     monkeypatch.setattr(streak, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
-    record, due, tries = streak.Streak(), dict.fromkeys(map(str, range(20)), 0), 0
+    record, due, tries = streak.FailureStreak(), dict.fromkeys(map(str, range(20)), 0), 0
     for now[0] in range(86_400):
         task = not record.resting and next((key for key in due if due[key] <= now[0]), None)
         if task:
-            record.failed(task, put_off=True)
+            record.failed(task, deferred=True)
             due[task], tries = now[0] + 60, tries + 1
     assert (min(due.values()) > 0, tries < 24 * 20) == (True, True)
 
@@ -153,7 +153,7 @@ def test_a_command_that_loses_its_lease_still_tells_its_cost(api, monkeypatch):
 
 
 def test_options_that_can_bring_no_task_are_named(api):
-    found = survey.doubts(runner(api, "true").server, ["doing", "biulding"], ["shpo"])
+    found = startup.startup_warnings(runner(api, "true").server, ["doing", "biulding"], ["shpo"])
     assert [line.partition(" (")[0] for line in found] == [
         'no workflow has a column "biulding"',
         '--repo names "shpo", but the token has no such project',
@@ -179,7 +179,7 @@ def test_the_end_is_kept_while_nobody_reads_the_runners_own_output(api, monkeypa
     monkeypatch.setattr(console, "MAX_BACKLOG", 200_000)
     reading_end, writing_end = os.pipe()
     unread = runner(api, "seq 200000")
-    unread.console.stdout = console.Outlet(writing_end)
+    unread.console.stdout = console.BufferedOutput(writing_end)
     monkeypatch.setattr(unread.console, "flush", lambda stop: None)
     add(api.project, "A", column="doing")
     text = work_once(api, unread)["outputs"][0]["text"]
@@ -199,7 +199,7 @@ def test_a_command_has_no_terminal_to_prompt_on(api):
     assert (int(session) != os.getsid(0), "/dev/tty" in cause) == (True, True)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to a minder")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to a reaper")
 def test_a_child_in_its_own_session_ends_with_the_task_and_nothing_else_does(api, tmp_path):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
         pid = tmp_path / "pid"
@@ -212,7 +212,7 @@ def test_a_child_in_its_own_session_ends_with_the_task_and_nothing_else_does(api
 def test_three_different_failed_tasks_rest_the_runner_for_longer_each_time(monkeypatch):
     now = [time.monotonic()]
     monkeypatch.setattr(streak, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
-    record = streak.Streak()
+    record = streak.FailureStreak()
     assert [record.failed(task) for task in "AAABCD"] == [0, 0, 0, 0, 60, 0]
     now[0] += 61
     assert (record.resting, record.failed("A"), record.resting) == (False, 120, True)

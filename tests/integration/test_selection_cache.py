@@ -10,7 +10,7 @@ import pytest
 from django.db import DatabaseError, connection
 from django.test.utils import CaptureQueriesContext
 
-from scheduling.models import Pulse, Tick, Wake
+from scheduling.models import SchedulerState, Tick, Wake
 from scheduling.tasks import flags
 from scheduling.tick import run_tick
 from tests.factories import add, columns, configure, drain, keys, make_project, select, sql, tick
@@ -105,7 +105,7 @@ def test_finishing_takes_a_selection_out_of_what_ticks_scan(project):
     add(project, "A", workflow="starter-simple", column="doing")
     flags.clear(project, ["A"], actor="test")
     tick(project)
-    assert TaskWorkflowSelection.objects.get().shelved
+    assert TaskWorkflowSelection.objects.get().finished
 
 
 def test_a_prompt_override_is_observed_by_the_next_cache_however_it_is_written(project):
@@ -155,7 +155,7 @@ def test_a_tick_whose_read_raises_moves_nothing_and_is_counted(project):
     assert columns(project) == {"A": "todo"}
     assert Wake.objects.exists()
     assert "on fire" in Tick.objects.get().error
-    totals = Pulse.of(project.pk).totals
+    totals = SchedulerState.of(project.pk).totals
     assert (totals["tick_failures"], totals["selection_reads"]) == (1, 1)
 
 

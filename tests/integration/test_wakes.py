@@ -8,7 +8,7 @@ from django_q.models import Task as Job
 from django_q.scheduler import scheduler
 
 from scheduling import jobs
-from scheduling.models import Lease, Pulse, Sweep, Tick, Wake
+from scheduling.models import Lease, SchedulerState, Sweep, Tick, Wake
 from scheduling.monitoring import housekeeping
 from scheduling.tasks import flags
 from scheduling.tasks.moves import move
@@ -192,7 +192,7 @@ def test_a_wake_whose_job_was_lost_is_queued_again(project):
     OrmQ.objects.all().delete()
     edit(project, "A", priority="high")
     assert drain() == [], "the first job is still believed to be on its way"
-    Pulse.objects.update(queued_at=timezone.now() - JOB_LOST_AFTER)
+    SchedulerState.objects.update(queued_at=timezone.now() - JOB_LOST_AFTER)
     edit(project, "A", priority="low")
     drain()
     assert columns(project) == {"A": "doing"}
@@ -202,10 +202,10 @@ def test_a_tick_lets_an_idle_agent_find_work_again(api):
     add(api.project, "A", column="doing", paused=True)
     drain()
     assert api.claim() is None
-    assert Pulse.of(api.project.pk).drained
+    assert SchedulerState.of(api.project.pk).drained
     sql("UPDATE workflows_task SET paused = %s", False)
     tick(api.project)
-    assert not Pulse.of(api.project.pk).drained
+    assert not SchedulerState.of(api.project.pk).drained
     assert api.claim()["task"]["key"] == "A"
 
 

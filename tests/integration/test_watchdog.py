@@ -48,7 +48,7 @@ def test_a_cluster_that_works_through_a_long_queue_is_not(is_stuck):
 
 
 def test_a_cluster_that_cannot_tick_one_project_is_not(is_stuck):
-    sql("UPDATE scheduling_pulse SET warning_rows = '7'")
+    sql("UPDATE scheduling_schedulerstate SET warning_rows = '7'")
     for _ in range(3):
         assert not is_stuck()
         drain()

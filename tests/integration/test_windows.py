@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from scheduling import jobs
 from scheduling.agents.tokens import issue_token
-from scheduling.models import Pulse, Tick, Wake
-from scheduling.planner.state import Backlog
+from scheduling.models import SchedulerState, Tick, Wake
+from scheduling.planner.state import QueueTail
 from scheduling.readers.explain import Explanation
 from scheduling.tasks import flags
 from scheduling.tasks.saving import delete_tasks
@@ -78,7 +78,7 @@ def test_a_full_pass_starts_a_task_from_behind_the_window(project):
     assert [tick.cause for tick in Tick.objects.all()[:2]] == ["full-pass", "wake"]
 
 
-def test_a_task_let_go_behind_a_stuck_backlog_starts_from_the_window(blocked):
+def test_a_task_let_go_behind_a_stuck_queue_tail_starts_from_the_window(blocked):
     flags.resume(blocked, ["last"], actor="test")
     explanation = Explanation(blocked.pk)
     [answer] = explanation.describe([blocked.tasks.get(key="last")])
@@ -88,8 +88,8 @@ def test_a_task_let_go_behind_a_stuck_backlog_starts_from_the_window(blocked):
     assert started(blocked) == {"holder", "last"}
 
 
-def test_a_task_let_go_before_the_backlog_is_known_to_be_stuck_waits_for_no_full_pass(blocked):
-    Pulse.objects.update(backlog=Backlog.UNKNOWN)
+def test_a_task_let_go_before_the_queue_tail_is_known_to_be_stuck_waits_for_no_full_pass(blocked):
+    SchedulerState.objects.update(queue_tail=QueueTail.UNKNOWN)
     flags.resume(blocked, ["last"], actor="test")
     assert drain() == ["tick_project"]
     assert started(blocked) == {"holder", "last"}
@@ -101,7 +101,7 @@ def test_a_deletion_frees_a_task_behind_the_window(project):
     add(project, "last", depends_on=["first"])
     drain()
     tick(project)
-    assert Pulse.of(project.pk).backlog == Backlog.STUCK
+    assert SchedulerState.of(project.pk).queue_tail == QueueTail.STUCK
     delete_tasks(project, ["first"], actor="test")
     drain()
     assert started(project) == {"last"}
@@ -145,7 +145,7 @@ def test_full_passes_coalesce_and_one_that_changes_nothing_takes_no_lock(blocked
     with CaptureQueriesContext(connection) as seen:
         run_full_pass(blocked.pk)
     assert not [q for q in seen if q["sql"].startswith('SELECT "workflows_project".')]
-    assert Pulse.of(blocked.pk).full_pass_at is None
+    assert SchedulerState.of(blocked.pk).full_pass_at is None
 
 
 def test_a_sweep_sees_raw_sql_behind_the_window(blocked):
@@ -173,7 +173,7 @@ def test_a_tick_reads_only_the_workflows_that_its_project_uses(project, monkeypa
     st.lists(EDITS, min_size=8, max_size=12),
 )
 def test_window_then_full_pass_makes_the_moves_of_the_full_plan(one, two, slots, edits):
-    """With a head of one task, so that a board of six has a backlog."""
+    """With a head of one task, so that a board of six has a queue tail."""
     with transaction.atomic(), pytest.MonkeyPatch.context() as patch:
         patch.setattr(window, "HEAD", 1)
         for spec in (one, two):

@@ -126,4 +126,4 @@ def test_making_a_column_terminal_finishes_its_tasks_and_ends_their_leases(api):
     rewrite(endless, inbox=[], doing=COMPLETE)
     assert api.end(claim).status_code == 409
     assert task.events.last().text == "workflow edited"
-    assert api.project.tasks.get().selection.shelved
+    assert api.project.tasks.get().selection.finished

@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from scheduling.edits import commit, preview
-from scheduling.edits.effects import Fate
+from scheduling.edits.effects import Impact
 from scheduling.edits.workflows.deleting import DeleteWorkflows
 from scheduling.edits.workflows.saving import SaveWorkflow
 from tests.factories import (
@@ -53,9 +53,9 @@ def edited(destinations=None, steps=("doing",), **changes):
     return SaveWorkflow(make_spec("flow", steps, **kept), stored(), destinations=destinations or {})
 
 
-def fates(proposal):
-    by_fate = preview(proposal).by_fate()
-    return {fate: [effect.key for effect in effects] for fate, effects in by_fate.items()}
+def impacts(proposal):
+    by_impact = preview(proposal).by_impact()
+    return {impact: [effect.key for effect in effects] for impact, effects in by_impact.items()}
 
 
 def make(proposal):
@@ -65,39 +65,39 @@ def make(proposal):
 def test_ticking_complete_on_an_occupied_column_is_announced_in_each_project(flow):
     for key in ("blog", "shop"):
         add(make_project(key, "flow"), f"{key}-1", column="review")
-    assert fates(edited(review=COMPLETE))[Fate.FINISHES] == ["blog-1", "shop-1"]
+    assert impacts(edited(review=COMPLETE))[Impact.FINISHES] == ["blog-1", "shop-1"]
 
 
 def test_a_new_timer_counts_from_when_each_task_came(flow):
     project = make_project(workflow="flow")
     add(project, "old", "new", column="review")
     project.tasks.filter(key="old").update(entered_at=timezone.now() - timedelta(hours=2))
-    assert fates(edited(review=hold("timer", durationMs=3_600_000)))[Fate.FINISHES] == ["old"]
+    assert impacts(edited(review=hold("timer", durationMs=3_600_000)))[Impact.FINISHES] == ["old"]
 
 
 def test_a_higher_limit_names_the_tasks_that_would_start(flow):
     project = make_project(workflow="flow")
     add(project, "A", "B", "C")
-    assert fates(edited(doing=wip(2)))[Fate.STARTS] == ["B"]
+    assert impacts(edited(doing=wip(2)))[Impact.STARTS] == ["B"]
 
 
 def test_removing_the_review_names_those_that_would_skip_it(flow):
     add(make_project(workflow="flow"), "A", column="doing")
-    assert fates(edited(review=None)) == {Fate.SKIPS_REVIEW: ["A"]}
+    assert impacts(edited(review=None)) == {Impact.SKIPS_REVIEW: ["A"]}
 
 
 def test_removing_a_column_names_those_that_would_lose_their_agent(flow, api):
     add(api.project, "A", workflow="flow", column="doing")
     api.claim()
     spec = make_spec("flow", todo=QUEUE, work=WIP, review=REVIEW, done=COMPLETE)
-    assert fates(SaveWorkflow(spec, flow, destinations={"doing": "work"}))[Fate.LOSES_AGENT] == [
-        "A"
-    ]
+    assert impacts(SaveWorkflow(spec, flow, destinations={"doing": "work"}))[
+        Impact.LOSES_AGENT
+    ] == ["A"]
 
 
 def test_a_deletion_names_the_reviews_that_would_be_done_again(flow):
     add(make_project(workflow="flow"), "R", column="review")
-    assert fates(DeleteWorkflows([flow], stored("starter-simple")))[Fate.REDONE] == ["R"]
+    assert impacts(DeleteWorkflows([flow], stored("starter-simple")))[Impact.REDONE] == ["R"]
 
 
 def test_an_edit_of_words_alone_is_harmless(flow):
@@ -164,10 +164,12 @@ def test_restoring_brings_planning_back_to_the_tasks_that_have_not_started(mista
     if mistake == "switched off":
         steps.insert(0, replace(plan, optional=True, default_on=False))
     save = SaveWorkflow(replace(spec, steps=tuple(steps)), stored("starter-agent"))
-    assert fates(save)[Fate.PLANNING_ENDS] == ["A", "B", "C"]
+    assert impacts(save)[Impact.PLANNING_ENDS] == ["A", "B", "C"]
     make(save)
     assert tick(project) == [("A", "building", "released")]
-    assert fates(SaveWorkflow.restoring("starter-agent", 1)) == {Fate.PLANNING_BEGINS: ["B", "C"]}
+    assert impacts(SaveWorkflow.restoring("starter-agent", 1)) == {
+        Impact.PLANNING_BEGINS: ["B", "C"]
+    }
     make(SaveWorkflow.restoring("starter-agent", 1))
     tick(project)
     assert dict(project.tasks.values_list("key", "planning")) == {"A": False, "B": True, "C": True}
@@ -192,7 +194,7 @@ def test_a_restore_can_be_confirmed_while_tasks_start_and_a_few_arrive(added, ho
     add(project, *keys(20))
     restore = SaveWorkflow(spec, stored("starter-agent"))
     seen = preview(restore)
-    assert seen.count(Fate.PLANNING_BEGINS) == 20
+    assert seen.count(Impact.PLANNING_BEGINS) == 20
     assert len(tick(project)) == 2
     for key in keys(added, "N"):
         add(project, key)

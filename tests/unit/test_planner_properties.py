@@ -42,7 +42,7 @@ def snapshots(draw):
         home = draw(st.sampled_from([1, 2]))
         columns = workflows[3 - home if draw(RARELY) else home].columns
         column = draw(st.sampled_from([columns[0]] * 4 + list(columns[:-1])))
-        flags = {flag: draw(RARELY) for flag in ("paused", "awaiting_approval", "dropped")}
+        flags = {flag: draw(RARELY) for flag in ("paused", "awaiting_approval", "needs_rollback")}
         files = "\n".join(draw(st.lists(st.sampled_from(strategies.FILES), max_size=2)))
         cleared = draw(st.booleans())
         flags |= {"started": column.active or draw(RARELY), "priority": 0 if draw(RARELY) else 2}

@@ -37,7 +37,7 @@ def narrow_workflows(draw, key):
 def tick(snapshot):
     plan = make_plan(snapshot, NOW)
     tasks = [
-        task._replace(facts_seen=plan.facts.get(task.id, task.facts_seen))
+        task._replace(rule_inputs_hash=plan.facts.get(task.id, task.rule_inputs_hash))
         for task in plan.board.tasks.values()
     ]
     return plan, replace(snapshot, tasks=tasks, selections=plan.board.snapshot.selections)

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from scheduling.planner import queues
 from scheduling.planner.plan import make_plan
-from scheduling.planner.state import Backlog, Outsider
+from scheduling.planner.state import Outsider, QueueTail
 from scheduling.planner.waiting import Explainer
 from tests.unit.test_planner_properties import MANY, NOW, after, snapshots
 from workflows.definition import locate
 
 
-def window(snapshot, named, backlog):
+def window(snapshot, named, queue_tail):
     """With a head of one, and with every task that an edit would have named."""
     queue_ids = queues.column_ids(snapshot.workflows)
     standing = {t.id: locate(snapshot.workflows, t.column_id) for t in snapshot.tasks}
@@ -22,13 +22,13 @@ def window(snapshot, named, backlog):
     for task in snapshot.tasks:
         workflow, column = standing[task.id]
         selection = snapshot.selections[task.id]
-        astray = workflow.id != (selection.workflow_id if selection else 1)
+        in_wrong_workflow = workflow.id != (selection.workflow_id if selection else 1)
         always = task.cleared or (task.started and snapshot.config.max_in_review)
-        if astray or always or task.id in {*named, *cuts} or column.id not in queue_ids:
+        if in_wrong_workflow or always or task.id in {*named, *cuts} or column.id not in queue_ids:
             kept.append(task)
         else:
             outsiders[task.id] = Outsider(task.key, column)
-    part = replace(snapshot, tasks=kept, outsiders=outsiders, backlog=backlog)
+    part = replace(snapshot, tasks=kept, outsiders=outsiders, queue_tail=queue_tail)
     return queues.with_stand_ins(part, cuts)
 
 
@@ -36,10 +36,10 @@ def route(plan):
     return [(move.task.key, move.target.id) for move in plan.moves]
 
 
-def check(snapshot, named, backlog):
-    full, first = make_plan(snapshot, NOW), make_plan(window(snapshot, named, backlog), NOW)
+def check(snapshot, named, queue_tail):
+    full, first = make_plan(snapshot, NOW), make_plan(window(snapshot, named, queue_tail), NOW)
     tasks = [first.changed.get(task.id, task) for task in snapshot.tasks]
-    rest = make_plan(replace(snapshot, tasks=[task for task in tasks if not task.shelved]), NOW)
+    rest = make_plan(replace(snapshot, tasks=[task for task in tasks if not task.finished]), NOW)
     assert route(first) + route(rest) == route(full)
     assert rest.board.tasks == full.board.tasks
     if first.complete:
@@ -55,15 +55,15 @@ def check(snapshot, named, backlog):
 @given(snapshots(), st.data())
 def test_a_window_makes_the_first_moves_of_the_full_plan_and_a_full_pass_the_rest(snapshot, data):
     named = data.draw(st.lists(st.sampled_from([task.id for task in snapshot.tasks]), max_size=2))
-    check(snapshot, named, Backlog.UNKNOWN)
+    check(snapshot, named, QueueTail.UNKNOWN)
 
 
 @MANY
 @given(snapshots(), st.sampled_from([-1, -2]))
-def test_the_same_holds_for_a_task_that_is_let_go_behind_a_stuck_backlog(snapshot, which):
+def test_the_same_holds_for_a_task_that_is_let_go_behind_a_stuck_queue_tail(snapshot, which):
     last = snapshot.tasks[which]
     held = [task._replace(paused=True) if task is last else task for task in snapshot.tasks]
     settled = make_plan(replace(snapshot, tasks=held), NOW)
     snapshot = after(snapshot, settled)
     freed = [t._replace(paused=False) if t.id == last.id else t for t in snapshot.tasks]
-    check(replace(snapshot, tasks=freed), [last.id], settled.backlog)
+    check(replace(snapshot, tasks=freed), [last.id], settled.queue_tail)

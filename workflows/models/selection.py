@@ -58,12 +58,12 @@ class TaskWorkflowSelection(models.Model):
     )
     site_rule = models.BooleanField(default=False, db_default=False, editable=False)
     # These two copy the task's, so that one index scan finds a project's open selections.
-    # A task is shelved when it finishes. The flag only says how to find the row: the selection
-    # of a shelved task is read by its id, so one that is reopened by raw SQL still resolves.
+    # The flag only says how to find the row: the selection of a task that has ever been finished
+    # is read by its id, so one that is reopened by raw SQL still resolves.
     project = models.ForeignKey(
         Project, models.CASCADE, related_name="+", editable=False, db_index=False
     )
-    shelved = models.BooleanField(default=False, db_default=False, editable=False)
+    finished = models.BooleanField(default=False, db_default=False, editable=False)
 
     objects = SelectionQuerySet.as_manager()
 
@@ -71,7 +71,7 @@ class TaskWorkflowSelection(models.Model):
         db_table = "task_workflow_selection"
         verbose_name = "selection"
         indexes = [
-            models.Index(fields=["project"], condition=Q(shelved=False), name="selection_open")
+            models.Index(fields=["project"], condition=Q(finished=False), name="selection_open")
         ]
 
     def __str__(self) -> str:
@@ -84,7 +84,7 @@ class TaskWorkflowSelection(models.Model):
             kwargs["update_fields"] = {*kwargs["update_fields"], "rule", "site_rule"}
         with self._locked():
             self.project_id = self.task.project_id
-            self.shelved = Task.objects.filter(pk=self.task_id, shelved=True).exists()
+            self.finished = Task.objects.filter(pk=self.task_id, finished=True).exists()
             super().save(*args, **kwargs)
 
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:

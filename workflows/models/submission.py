@@ -9,7 +9,9 @@ class Submission(models.Model):
     at = models.DateTimeField(default=timezone.now, db_index=True)
     location = models.TextField(blank=True, help_text="Where it led. Empty until it is answered.")
     messages = models.JSONField(default=list, help_text="Each one's level and HTML.")
-    mark = models.TextField(blank=True, help_text="How the things that it acted on stood after it.")
+    state_token = models.TextField(
+        blank=True, help_text="How the things that it acted on stood after it."
+    )
 
     class Meta:
         default_permissions = ()

@@ -127,7 +127,7 @@ class Task(models.Model):
         default=0, db_default=0, help_text="By agents, since a person last acted."
     )
     # Once it has started: a digest of its labels, priority and files as the rules last saw them.
-    facts_seen = models.CharField(
+    rule_inputs_hash = models.CharField(
         max_length=16, blank=True, default="", db_default="", editable=False
     )
     changed_files = _noted_text("The paths that git reported, one per line. None is a glob.")
@@ -141,17 +141,19 @@ class Task(models.Model):
     approval_asked = _noted_flag("A tick made it await approval, because it owes one.")
     merge_left = _noted_flag("Of its column's steps, only the merge is still to do.")
     claim_needs = _noted_text("What its next claim needs, to find it by. See `planner/routing.py`.")
-    put_off = _noted_flag("No recent agent could take it, so it was kept from a slot.")
-    # See TaskWorkflowSelection.shelved.
-    shelved = models.BooleanField(default=False, db_default=False, editable=False)
+    deferred_no_agent = _noted_flag("No recent agent could take it, so it was kept from a slot.")
+    # See TaskWorkflowSelection.finished.
+    finished = models.BooleanField(default=False, db_default=False, editable=False)
     # Never unset: however such a task is reopened, its selection is looked for by its id.
     once_finished = models.BooleanField(default=False, db_default=False, editable=False)
 
-    dropped = models.BooleanField(default=False, help_text="Lost its agent; to be rolled back.")
+    needs_rollback = models.BooleanField(
+        default=False, help_text="Lost its agent; to be rolled back."
+    )
     failures = models.PositiveSmallIntegerField(default=0)
     retry_at = models.DateTimeField(null=True, blank=True)
     last_error = models.TextField(blank=True)
-    needs_mending = _noted_flag("`retry_at` was set for a fault that is not the task's.")
+    environment_error = _noted_flag("`retry_at` was set for a fault that is not the task's.")
     cost = models.FloatField(default=0, db_default=0, editable=False, help_text="So far.")
     paused_at_cost = models.FloatField(
         default=0, db_default=0, editable=False, help_text="When its cost last paused it."
@@ -183,9 +185,11 @@ class Task(models.Model):
             ),
             models.Index(fields=["project"], condition=Q(cleared=True), name="task_cleared"),
             models.Index(
-                fields=["project"], condition=Q(shelved=False, started=True), name="task_under_way"
+                fields=["project"], condition=Q(finished=False, started=True), name="task_under_way"
             ),
-            models.Index(fields=["project"], condition=Q(put_off=True), name="task_put_off"),
+            models.Index(
+                fields=["project"], condition=Q(deferred_no_agent=True), name="task_deferred"
+            ),
             # These two let a claim pass over the tasks that are for another kind of agent.
             models.Index(fields=["project", "claim_needs", "column"], name="task_by_needs"),
             models.Index(

@@ -8,7 +8,7 @@ from config.database import location
 from scheduling.management import base
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Write a consistent, checked copy of the SQLite database. Tickboard may be running."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -10,7 +10,7 @@ from scheduling.hosting.address import site_url
 from scheduling.management import base
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Sample a live installation, and exit non-zero if a figure is past its threshold."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -15,7 +15,7 @@ from scheduling.management import base
 from workflows.exceptions import Invalid
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Migrate, then run the web server and the cluster until Ctrl-C or SIGTERM."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -14,7 +14,7 @@ from scheduling.admin.board.lanes import Filter, count_by_column, first_in_each,
 from scheduling.admin.common.access import find
 from scheduling.admin.common.filters import recent_labels
 from scheduling.admin.common.pages import page, refreshed, url
-from scheduling.models import Pulse
+from scheduling.models import SchedulerState
 from scheduling.readers.explain import Explanation
 from scheduling.tick.snapshot import open_column_ids
 from workflows.columns import ColumnSpec
@@ -95,7 +95,7 @@ def _contents(project: Project, wanted: Filter) -> dict[str, Any]:
         "config": config,
         "working": sum(standing.get(column_id, 0) for column_id in slots),
         "open": sum(standing.values()),
-        "pulse": Pulse.objects.filter(project=project).first(),
+        "scheduler_state": SchedulerState.objects.filter(project=project).first(),
     }
 
 
@@ -110,7 +110,7 @@ def _lately_finished_in(project: Project, cache: SelectionCache) -> list[int]:
 def _bands(project: Project, cache: SelectionCache, occupied: set[int]) -> list[WorkflowSpec]:
     """The default workflow, then each that has an occupied column, or that a task is to follow."""
     default = cache.config(project.pk).default_workflow_id
-    selections = TaskWorkflowSelection.objects.filter(project=project, shelved=False)
+    selections = TaskWorkflowSelection.objects.filter(project=project, finished=False)
     wanted = {default, *selections.order_by().values_list("workflow", flat=True).distinct()}
     shown = [
         workflow

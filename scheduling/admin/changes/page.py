@@ -22,12 +22,12 @@ PAGE_SIZE = 100
 
 
 def show(request: HttpRequest, pk: int) -> HttpResponse:
-    reach = require(request, "workflows.view_change")
+    access = require(request, "workflows.view_change")
     changes = Change.objects.select_related("project", "workflow").defer("undo", "workflow__source")
-    change = get_object_or_404(reach.narrow(changes), pk=pk)
+    change = get_object_or_404(access.narrow(changes), pk=pk)
     events = Event.objects.filter(change=change).select_related("task__project").order_by("id")
-    if reach.ids is not None:
-        events = events.filter(task__project__in=reach.ids)
+    if access.ids is not None:
+        events = events.filter(task__project__in=access.ids)
     paginator = Paginator(events.defer("task__description"), PAGE_SIZE)
     shown = paginator.get_page(request.GET.get("page"))
     undoable = Change.objects.filter(UNDOABLE, pk=pk).exists()

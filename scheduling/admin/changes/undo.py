@@ -12,7 +12,7 @@ from scheduling.admin.common.pages import carried_ids, carry, counted, url
 from scheduling.admin.submissions import repeats
 from scheduling.edits import Edit
 from scheduling.edits.undo import UNDOABLE, inverse
-from scheduling.teams import SITE, Reach, visible_to
+from scheduling.teams import SITE, ProjectAccess, visible_to
 from workflows.models import Change
 
 
@@ -38,7 +38,7 @@ def take_back(request: HttpRequest, ids: list[int], *, confirmed: bool) -> HttpR
     return UndoView(request, changes, confirmed).respond()
 
 
-def _seen(request: HttpRequest) -> Reach:
+def _seen(request: HttpRequest) -> ProjectAccess:
     """Whoever may undo a kind of change everywhere needs no permission to view it."""
     if any(request.user.has_perms(permissions) for permissions in UNDO_PERMISSIONS.values()):
         return SITE

@@ -7,13 +7,13 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest
 
-from scheduling.teams import SITE, M, Reach, visible_to
+from scheduling.teams import SITE, M, ProjectAccess, visible_to
 from workflows.models import ProjectConfig
 
 ONLY_VIEWED = "you may view this, but not change it"
 
 
-class OutOfReach(Http404):
+class NoAccess(Http404):
     """For a member of a team, what is deleted and what is another team's look the same."""
 
 
@@ -22,12 +22,12 @@ def may(request: HttpRequest, permission: str) -> bool:
     return bool(visible_to(request.user, permission))
 
 
-def require(request: HttpRequest, permission: str, *more: str) -> Reach:
+def require(request: HttpRequest, permission: str, *more: str) -> ProjectAccess:
     """The projects in which the user has these permissions, or raise if there is none."""
-    reach = visible_to(request.user, permission, *more)
-    if not reach:
+    access = visible_to(request.user, permission, *more)
+    if not access:
         raise PermissionDenied
-    return reach
+    return access
 
 
 def require_everywhere(request: HttpRequest, permission: str) -> None:
@@ -38,44 +38,44 @@ def require_everywhere(request: HttpRequest, permission: str) -> None:
 
 def find(request: HttpRequest, rows: QuerySet[M], permission: str, *more: str, **which: Any) -> M:
     """A project, or a row of one, for which the user has these permissions."""
-    reach = visible_to(request.user, permission, *more)
+    access = visible_to(request.user, permission, *more)
     seen = visible_to(request.user)
-    if not reach and not seen:
+    if not access and not seen:
         raise PermissionDenied
     row = rows.filter(**which).first()
-    if row and reach.covers(row):
+    if row and access.covers(row):
         return row
     if row and seen.covers(row):
         raise PermissionDenied(ONLY_VIEWED)
-    raise Http404 if reach.is_site else OutOfReach
+    raise Http404 if access.is_site else NoAccess
 
 
 def permitted(
     request: HttpRequest, model: type[Model], ids: list[int], permission: str
 ) -> list[int]:
     """Of the ids that a form has sent, those for which the user has the permission."""
-    reach = require(request, permission)
-    if reach.is_site:
+    access = require(request, permission)
+    if access.is_site:
         return ids
     rows = model._default_manager.filter(pk__in=ids)
-    allowed = set(reach.narrow(rows).values_list("pk", flat=True))
+    allowed = set(access.narrow(rows).values_list("pk", flat=True))
     only_viewed = 0
     if len(allowed) < len(ids):
         only_viewed = visible_to(request.user).narrow(rows).count() - len(allowed)
     if not allowed:
-        raise PermissionDenied(ONLY_VIEWED) if only_viewed else OutOfReach
+        raise PermissionDenied(ONLY_VIEWED) if only_viewed else NoAccess
     if only_viewed:
         messages.warning(request, f"Left out: {only_viewed:,} that you may only view.")
     return [pk for pk in ids if pk in allowed]
 
 
-def teams_in(reach: Reach) -> dict[str, Reach]:
-    """By name, in order, each team's projects within the reach."""
-    configs = reach.narrow(ProjectConfig.objects.exclude(team=None))
+def teams_in(access: ProjectAccess) -> dict[str, ProjectAccess]:
+    """By name, in order, each team's projects that the user may see."""
+    configs = access.narrow(ProjectConfig.objects.exclude(team=None))
     projects: dict[str, list[int]] = {}
     for name, pk in sorted(configs.values_list("team__name", "project")):
         projects.setdefault(name, []).append(pk)
-    return {name: Reach(frozenset(ids)) for name, ids in projects.items()}
+    return {name: ProjectAccess(frozenset(ids)) for name, ids in projects.items()}
 
 
 class TeamChoice(NamedTuple):
@@ -83,11 +83,11 @@ class TeamChoice(NamedTuple):
 
     names: list[str]
     chosen: str
-    reach: Reach  # to narrow the page's own with
+    access: ProjectAccess  # to narrow the page's own with
 
     @classmethod
-    def of(cls, request: HttpRequest, reach: Reach) -> "TeamChoice":
-        teams, chosen = teams_in(reach), request.GET.get("team", "")
+    def of(cls, request: HttpRequest, access: ProjectAccess) -> "TeamChoice":
+        teams, chosen = teams_in(access), request.GET.get("team", "")
         if chosen and chosen not in teams:
             raise Http404
         return cls(list(teams), chosen, teams.get(chosen, SITE))
@@ -102,5 +102,5 @@ class Rights:
     def __getitem__(self, name: str) -> "Rights | bool":
         if not self._app:
             return Rights(self._user, *self._rows, app=name)
-        reach = visible_to(self._user, f"{self._app}.{name}")
-        return bool(reach) and all(map(reach.covers, self._rows))
+        access = visible_to(self._user, f"{self._app}.{name}")
+        return bool(access) and all(map(access.covers, self._rows))

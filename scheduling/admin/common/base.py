@@ -15,13 +15,13 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
 from django.utils.text import capfirst
 
-from scheduling.admin.common.access import OutOfReach
+from scheduling.admin.common.access import NoAccess
 from scheduling.admin.common.choices import RawIdWidget, WorkflowChoiceField
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import is_id, url, way_back
 from scheduling.admin.common.stale import MergingForm
 from scheduling.admin.submissions import repeats, unsent
-from scheduling.teams import Reach, only_views, visible_to
+from scheduling.teams import ProjectAccess, only_views, visible_to
 from workflows.exceptions import NotFound, Refused, Stale
 from workflows.locks import refusing_lost_references
 from workflows.models import Change, Workflow
@@ -60,12 +60,12 @@ class BaseAdmin(admin.ModelAdmin[M]):
     def _guard(self, view: View) -> View:
         guarded = view
         if not getattr(view, "changes_nothing", False):
-            guarded = repeats.once(view, self.mark)
+            guarded = repeats.once(view, self.state_token)
         guarded = unsent.keeping_typing(self.admin_site, _showing_refusals(guarded))
         vars(guarded)["model_admin"] = self
         return guarded
 
-    def mark(self, request: HttpRequest) -> str:
+    def state_token(self, request: HttpRequest) -> str:
         """A text that changes once things have moved on from the form that `request` sends.
 
         Until then the same form is a repeat. One that adds something always is.
@@ -77,17 +77,17 @@ class BaseAdmin(admin.ModelAdmin[M]):
     def permission(self, verb: str) -> str:
         return f"{self.opts.app_label}.{verb}_{self.opts.model_name}"
 
-    def reach(self, request: HttpRequest, verb: str) -> Reach:
+    def access(self, request: HttpRequest, verb: str) -> ProjectAccess:
         return visible_to(request.user, self.permission(verb))
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return super().has_module_permission(request) or self.has_view_permission(request)
 
     def has_view_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
-        return bool(self.reach(request, "view"))  # `get_queryset` gives no row beyond that
+        return bool(self.access(request, "view"))  # `get_queryset` gives no row beyond that
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return bool(self.reach(request, "add"))
+        return bool(self.access(request, "add"))
 
     def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         return self._may(request, "change", obj)
@@ -96,19 +96,19 @@ class BaseAdmin(admin.ModelAdmin[M]):
         return self._may(request, "delete", obj)
 
     def _may(self, request: HttpRequest, verb: str, row: M | None) -> bool:
-        reach = self.reach(request, verb)
-        if row is None or reach == self.reach(request, "view"):
-            return bool(reach)
-        return reach.covers(row)
+        access = self.access(request, verb)
+        if row is None or access == self.access(request, "view"):
+            return bool(access)
+        return access.covers(row)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[M]:
-        reach = self.reach(request, "view") or self.reach(request, "delete")
-        return reach.narrow(super().get_queryset(request))
+        access = self.access(request, "view") or self.access(request, "delete")
+        return access.narrow(super().get_queryset(request))
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         """None in the list of a project that a team's member only views."""
         key = request.GET.get("project")
-        if key and only_views(request.user, key) and not self.reach(request, "change").is_site:
+        if key and only_views(request.user, key) and not self.access(request, "change").is_site:
             return {}
         return super().get_actions(request)
 
@@ -119,8 +119,8 @@ class BaseAdmin(admin.ModelAdmin[M]):
         if from_field is None and not is_id(str(object_id)):
             return None
         row = super().get_object(request, object_id, from_field)
-        if row is None and self.reach(request, "view").ids:
-            raise OutOfReach
+        if row is None and self.access(request, "view").ids:
+            raise NoAccess
         return row
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
@@ -196,8 +196,8 @@ class BaseAdmin(admin.ModelAdmin[M]):
         return super().formfield_for_manytomany(db_field, request, **kwargs)
 
     def _choices(self, request: HttpRequest, db_field: Any) -> QuerySet[Any]:
-        reach = self.reach(request, "add" if self._is_adding(request) else "change")
-        return reach.narrow(db_field.related_model.objects.all())
+        access = self.access(request, "add" if self._is_adding(request) else "change")
+        return access.narrow(db_field.related_model.objects.all())
 
     def _is_adding(self, request: HttpRequest) -> bool:
         match = request.resolver_match

@@ -40,7 +40,7 @@ class EditView:
     def __init__(self, request: HttpRequest, permission: str, *more: str) -> None:
         """The edit is made only in projects in which the user has these permissions."""
         self.request = request
-        self.reach = visible_to(request.user, permission, *more)
+        self.access = visible_to(request.user, permission, *more)
         self.confirmed = "confirm" in request.POST
         self.fingerprint: str | None = request.POST.get("confirm")
         self.refusals: list[str] = []
@@ -86,7 +86,7 @@ class EditView:
         return HttpResponseRedirect(self.back)
 
     def _commit_or_preview(self, edit: Edit) -> list[Change] | None:
-        edit.scope().check(self.reach)  # as a preview tells of all the projects in it
+        edit.scope().check(self.access)  # as a preview tells of all the projects in it
         if not self.confirmed:
             shown = preview(edit)
             if self.asks(shown) or "preview_page" in self.request.POST:
@@ -95,7 +95,7 @@ class EditView:
             self.fingerprint = str(shown.fingerprint)
         try:
             return commit(
-                edit, actor=actor(self.request), within=self.reach, confirmed=self.fingerprint
+                edit, actor=actor(self.request), within=self.access, confirmed=self.fingerprint
             )
         except Outdated as error:
             self.shown = preview(edit)
@@ -106,8 +106,8 @@ class EditView:
 
 
 def may_undo(request: HttpRequest, change: Change) -> bool:
-    reach = visible_to(request.user, *UNDO_PERMISSIONS[change.subject])
-    return reach.is_site or (reach.covers(change) and not change.reserved)
+    access = visible_to(request.user, *UNDO_PERMISSIONS[change.subject])
+    return access.is_site or (access.covers(change) and not change.reserved)
 
 
 def offer_undo(request: HttpRequest, sentence: str, changes: Sequence[Change]) -> None:

@@ -32,7 +32,7 @@ class ProjectFilter(admin.SimpleListFilter):
     placeholder = "Key, then Enter"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Lookups:
-        projects = model_admin.reach(request, "view").narrow(Project.objects.all())
+        projects = model_admin.access(request, "view").narrow(Project.objects.all())
         self.keys = list(projects.values_list("key", flat=True))
         self.project = Project.objects.get(key=self.value()) if self.value() in self.keys else None
         self.others = _other_parameters(request, "project")
@@ -54,7 +54,7 @@ class TeamFilter(admin.SimpleListFilter):
     title = parameter_name = "team"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Lookups:
-        self.teams = teams_in(model_admin.reach(request, "view"))
+        self.teams = teams_in(model_admin.access(request, "view"))
         return [(name, name) for name in self.teams]
 
     def has_output(self) -> bool:

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from scheduling.edits import Preview
 from scheduling.edits.base import Override
 from scheduling.edits.differences import Difference
-from scheduling.edits.effects import Effect, Fate
+from scheduling.edits.effects import Effect, Impact
 from scheduling.edits.previewing import task_titles
 from scheduling.planner.moves import Move
 from scheduling.texts import first_few
@@ -22,13 +22,13 @@ MAX_GROUPS = 8
 MAX_NAMED = 12
 
 _TONES = {
-    Fate.LOSES_AGENT: "bad",
-    Fate.REDONE: "bad",
-    Fate.SKIPS_REVIEW: "bad",
-    Fate.FINISHES: "warn",
-    Fate.LOSES_STEPS: "warn",
-    Fate.PLANNING_ENDS: "warn",
-    Fate.STARTS: "busy",
+    Impact.LOSES_AGENT: "bad",
+    Impact.REDONE: "bad",
+    Impact.SKIPS_REVIEW: "bad",
+    Impact.FINISHES: "warn",
+    Impact.LOSES_STEPS: "warn",
+    Impact.PLANNING_ENDS: "warn",
+    Impact.STARTS: "busy",
 }
 
 
@@ -37,8 +37,8 @@ def context(request: HttpRequest, preview: Preview) -> dict[str, Any]:
     paginator = Paginator(preview.gravest_first(), PAGE_SIZE)
     page = paginator.get_page(request.POST.get("preview_page"))
     several = len(preview.projects) > 1
-    by_fate = preview.by_fate()
-    moving = by_fate.pop(Fate.MOVES, [])
+    by_impact = preview.by_impact()
+    moving = by_impact.pop(Impact.MOVES, [])
     titles = task_titles(list(page))
     return {
         "fingerprint": str(preview.fingerprint),
@@ -51,7 +51,7 @@ def context(request: HttpRequest, preview: Preview) -> dict[str, Any]:
         "count": len(preview.effects),
         "projects": preview.projects,
         "routes": _grouped(moving, lambda effect: (effect.origin.keys, _end(effect)), several),
-        "fates": [_section(fate, effects, several) for fate, effects in by_fate.items()],
+        "impacts": [_section(impact, effects, several) for impact, effects in by_impact.items()],
         "page": page,
         "page_numbers": list(paginator.get_elided_page_range(page.number)),
         "turned": "preview_page" in request.POST,
@@ -59,7 +59,7 @@ def context(request: HttpRequest, preview: Preview) -> dict[str, Any]:
             (
                 effect,
                 titles.get(effect.task_id),
-                [(_TONES.get(fate, ""), words) for fate, words in effect.notable()],
+                [(_TONES.get(impact, ""), words) for impact, words in effect.notable()],
             )
             for effect in page
         ],
@@ -86,21 +86,21 @@ def _end(effect: Effect) -> object:
     return effect.target and effect.target.keys
 
 
-def _section(fate: Fate, effects: list[Effect], several: bool) -> dict[str, Any]:
+def _section(impact: Impact, effects: list[Effect], several: bool) -> dict[str, Any]:
     return {
         "count": len(effects),
-        "words": fate.said_of(len(effects)),
-        "tone": _TONES.get(fate, ""),
-        **_grouped(effects, lambda effect: _detail(fate, effect), several),
+        "words": impact.said_of(len(effects)),
+        "tone": _TONES.get(impact, ""),
+        **_grouped(effects, lambda effect: _detail(impact, effect), several),
     }
 
 
-def _detail(fate: Fate, effect: Effect) -> str:
-    if fate is Fate.RESELECTED:
+def _detail(impact: Impact, effect: Effect) -> str:
+    if impact is Impact.RESELECTED:
         return f"{effect.old} → {effect.new}"
-    if fate is Fate.LOSES_STEPS:
+    if impact is Impact.LOSES_STEPS:
         return ", ".join(effect.lost_steps)
-    if fate in (Fate.WAITS, Fate.QUEUES, Fate.HELD_BACK):
+    if impact in (Impact.WAITS, Impact.QUEUES, Impact.HELD_BACK):
         return effect.waits
     return ""
 

@@ -20,7 +20,7 @@ from workflows.models import Change, Project, ProjectConfig
 _USUAL_SLOTS = ProjectConfig._meta.get_field("max_concurrent").default
 
 
-class Action(NamedTuple):
+class ConfigAction(NamedTuple):
     verb: str
     done: str
     of: type[Project | ProjectConfig]  # the list that offers it
@@ -31,9 +31,9 @@ class Action(NamedTuple):
 
 _CHANGE = "workflows.change_projectconfig"
 ACTIONS = {
-    "pause": Action("Pause", "Paused", Project, _CHANGE, {"values": {"paused": True}}),
-    "resume": Action("Resume", "Resumed", Project, _CHANGE, {"values": {"paused": False}}),
-    "reset": Action(
+    "pause": ConfigAction("Pause", "Paused", Project, _CHANGE, {"values": {"paused": True}}),
+    "resume": ConfigAction("Resume", "Resumed", Project, _CHANGE, {"values": {"paused": False}}),
+    "reset": ConfigAction(
         "Reset",
         "Reset",
         ProjectConfig,

@@ -142,7 +142,7 @@ class ConfigForm(MergingForm, ConfigFields):
 def _in_use(config: ProjectConfig, columns: Collection[int], steps: Collection[int]) -> set[int]:
     unfinished = open_column_ids(SelectionCache().workflows())
     standing = Task.objects.filter(project=config.pk, column__in=unfinished).values("column")
-    selected = TaskWorkflowSelection.objects.filter(project=config.pk, shelved=False)
+    selected = TaskWorkflowSelection.objects.filter(project=config.pk, finished=False)
     return {
         config.default_workflow_id,
         *selected.values_list("workflow", flat=True).distinct(),

@@ -87,5 +87,5 @@ class ConfigAdmin(BaseAdmin[ProjectConfig]):
         commit(
             Configure(obj.project.key, values),
             actor=actor(request),
-            within=self.reach(request, "add"),
+            within=self.access(request, "add"),
         )

@@ -36,7 +36,7 @@ class ConfigView(EditView):
         super().__init__(request, PERMISSION)
         self.config, self.back = config, request.path
         self.form = ConfigForm(request.POST or None, config, also=carried_ids(request))
-        for name in () if self.reach.is_site else RESERVED:
+        for name in () if self.access.is_site else RESERVED:
             self.form.fields[name].disabled = True
             self.form.fields[name].help_text = "Set by an operator of the whole site."
         self.changes = Change.objects.filter(subject=Change.Subject.CONFIG, project=config.pk)
@@ -64,7 +64,7 @@ class ConfigView(EditView):
             "ids": carry(shown),
             "others": {pk: title for pk, title in self.form.titles.items() if pk not in shown},
             "kept": kept.order_by("id"),
-            "editable": self.reach.covers(self.config),
+            "editable": self.access.covers(self.config),
         }
         if visible_to(self.request.user, "workflows.view_change").covers(self.config):
             context["changes"] = self.changes.defer("undo", "values")[:LATEST_CHANGES]

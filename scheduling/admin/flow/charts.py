@@ -7,7 +7,7 @@ from typing import Any
 from scheduling.admin.common.pages import link, url
 from scheduling.admin.flow.names import Names
 from scheduling.flow.figures import Group
-from scheduling.flow.in_progress import Aged
+from scheduling.flow.in_progress import TaskAge
 from scheduling.flow.units import amount, duration, time_unit
 
 MAX_BARS = 24  # the table has them all
@@ -92,7 +92,7 @@ def time_by_column(groups: Sequence[Group], names: Names) -> Chart:
     ).in_a_fitting_unit()
 
 
-def oldest_work(aged: Sequence[Aged], count: int) -> Chart:
+def oldest_work(aged: Sequence[TaskAge], count: int) -> Chart:
     rows = []
     for task, seconds, exact in aged:
         age = duration(seconds)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from scheduling.flow.figures import By, GroupKey
-from scheduling.flow.journey import Place
+from scheduling.flow.journey import Position
 from workflows.definition import WorkflowSpec
 from workflows.titles import titles
 
@@ -32,16 +32,16 @@ class Names:
             return f"{workflow}, revision not recorded"
         return f"{workflow}, revision {key.revision}"
 
-    def column(self, place: Place, within: GroupKey) -> str:
+    def column(self, place: Position, within: GroupKey) -> str:
         """A task that was switched has also spent time in another workflow than its group's."""
         name = self._column(place)[1]
         if place.workflow == within.workflow:
             return name
         return f"{name} (in {self.workflow(place.workflow)})"
 
-    def column_order(self, place: Place, within: GroupKey) -> tuple[bool, str, int]:
+    def column_order(self, place: Position, within: GroupKey) -> tuple[bool, str, int]:
         return place.workflow == within.workflow, place.workflow, self._column(place)[0]
 
-    def _column(self, place: Place) -> tuple[int, str]:
+    def _column(self, place: Position) -> tuple[int, str]:
         removed = (len(self._columns), f"{place.column} (removed)")
         return self._columns.get((place.workflow, place.column), removed)

@@ -18,9 +18,9 @@ from scheduling.admin.flow.trials import trial_panels
 from scheduling.demo.marks import simulated_projects
 from scheduling.flow.figures import By, Group, GroupKey, grouped
 from scheduling.flow.in_progress import oldest
-from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, Finished, Period
+from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, FinishedJourney, Period
 from scheduling.flow.units import amount, duration
-from scheduling.teams import Reach
+from scheduling.teams import ProjectAccess
 from workflows.locks import consistent_reads
 from workflows.models import Project
 
@@ -33,27 +33,29 @@ class FlowForm(forms.Form):
 
 
 def site_flow(request: HttpRequest) -> HttpResponse:
-    reach = require(request, "workflows.view_task")
-    team = TeamChoice.of(request, reach)
-    context = _context(request, None, reach & team.reach) | {"team": team}
+    access = require(request, "workflows.view_task")
+    team = TeamChoice.of(request, access)
+    context = _context(request, None, access & team.access) | {"team": team}
     return page(request, "scheduling/flow/site.html", "Flow", **context)
 
 
 def project_flow(request: HttpRequest, pk: int) -> HttpResponse:
     project = find(request, Project.objects.all(), "workflows.view_task", pk=pk)
-    context = _context(request, project, Reach(frozenset([pk]))) | {
+    context = _context(request, project, ProjectAccess(frozenset([pk]))) | {
         "project": project,
         "tab": "flow",
     }
     return page(request, "scheduling/flow/project.html", "Flow", **context)
 
 
-def _context(request: HttpRequest, project: Project | None, reach: Reach) -> dict[str, Any]:
+def _context(
+    request: HttpRequest, project: Project | None, access: ProjectAccess
+) -> dict[str, Any]:
     form = FlowForm({"days": DEFAULT_DAYS, "by": By.WORKFLOW.value} | request.GET.dict())
     if not form.is_valid():
         return {"form": form}
     with consistent_reads():
-        period = Period.last(form.cleaned_data["days"], project, reach)
+        period = Period.last(form.cleaned_data["days"], project, access)
         return {"form": form} | _figures(period, By(form.cleaned_data["by"]))
 
 
@@ -64,12 +66,12 @@ def _figures(period: Period, by: By) -> dict[str, Any]:
     names = Names(period.workflows.values(), by)
     groups = sorted(grouped(finished, by), key=lambda group: -len(group.finished))
     return {
-        "simulated": period.reach.narrow(simulated_projects()).exists(),
+        "simulated": period.access.narrow(simulated_projects()).exists(),
         "left_out": period.closed_tasks().count() - len(finished),
         "total": _total(finished),
         "in_progress": in_progress,
-        "trials": trial_panels(period, period.reach.ids),
-        "spend": spend_panel(period.reach),
+        "trials": trial_panels(period, period.access.ids),
+        "spend": spend_panel(period.access),
         "timeline": timeline(groups, period, names),
         "cycle": charts.cycle_time(groups, names),
         "columns": charts.time_by_column(groups, names),
@@ -79,7 +81,7 @@ def _figures(period: Period, by: By) -> dict[str, Any]:
     }
 
 
-def _total(finished: Sequence[Finished]) -> dict[str, Any]:
+def _total(finished: Sequence[FinishedJourney]) -> dict[str, Any]:
     group = Group(GroupKey(""), finished)
     return {
         "finished": len(finished),

@@ -11,18 +11,18 @@ from scheduling.admin.flow.charts import Chart
 from scheduling.budgets import Account
 from scheduling.flow.spend import by_day
 from scheduling.flow.units import amount
-from scheduling.teams import Reach
+from scheduling.teams import ProjectAccess
 from workflows.models import Project
 
 MAX_SHOWN = 6
 _TONES = {budgets.FULLY: "bad", budgets.NEARLY: "warn", 0: ""}
 
 
-def spend_panel(reach: Reach) -> dict[str, Any]:
+def spend_panel(access: ProjectAccess) -> dict[str, Any]:
     """Only the whole site's has its total. The budgets that are nearest come first."""
     projects = None
-    if not reach.is_site:
-        projects = list(reach.narrow(Project.objects.all()).values_list("key", flat=True))
+    if not access.is_site:
+        projects = list(access.narrow(Project.objects.all()).values_list("key", flat=True))
     month = budgets.this_month()
     accounts = budgets.project_accounts(month, projects)
     accounts = [each for each in accounts if each.spent or each.budget is not None]

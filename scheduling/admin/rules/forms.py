@@ -24,14 +24,14 @@ _GLOBS = ("files", "except_files", "only_files")
 
 
 @dataclass(frozen=True)
-class Offer:
+class WorkflowChoices:
     """The workflows that a rule can choose, worked out once for all the forms."""
 
     workflows: Mapping[str, WorkflowSpec]  # by key
     titles: Mapping[str, str]
 
     @classmethod
-    def of(cls, workflows: Mapping[int, WorkflowSpec]) -> "Offer":
+    def of(cls, workflows: Mapping[int, WorkflowSpec]) -> "WorkflowChoices":
         named = sorted(titles(workflows.values()).items(), key=lambda item: item[1].casefold())
         return cls(
             {workflow.key: workflow for workflow in workflows.values()},
@@ -113,7 +113,9 @@ class RuleForm(forms.Form):
     steps_of = forms.CharField(required=False, widget=forms.HiddenInput)
     steps_chosen = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, *args: Any, offer: Offer, stored: Sequence[RuleSpec], **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, offer: WorkflowChoices, stored: Sequence[RuleSpec], **kwargs: Any
+    ) -> None:
         kwargs["label_suffix"] = ""
         super().__init__(*args, **kwargs)
         self.offer = offer
@@ -197,7 +199,7 @@ def _position(order: object) -> int:
     return limits.RULES
 
 
-def rule_formset(data: QueryDict | None, rules: Sequence[RuleSpec], offer: Offer) -> Any:
+def rule_formset(data: QueryDict | None, rules: Sequence[RuleSpec], offer: WorkflowChoices) -> Any:
     """Showing `rules`, or with `data`, what was made of them."""
     factory = forms.formset_factory(
         RuleForm,
@@ -216,7 +218,7 @@ def rule_formset(data: QueryDict | None, rules: Sequence[RuleSpec], offer: Offer
     return factory(initial=initial, prefix="rules", form_kwargs=given)
 
 
-def _initial(rule: RuleSpec, offer: Offer) -> dict[str, Any]:
+def _initial(rule: RuleSpec, offer: WorkflowChoices) -> dict[str, Any]:
     optional = offer.optional_steps(rule.workflow)
     return RuleFields.of(rule) | {
         "rule": rule,

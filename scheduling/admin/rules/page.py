@@ -17,7 +17,7 @@ from scheduling.admin.common.access import (
 )
 from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.pages import url
-from scheduling.admin.rules.forms import Offer, rule_formset
+from scheduling.admin.rules.forms import WorkflowChoices, rule_formset
 from scheduling.admin.rules.rows import Row, Rows
 from scheduling.edits import Edit, Preview
 from scheduling.edits.rules import SetRules, read_rules, rules_version
@@ -50,7 +50,7 @@ class RulesView(EditView):
         self.project, self.seen = project, require(request, VIEW)
         self.key = self.project.key if self.project else None
         self.workflows = SelectionCache().workflows()
-        self.offer = Offer.of(self.workflows)
+        self.offer = WorkflowChoices.of(self.workflows)
         self.stored = read_rules(self.key, self.workflows)
         self.changes = Change.objects.filter(subject=Change.Subject.RULES, project=self.project)
         sent = request.POST if request.method == "POST" else None
@@ -129,7 +129,7 @@ class RulesView(EditView):
             "warnings": list(self._warnings(own)),
             "left_behind": rows.left_behind(self.stored),
             "steps": self.offer.steps_by_workflow(),
-            "editable": self.reach.covers(self.project),
+            "editable": self.access.covers(self.project),
         }
         if may(self.request, "workflows.view_change"):
             context["changes"] = self.changes.defer("undo", "values")[:LATEST_CHANGES]

@@ -6,9 +6,9 @@ from typing import Any
 from django.db.models import Count
 
 from scheduling.admin.common.pages import url
-from scheduling.admin.rules.forms import Offer, RuleForm
+from scheduling.admin.rules.forms import RuleForm, WorkflowChoices
 from scheduling.planner.choosing import shadowed_by
-from scheduling.teams import Reach
+from scheduling.teams import ProjectAccess
 from workflows.models import Project, TaskWorkflowSelection
 from workflows.rules import RuleSpec
 
@@ -16,10 +16,12 @@ Row = dict[str, Any]
 
 
 class Rows:
-    def __init__(self, project: Project | None, offer: Offer, seen: Reach) -> None:
+    def __init__(
+        self, project: Project | None, offer: WorkflowChoices, seen: ProjectAccess
+    ) -> None:
         self.project = project
         self.offer = offer
-        chosen = seen.narrow(TaskWorkflowSelection.objects.filter(shelved=False).exclude(rule=""))
+        chosen = seen.narrow(TaskWorkflowSelection.objects.filter(finished=False).exclude(rule=""))
         if project:
             chosen = chosen.filter(project=project)
         counts = chosen.order_by().values_list("rule", "site_rule").annotate(Count("task"))
@@ -58,7 +60,7 @@ class Rows:
         }
 
     def _tasks(self, name: str, site: bool) -> Row:
-        query: dict[str, object] = {"rule": name, "site_rule": int(site), "shelved": 0}
+        query: dict[str, object] = {"rule": name, "site_rule": int(site), "finished": 0}
         if self.project:
             query["project"] = self.project.key
         return {

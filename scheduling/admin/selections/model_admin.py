@@ -145,8 +145,8 @@ class SelectionAdmin(DeletingAdmin[TaskWorkflowSelection]):
         task = obj.task
         versions = {task.key: form.cleaned_data["version"] or task.version}
         switch = Switch({task.project: [task.key]}, obj.workflow.key, step_ids, versions=versions)
-        reach = self.reach(request, "change" if change else "add")
-        made = commit(switch, actor=actor(request), within=reach)
+        access = self.access(request, "change" if change else "add")
+        made = commit(switch, actor=actor(request), within=access)
         if made and may(request, switching.PERMISSION):
             offer_undo(request, "The next tick acts on it.", made)
 
@@ -168,4 +168,6 @@ class SelectionAdmin(DeletingAdmin[TaskWorkflowSelection]):
                     f'the rule "{by_rule.rule}" chose the workflow of {by_rule.task.key}; '
                     "change that rule, or choose another workflow for the task"
                 )
-            commit(Switch(chosen, None), actor=actor(request), within=self.reach(request, "delete"))
+            commit(
+                Switch(chosen, None), actor=actor(request), within=self.access(request, "delete")
+            )

@@ -13,7 +13,7 @@ from scheduling.admin.common.bulk import keys_by_project
 from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.pages import carried_ids, carry, counted, parse_id, url
 from scheduling.edits import Edit, Preview
-from scheduling.edits.effects import Fate
+from scheduling.edits.effects import Impact
 from scheduling.edits.selections import Switch
 from scheduling.tasks.versions import check_versions
 from workflows.exceptions import NotFound, Stale
@@ -23,7 +23,7 @@ from workflows.titles import titles
 
 PERMISSION = "workflows.change_taskworkflowselection"
 NO_SELECTION = "What the rules choose, or the project's default"
-WORTH_ASKING = (Fate.LOSES_AGENT, Fate.REDONE, Fate.FINISHES)
+WORTH_ASKING = (Impact.LOSES_AGENT, Impact.REDONE, Impact.FINISHES)
 
 
 class SwitchForm(forms.Form):
@@ -120,7 +120,7 @@ class HandBackView(SwitchView):
             self.refusals.append(str(error))
 
     def asks(self, shown: Preview) -> bool:
-        skips_review = self.task.started and shown.count(Fate.SKIPS_REVIEW)
+        skips_review = self.task.started and shown.count(Impact.SKIPS_REVIEW)
         return bool(self.refusals or skips_review or any(map(shown.count, WORTH_ASKING)))
 
     def done(self, changes: list[Change]) -> str:

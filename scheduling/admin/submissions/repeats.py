@@ -33,11 +33,11 @@ _ABANDONED_AFTER = timedelta(minutes=10)
 _REMIND_AFTER = timedelta(seconds=10)
 
 
-def once(view: View, mark: Callable[[HttpRequest], str]) -> View:
+def once(view: View, state_token: Callable[[HttpRequest], str]) -> View:
     """`view`, but a repeat of a successful POST only gets the first one's answer.
 
-    A success is a redirect with no error message. Once `mark` differs from what it was after that
-    success, things have moved on: the form goes to `view` again, to be refused for its version.
+    A success is a redirect with no error message. Once `state_token` differs from what it was
+    after that success, the form goes to `view` again, to be refused for its version.
     """
 
     def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
@@ -46,8 +46,8 @@ def once(view: View, mark: Callable[[HttpRequest], str]) -> View:
         digest = _digest(request)
         earlier = _claim(digest)
         if earlier is None:
-            return _first_time(request, digest, lambda: view(request, **kwargs), mark)
-        if earlier.mark == mark(request):
+            return _first_time(request, digest, lambda: view(request, **kwargs), state_token)
+        if earlier.state_token == state_token(request):
             return _answer_again(request, earlier)
         return view(request, **kwargs)
 
@@ -106,7 +106,7 @@ def _first_time(
     request: HttpRequest,
     digest: str,
     respond: Callable[[], HttpResponse],
-    mark: Callable[[HttpRequest], str],
+    state_token: Callable[[HttpRequest], str],
 ) -> HttpResponse:
     """No transaction spans the view: on SQLite that would lock the site during every preview."""
     submission = Submission.objects.filter(digest=digest)
@@ -121,7 +121,7 @@ def _first_time(
         submission.delete()
     else:
         location, notes = success
-        submission.update(location=location, messages=notes, mark=mark(request))
+        submission.update(location=location, messages=notes, state_token=state_token(request))
     return response
 
 

@@ -9,7 +9,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from scheduling.admin.common.access import OutOfReach
+from scheduling.admin.common.access import NoAccess
 from scheduling.admin.common.pages import page
 from scheduling.admin.submissions.repeats import came_from_a_page
 
@@ -25,7 +25,7 @@ _NOT_VERIFIED = (
     "The page was opened before your latest login, or on another site, so nothing was saved."
 )
 _DELETED = "What this form was for has been deleted, so nothing was saved."
-_OUT_OF_REACH = "What this form was for has been deleted or is not yours, so nothing was saved."
+_NO_ACCESS = "What this form was for has been deleted or is not yours, so nothing was saved."
 
 
 def keeping_typing(site: admin.AdminSite, view: View) -> View:
@@ -41,8 +41,8 @@ def keeping_typing(site: admin.AdminSite, view: View) -> View:
             return protected(request, **kwargs)
         try:
             response = protected(request, **kwargs)
-        except OutOfReach:
-            return _page(request, _OUT_OF_REACH, status=404, can_resend=False)
+        except NoAccess:
+            return _page(request, _NO_ACCESS, status=404, can_resend=False)
         except Http404:
             return deleted(request)
         verified = vars(request).get("csrf_processing_done", False)

@@ -38,7 +38,7 @@ MAX_TOLD = 5
 PERMISSION = "workflows.change_task"
 
 
-class Action(NamedTuple):
+class TaskAction(NamedTuple):
     label: str
     done: str  # with a place for the task, or their number
     operation: Callable[..., int | None]  # a count of the tasks changed; None: all
@@ -47,16 +47,16 @@ class Action(NamedTuple):
 
 
 ACTIONS = {
-    "approve": Action("Approve", "Approved {}", flags.approve),
-    "clear": Action("Pass on", "Passed {} on", flags.clear, discards=True),
-    "pause": Action("Pause", "Paused {}", flags.pause),
-    "resume": Action("Resume or retry", "Resumed {}", flags.resume),
-    "end_planning": Action(
+    "approve": TaskAction("Approve", "Approved {}", flags.approve),
+    "clear": TaskAction("Pass on", "Passed {} on", flags.clear, discards=True),
+    "pause": TaskAction("Pause", "Paused {}", flags.pause),
+    "resume": TaskAction("Resume or retry", "Resumed {}", flags.resume),
+    "end_planning": TaskAction(
         "Skip the planning of", "Skipped the planning of {}", flags.end_planning, discards=True
     ),
-    "move": Action("Move", "Moved {}", moves.move, "column", discards=True),
-    "send_back": Action("Send back", "Sent {} back", moves.send_back, "note", discards=True),
-    "answer": Action("Answer", "Answered {}", flags.answer, "note"),
+    "move": TaskAction("Move", "Moved {}", moves.move, "column", discards=True),
+    "send_back": TaskAction("Send back", "Sent {} back", moves.send_back, "note", discards=True),
+    "answer": TaskAction("Answer", "Answered {}", flags.answer, "note"),
 }
 
 
@@ -135,7 +135,7 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
     )
 
 
-def _do(request: HttpRequest, action: Action, chosen: Keys, tasks: list[Task]) -> str:
+def _do(request: HttpRequest, action: TaskAction, chosen: Keys, tasks: list[Task]) -> str:
     who, typed = actor(request), plain(request.POST.get(action.takes, ""))
     project, [key, *_] = next(iter(chosen.items()))
     if action.takes == "note":
@@ -161,7 +161,7 @@ def _named(tasks: list[Task]) -> str:
     return tasks[0].key if len(tasks) == 1 else counted(len(tasks), "task")
 
 
-def _held(request: HttpRequest, action: Action, tasks: list[Task]) -> list[tuple[str, str]]:
+def _held(request: HttpRequest, action: TaskAction, tasks: list[Task]) -> list[tuple[str, str]]:
     """Each task whose agent would lose its work, and that agent, unless the operator has agreed."""
     if not action.discards or (action.takes == "column" and not request.POST.get("column")):
         return []

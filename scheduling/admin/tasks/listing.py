@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import MAX_CHOSEN
 from scheduling.admin.tasks import actions
-from scheduling.admin.tasks.weights import weigh
+from scheduling.admin.tasks.diff_size import annotate_diff_size
 from scheduling.planner.gates import Reason
 from scheduling.readers.explain import Explanation
 from workflows.locks import consistent_reads
@@ -42,7 +42,7 @@ class ExplainedList(CheckedList):
                 self.result_list = self.queryset.none()  # the count has read all that there is
             self.result_list = _with_relations(self.result_list)
             if lists_approvals(request):
-                weigh(self.result_list)
+                annotate_diff_size(self.result_list)
             if explained:
                 _explain(project.pk, self.result_list)
         self.seen = actions.carry_versions(self.result_list)

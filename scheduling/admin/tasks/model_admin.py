@@ -27,8 +27,8 @@ from scheduling.admin.common.pages import actor, chosen_ids, counted, parse_id, 
 from scheduling.admin.needs import NeedFilter
 from scheduling.admin.selections import switch as switching
 from scheduling.admin.tasks import actions as task_actions
-from scheduling.admin.tasks import marks
 from scheduling.admin.tasks import page as task_page
+from scheduling.admin.tasks import repeats
 from scheduling.admin.tasks.form import TaskForm
 from scheduling.admin.tasks.listing import BoundedPaginator, ExplainedList, lists_approvals
 from scheduling.flow.units import amount
@@ -72,8 +72,8 @@ class TaskAdmin(DeletingAdmin[Task]):
     def lock(self, row: Task) -> None:
         Project.lock([row.project_id])
 
-    def mark(self, request: HttpRequest) -> str:
-        return marks.mark(request)
+    def state_token(self, request: HttpRequest) -> str:
+        return repeats.state_token(request)
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Task], search_term: str

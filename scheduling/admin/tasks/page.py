@@ -101,7 +101,7 @@ def _links(task: Task) -> dict[str, Any]:
     def head(tasks: QuerySet[Task]) -> Head:
         shown = tasks.select_related("column").only("key", "title", "column")
         shown = shown.annotate(unmerged=Exists(Branch.unmerged().filter(task=OuterRef("pk"))))
-        return Head.of(shown.order_by("shelved", "id"), MAX_LINKED)
+        return Head.of(shown.order_by("finished", "id"), MAX_LINKED)
 
     links = {
         "Depends on": head(Task.objects.filter(dependents__task=task)),

@@ -142,7 +142,7 @@ class Editor(EditView):
             "missed": self.missed,
             "flow": flow,
             "warnings": flow["warnings"],
-            "editable": bool(self.reach),
+            "editable": bool(self.access),
         }
         if self.workflow:
             seen = visible_to(self.request.user, VIEW)

@@ -21,7 +21,7 @@ from workflows.models import Change, Workflow
 from workflows.validation import warnings_about
 
 
-class ImportForm(forms.Form):
+class WorkflowImportForm(forms.Form):
     file = forms.FileField(help_text="A workflow exported from Fusion or from Tickboard.")
     key = forms.CharField(
         max_length=limits.KEY,
@@ -48,7 +48,7 @@ class ImportView(EditView):
 
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(request, ADD)
-        self.form = ImportForm(request.POST or None, request.FILES or None, label_suffix="")
+        self.form = WorkflowImportForm(request.POST or None, request.FILES or None, label_suffix="")
         self.question: DestinationsForm | None = None
         self.back = url("workflows_workflow_changelist")
 

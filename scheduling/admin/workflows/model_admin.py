@@ -31,7 +31,7 @@ class WorkflowAdmin(BaseAdmin[Workflow]):
     def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
         changelist = super().get_changelist_instance(request)
         ids = [workflow.pk for workflow in changelist.result_list]
-        used = usage(ids, self.reach(request, "view").ids)
+        used = usage(ids, self.access(request, "view").ids)
         for workflow in changelist.result_list:
             workflow.usage = used[workflow.pk]
         return changelist

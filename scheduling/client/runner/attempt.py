@@ -12,10 +12,10 @@ from threading import Event
 from scheduling import texts
 from scheduling.client.runner import results
 from scheduling.client.runner.brief import brief, variables
-from scheduling.client.runner.console import Console, Outlet
+from scheduling.client.runner.console import BufferedOutput, Console
 from scheduling.client.runner.lease import Ending, HeldLease
 from scheduling.client.runner.processes import Launcher, environment
-from scheduling.client.runner.results import Exit, NotNow
+from scheduling.client.runner.results import Exit, RetryLater
 from scheduling.client.runner.tools import Tool
 from scheduling.client.server import Json
 from workflows.exceptions import Refused
@@ -42,7 +42,7 @@ class Attempt:
         if self.lease.lost:
             raise self.lease.lost
         if self.stop.is_set():
-            raise NotNow("the runner was stopped", seconds=0)
+            raise RetryLater("the runner was stopped", seconds=0)
 
     def say(self, text: str) -> None:
         """Tell the task's log, and whoever watches the runner."""
@@ -115,7 +115,7 @@ class Attempt:
 class _Tail:
     """Passes one of the command's streams on to ours and to the log, and keeps the end of it."""
 
-    def __init__(self, echo: Outlet, lease: HeldLease) -> None:
+    def __init__(self, echo: BufferedOutput, lease: HeldLease) -> None:
         self.text = ""
         self._echo = echo
         self._lease = lease

@@ -12,7 +12,7 @@ MAX_BACKLOG = 16 * 2**20
 _SKIPPED = b"\n[... skipped here, since it was read too slowly ...]\n"
 
 
-class Outlet:
+class BufferedOutput:
     """Writes to one descriptor, in a thread. Past the backlog's limit, the oldest is skipped."""
 
     def __init__(self, descriptor: int) -> None:
@@ -58,8 +58,8 @@ class Outlet:
 
 class Console:
     def __init__(self) -> None:
-        self.stdout = Outlet(1)
-        self.stderr = Outlet(2)
+        self.stdout = BufferedOutput(1)
+        self.stderr = BufferedOutput(2)
 
     def say(self, text: str) -> None:
         self.stderr.write(f"tickboard agent: {one_line(text)}\n".encode(errors="replace"))

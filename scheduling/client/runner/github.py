@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 import httpx
 
 from scheduling import texts
-from scheduling.client.runner.results import NeedsPerson, NotNow
+from scheduling.client.runner.results import NeedsPerson, RetryLater
 from scheduling.client.server import Json
 from scheduling.github_api import PUBLIC_API, connect
 
 _REPOSITORY = re.compile(r"[:/]([\w-][\w.-]*)/(\.?[\w-][\w.-]*?)(?:\.git)?/?$", re.ASCII)
 
 
-class Proposal(NamedTuple):
+class PullRequest(NamedTuple):
     head: str
     base: str
     title: str
     body: str
 
 
-def open_once(remote_url: str, proposal: Proposal) -> tuple[str, bool]:
+def open_once(remote_url: str, proposal: PullRequest) -> tuple[str, bool]:
     """The address of the branch's open pull request, and whether it is new."""
     token = os.environ.get("GITHUB_TOKEN", "").strip()
     if not (token and token.isascii() and token.isprintable()):
@@ -46,7 +46,7 @@ def _ask(client: httpx.Client, token: str, method: str, path: str, **request: An
     try:
         response = client.request(method, path, **request)
     except httpx.HTTPError as error:  # whose text can quote a header, and so the token
-        raise NotNow(f"GitHub did not answer ({type(error).__name__})", 60) from None
+        raise RetryLater(f"GitHub did not answer ({type(error).__name__})", 60) from None
     try:
         answer = response.json()
     except ValueError:
@@ -56,7 +56,7 @@ def _ask(client: httpx.Client, token: str, method: str, path: str, **request: An
     words = texts.one_line(_words(answer).replace(token, "GITHUB_TOKEN"))[:500]
     message = f"GitHub answered {response.status_code} to {method} {path}: {words}"
     if response.is_server_error or response.status_code == 429 or "rate limit" in words.lower():
-        raise NotNow(message, 60)
+        raise RetryLater(message, 60)
     raise NeedsPerson(message, 300)
 
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import TypeVar
 
-from scheduling.client.runner import results, survey
+from scheduling.client.runner import results, startup
 from scheduling.client.runner.attempt import Attempt
 from scheduling.client.runner.console import Console
-from scheduling.client.runner.git.steps import Workshop
+from scheduling.client.runner.git.steps import WorktreeExecutor
 from scheduling.client.runner.lease import Ending, HeldLease
 from scheduling.client.runner.processes import Launcher
-from scheduling.client.runner.streak import FAILED_TASKS, Streak
+from scheduling.client.runner.streak import FAILED_TASKS, FailureStreak
 from scheduling.client.runner.tools import Tool
 from scheduling.client.server import Json, Server, Unavailable
 from workflows.exceptions import LeaseLost, Refused
@@ -34,9 +34,9 @@ class Runner:
     lease_seconds: int
     timeout: float | None
     once: bool
-    workshop: Workshop | None = None  # with --worktree
+    executor: WorktreeExecutor | None = None  # with --worktree
     stop: Event = field(default_factory=Event)
-    streak: Streak = field(default_factory=Streak)
+    streak: FailureStreak = field(default_factory=FailureStreak)
     console: Console = field(default_factory=Console)
     tool: Tool | None = None  # with --use
     has: Sequence[str] = ()
@@ -56,17 +56,19 @@ class Runner:
 
     def _introduce(self) -> None:
         """Say where it works, and what in its options can never bring it a task."""
-        if self.workshop:
-            for line in self.workshop.map():
+        if self.executor:
+            for line in self.executor.map():
                 self.console.say(line)
-        doubts = self._wait_for(lambda: survey.doubts(self.server, self.columns, self._projects))
-        for line in doubts or []:
+        startup_warnings = self._wait_for(
+            lambda: startup.startup_warnings(self.server, self.columns, self._projects)
+        )
+        for line in startup_warnings or []:
             self.console.say(line)
 
     @property
     def _projects(self) -> list[str] | None:
-        if self.workshop:
-            return self.workshop.projects
+        if self.executor:
+            return self.executor.projects
         return None
 
     @property
@@ -134,8 +136,8 @@ class Runner:
 
     def _attempt(self, attempt: Attempt) -> Ending:
         try:
-            if self.workshop:
-                return self.workshop.do(attempt, self.command)
+            if self.executor:
+                return self.executor.do(attempt, self.command)
             return attempt.ask(self.command, attempt.claim["steps"])
         except Refused as error:  # a lost lease too: its report is refused, but its cost counts
             return results.refusal(error)
@@ -168,8 +170,8 @@ class Runner:
             self.streak.rest(ending.body["retry_after"])
             self.console.say(f"resting, and claiming nothing for {ending.body['retry_after']} s")
 
-    def _count_failure(self, name: str, cause: str, put_off: bool) -> None:
-        rest = self.streak.failed(name, put_off=put_off)
+    def _count_failure(self, name: str, cause: str, deferred: bool) -> None:
+        rest = self.streak.failed(name, deferred=deferred)
         if rest and not self.once:
             self.console.say(
                 f"the last {FAILED_TASKS} different tasks all failed or were put off, so the fault "

@@ -1,4 +1,4 @@
-"""Running a command through a minder, and reading what it prints."""
+"""Running a command through a reaper, and reading what it prints."""
 
 import os
 import subprocess
@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from multiprocessing.reduction import send_handle
 from pathlib import Path
 
-from scheduling.client.runner import minder
+from scheduling.client.runner import reaper
 from workflows.exceptions import Invalid
 
 _TOKENS = ("TICKBOARD_TOKEN", "GITHUB_TOKEN")
@@ -25,10 +25,10 @@ def environment() -> dict[str, str]:
 
 
 class Launcher:
-    """One job's way to run commands. Its minder starts with the first, and serves them all."""
+    """One job's way to run commands. Its reaper starts with the first, and serves them all."""
 
     def __init__(self) -> None:
-        self._minder: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._reaper: tuple[subprocess.Popen[bytes], Connection] | None = None
 
     def run(
         self,
@@ -54,29 +54,29 @@ class Launcher:
         return status
 
     def close(self) -> None:
-        if self._minder:
-            process, connection = self._minder
+        if self._reaper:
+            process, connection = self._reaper
             connection.close()
             process.wait()
-            self._minder = None
+            self._reaper = None
 
     def _connect(self) -> tuple[subprocess.Popen[bytes], Connection]:
-        if self._minder is None:
+        if self._reaper is None:
             ours, theirs = Pipe()
             with theirs:
                 process = subprocess.Popen(
-                    [sys.executable, "-I", "-S", minder.__file__, str(theirs.fileno())],
+                    [sys.executable, "-I", "-S", reaper.__file__, str(theirs.fileno())],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     env=environment(),
                     pass_fds=[theirs.fileno()],
                     start_new_session=True,
                 )
-            self._minder = process, ours
-        return self._minder
+            self._reaper = process, ours
+        return self._reaper
 
     def _start(self, request: Mapping[str, object], stdin: Path, stack: ExitStack) -> list[int]:
-        """Hand the minder the command and its streams. Returns our ends of its two outputs."""
+        """Hand the reaper the command and its streams. Returns our ends of its two outputs."""
         process, connection = self._connect()
         with stdin.open("rb") as file:
             connection.send(request)
@@ -104,7 +104,7 @@ class Launcher:
                 return status
             if not stopping and should_stop():
                 stopping = True
-                connection.send(minder.STOP)
+                connection.send(reaper.STOP)
 
 
 def _read(pipes: dict[int, Reader]) -> None:

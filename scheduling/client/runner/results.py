@@ -30,7 +30,7 @@ _LONGEST_ERROR = 4_000
 _TEXT_OF = {"finish": "output", "send-back": "note", "fail": "error"}
 
 
-class NotNow(Refused):
+class RetryLater(Refused):
     """The task cannot be done at the moment, through no fault of its own."""
 
     def __init__(self, message: str, seconds: int = 30) -> None:
@@ -38,7 +38,7 @@ class NotNow(Refused):
         self.seconds = seconds
 
 
-class NeedsPerson(NotNow):
+class NeedsPerson(RetryLater):
     """The same, and it will stay so until somebody mends the repository or the runner."""
 
     def __init__(self, message: str, seconds: int = 60) -> None:
@@ -92,7 +92,7 @@ def ending(ended: Exit, result: Path, warn: Callable[[str], None]) -> Ending:
 def refusal(error: Refused) -> Ending:
     """The failure to report for an error."""
     body: Json = {"error": texts.fit(str(error))}
-    if isinstance(error, NotNow):
+    if isinstance(error, RetryLater):
         body["retry_after"] = error.seconds
     if isinstance(error, NeedsPerson):
         body["needs_person"] = True

@@ -7,7 +7,7 @@ FAILED_TASKS = 3
 FIRST_REST, LONGEST_REST = 60, 3_600  # seconds
 
 
-class Streak:
+class FailureStreak:
     """The tasks that have failed since this runner's last success. Its jobs share one."""
 
     def __init__(self) -> None:
@@ -25,14 +25,14 @@ class Streak:
             self._rest = 0
             self._resume_at = 0.0
 
-    def failed(self, task: str, *, put_off: bool = False) -> int:
+    def failed(self, task: str, *, deferred: bool = False) -> int:
         """Returns the seconds of rest that begin now, if any do.
 
-        Tasks that were put off are first in line after a rest, and nothing ever pauses them. So
-        each may be put off once more for free, or those behind them would never get a turn.
+        Tasks that were deferred are first in line after a rest, and nothing ever pauses them. So
+        each may be deferred once more for free, or those behind them would never get a turn.
         """
         with self._lock:
-            for_free = put_off and task in self._failed and task not in self._since_rest
+            for_free = deferred and task in self._failed and task not in self._since_rest
             self._failed.add(task)
             self._since_rest.add(task)
             if for_free or len(self._failed) < FAILED_TASKS or self.resting:

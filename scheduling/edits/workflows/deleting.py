@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from django.db.models import F
 
-from scheduling.edits.base import Differences, Edit, Proposal, Scope, Subject
+from scheduling.edits.base import Differences, Edit, EditScope, Proposal, Subject
 from scheduling.edits.configs import undo_data
 from scheduling.edits.differences import Difference
 from scheduling.edits.workflows import overrides, relocating, revisions
@@ -29,7 +29,7 @@ class DeleteWorkflows(Edit):
     deleted: Sequence[Workflow]
     successor: Workflow | None = None
 
-    def scope(self) -> Scope:
+    def scope(self) -> EditScope:
         return scope_of([*self.deleted, self.successor] if self.successor else self.deleted)
 
     def differences(self, proposal: Proposal) -> Differences:
@@ -44,9 +44,9 @@ class DeleteWorkflows(Edit):
                 self._routes += relocating.after_deletion(old, self._heir)
             proposal.leaving += overrides.leaving(old, None)
             del proposal.workflows[old.id]
-            fate = f"deleted, for {self._heir.key}" if self._heir else "deleted"
+            impact = f"deleted, for {self._heir.key}" if self._heir else "deleted"
             found[Subject("Workflow", old.key)] = [
-                Difference(old.name, f"revision {old.revision}", fate)
+                Difference(old.name, f"revision {old.revision}", impact)
             ]
         proposal.planned.update(self._projects)
         return found
@@ -114,7 +114,7 @@ def _replace_default(old: WorkflowSpec, successor: WorkflowSpec, actor: str) -> 
 
 def _reselect(old: WorkflowSpec, successor: WorkflowSpec) -> None:
     selections = TaskWorkflowSelection.objects.filter(workflow=old.id)
-    unfinished = selections.filter(shelved=False).values("task")
+    unfinished = selections.filter(finished=False).values("task")
     Task.objects.filter(pk__in=unfinished).update(version=F("version") + 1)
     handed = {"workflow": successor.id, "rule": F("rule"), "site_rule": F("site_rule")}
     chosen = selections.filter(step_ids__isnull=False).values_list("step_ids", flat=True)

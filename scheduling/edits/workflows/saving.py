@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 
 from django.db import IntegrityError
 
-from scheduling.edits.base import Differences, Edit, Proposal, Scope, Subject
+from scheduling.edits.base import Differences, Edit, EditScope, Proposal, Subject
 from scheduling.edits.differences import NOTHING, Difference, compare, summarize
 from scheduling.edits.workflows import overrides, relocating, revisions
 from scheduling.planner.state import Snapshot, TaskState
@@ -38,7 +38,7 @@ class SaveWorkflow(Edit):
             note=f"restored revision {number}",
         )
 
-    def scope(self) -> Scope:
+    def scope(self) -> EditScope:
         return scope_of([self.replacing] if self.replacing else [])
 
     def differences(self, proposal: Proposal) -> Differences:
@@ -91,9 +91,9 @@ class SaveWorkflow(Edit):
         return [log(workflow, actor, summary, differences, before=before, after=after.pk)]
 
 
-def scope_of(workflows: Sequence[Workflow]) -> Scope:
+def scope_of(workflows: Sequence[Workflow]) -> EditScope:
     ids = [workflow.pk for workflow in workflows]
-    return Scope(frozenset(projects_affected(ids)), frozenset(ids), reserved=True)
+    return EditScope(frozenset(projects_affected(ids)), frozenset(ids), reserved=True)
 
 
 def log(

@@ -69,8 +69,8 @@ def _success_path(graph: Graph, start: Node, end: str | None = None) -> list[Nod
     to_end = _distances(end, [(edge.to, edge.source) for edge in graph.edges]) if end else {}
     path = {start.id: start}
     here = start.id
-    while here != end and (onward := [e for e in leaving[here] if e.to not in path]):
-        here = min(onward, key=lambda edge: _preference(edge, to_end)).to
+    while here != end and (outgoing := [e for e in leaving[here] if e.to not in path]):
+        here = min(outgoing, key=lambda edge: _preference(edge, to_end)).to
         path[here] = nodes[here]
     return list(path.values())
 

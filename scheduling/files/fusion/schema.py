@@ -45,7 +45,7 @@ class Graph(Part):
     edges: Annotated[list[Edge], Field(max_length=10 * MAX_NODES, fail_fast=True)]
 
 
-class Column(Part):
+class FusionColumn(Part):
     id: str
     name: str | None = None
     traits: list[Any] = Field(default_factory=list)
@@ -53,10 +53,10 @@ class Column(Part):
 
 class Ir(Graph):
     version: Literal["v1", "v2"]
-    columns: Annotated[list[Column], Field(fail_fast=True)] | None = None
+    columns: Annotated[list[FusionColumn], Field(fail_fast=True)] | None = None
 
 
-class Ours(Part):
+class TickboardFields(Part):
     """What Fusion's format has no place for. Its import passes over fields that it doesn't know."""
 
     key: str | None = None
@@ -71,7 +71,7 @@ class Export(Part):
     ir: Ir
     settingValues: dict[str, Any] | None = None
     promptOverrides: dict[str, str] | None = None
-    tickboard: Ours = Field(default_factory=Ours)
+    tickboard: TickboardFields = Field(default_factory=TickboardFields)
 
 
 def parse(document: object) -> Export:

@@ -88,7 +88,7 @@ def _action(action: str) -> str:
     return action or Action.PROMPT.value
 
 
-class Entry(BaseModel):
+class StrictEntry(BaseModel):
     """A map whose keys are ours. Only the fields that the file gives are applied."""
 
     @model_validator(mode="before")
@@ -104,7 +104,7 @@ class Entry(BaseModel):
         return {name: value for name, value in self if name in self.model_fields_set}
 
 
-class ColumnEntry(Entry):
+class ColumnEntry(StrictEntry):
     key: Text
     name: Text = ""
     traits: dict[str, Annotated[dict[str, Any], BeforeValidator(lambda v: _or_null(v) or {})]] = {}
@@ -126,7 +126,7 @@ class ColumnEntry(Entry):
         return read
 
 
-class StepEntry(Entry):
+class StepEntry(StrictEntry):
     key: Text
     name: Text = ""
     column: Text
@@ -144,18 +144,18 @@ class StepEntry(Entry):
         return StepSpec(**dict(self) | {"needs": "\n".join(self.needs)})
 
 
-class WorkflowEntry(Entry):
+class WorkflowEntry(StrictEntry):
     name: Text = ""
     description: Text = ""
     columns: list[ColumnEntry] = []
     steps: list[StepEntry] = []
 
 
-class RuleEntry(Entry, RuleFields):
+class RuleEntry(StrictEntry, RuleFields):
     pass
 
 
-class ProjectEntry(Entry):
+class ProjectEntry(StrictEntry):
     """The types alone: `edits.settings` checks the values."""
 
     name: Text = ""
@@ -175,7 +175,7 @@ class ProjectEntry(Entry):
     rules: list[RuleEntry] = []
 
 
-class Setup(Entry):
+class Setup(StrictEntry):
     budget: float | None = None
     workflows: dict[str, WorkflowEntry] = {}
     rules: list[RuleEntry] = []

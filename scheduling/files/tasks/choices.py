@@ -15,7 +15,7 @@ from workflows.models import Priority
 IGNORE = "-"
 
 
-class Subject(StrEnum):
+class Mappable(StrEnum):
     """What can be mapped. Each is the name of a flag, too."""
 
     COLUMN = "column"
@@ -25,15 +25,15 @@ class Subject(StrEnum):
 
     @property
     def options(self) -> list[str]:
-        if self is Subject.COLUMN:
+        if self is Mappable.COLUMN:
             return [*COLUMNS, *TRACKER_COLUMNS, IGNORE]
-        if self is Subject.STATUS:
+        if self is Mappable.STATUS:
             return [state.value for state in TrackerState]
         return [str(priority.label) for priority in Priority]
 
     def fold(self, word: str) -> str:
         """A word that is all signs, such as "#" or an emoji, keeps them."""
-        if self is Subject.COLUMN:
+        if self is Mappable.COLUMN:
             return letters(word) or word.strip()
         return fold(word)
 
@@ -44,7 +44,7 @@ class Subject(StrEnum):
         return self, theirs, ours
 
 
-Pair = tuple[Subject, str, str]  # theirs, and ours
+Pair = tuple[Mappable, str, str]  # theirs, and ours
 
 
 def fold(word: str) -> str:
@@ -53,7 +53,7 @@ def fold(word: str) -> str:
 
 @dataclass(frozen=True)
 class Choices:
-    mapped: Mapping[tuple[Subject, str], str] = field(default_factory=dict)  # by their folded word
+    mapped: Mapping[tuple[Mappable, str], str] = field(default_factory=dict)  # by their folded word
     date_order: Order | None = None
     labels: frozenset[str] = frozenset()  # if any, a new task needs one of them
     on_a_page: bool = False  # where there are no flags to give
@@ -77,7 +77,7 @@ class Choices:
 
     def over(self, earlier: Iterable[Iterable[str]]) -> "Choices":
         """With the `pairs` of an earlier import, where these choices say nothing else."""
-        mapped = {(Subject(subject), theirs): ours for subject, theirs, ours in earlier}
+        mapped = {(Mappable(subject), theirs): ours for subject, theirs, ours in earlier}
         return replace(self, mapped={**mapped, **self.mapped})
 
     @property
@@ -91,10 +91,10 @@ class Choices:
         """Where the person can make a choice, to end a sentence with."""
         return 'under "How to read it"' if self.on_a_page else f"with {flag}"
 
-    def ours(self, subject: Subject, theirs: str) -> str | None:
+    def ours(self, subject: Mappable, theirs: str) -> str | None:
         return self.mapped.get((subject, subject.fold(theirs)))
 
-    def words(self, subject: Subject) -> list[str]:
+    def words(self, subject: Mappable) -> list[str]:
         return [theirs for each, theirs in self.mapped if each is subject]
 
 
@@ -102,7 +102,7 @@ class Choices:
 class Question:
     """A word of the file that was mapped, or could be."""
 
-    subject: Subject
+    subject: Mappable
     theirs: str
     chosen: str = ""  # by the person
     assumed: str = ""  # meanwhile; a status or priority with neither stops the import
@@ -118,7 +118,7 @@ class Question:
         return self.subject.fold(self.theirs)
 
 
-def _option(subject: Subject, ours: str) -> str:
+def _option(subject: Mappable, ours: str) -> str:
     for option in subject.options:
         if subject.fold(option) == subject.fold(ours):
             return option

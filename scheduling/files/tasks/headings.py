@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 
 from scheduling.files.tasks.cells import COLUMNS, LIST_COLUMNS, letters
-from scheduling.files.tasks.choices import IGNORE, Choices, Subject
-from scheduling.files.tasks.sources.base import Source
+from scheduling.files.tasks.choices import IGNORE, Choices, Mappable
+from scheduling.files.tasks.sources.base import TaskReader
 from scheduling.files.tasks.tables import Place, Table
 
 # What people call our columns, beside misspelling them.
@@ -24,16 +24,16 @@ _NEAR = _OTHER_NAMES | {letters(name): name for name in COLUMNS}
 
 
 def places_of_columns(
-    table: Table, source: type[Source], choices: Choices
+    table: Table, source: type[TaskReader], choices: Choices
 ) -> dict[str, list[Place]]:
     """Where each of our columns is in a row. A mapped heading displaces a built-in one."""
     known = dict(source.headings)
-    if choices.words(Subject.STATUS) and "status" not in known.values():
+    if choices.words(Mappable.STATUS) and "status" not in known.values():
         known["status"] = "status"
     built_in: dict[str, list[Place]] = {}
     mapped: dict[str, list[Place]] = {}
     for place, heading in table.headings.items():
-        chosen = choices.ours(Subject.COLUMN, heading)
+        chosen = choices.ours(Mappable.COLUMN, heading)
         if chosen:
             mapped.setdefault(chosen, []).append(place)
         elif letters(heading) in known:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from scheduling.files.tasks.choices import Choices
-from scheduling.files.tasks.merging import Merge, merge_backlog
+from scheduling.files.tasks.merging import MergedRows, merge_backlog
 from scheduling.files.tasks.reading import Backlog, read_file
 from scheduling.tasks.results import Saved
 from scheduling.tasks.saving import save_tasks
@@ -18,7 +18,7 @@ from workflows.models import Project
 class Imported:
     backlog: Backlog
     saved: Saved
-    merge: Merge
+    merge: MergedRows
 
 
 def import_tasks(
@@ -54,7 +54,7 @@ def import_backlog(
 def _save(project: Project, backlog: Backlog, *, dry_run: bool, **options: Any) -> Imported:
     options |= {"recording": True, "dry_run": dry_run}
     if not (backlog.source.is_tracker or backlog.blocking or backlog.choices.labels):
-        return Imported(backlog, save_tasks(project, backlog.edits, **options), Merge())
+        return Imported(backlog, save_tasks(project, backlog.edits, **options), MergedRows())
     with locked_project(project.pk) as locked:  # merging reads what the save then replaces
         merge = merge_backlog(project, backlog)
         saved = save_tasks(project, merge.edits, **options)

@@ -32,7 +32,7 @@ _CUT = "\n\n[The rest is in the tracker.]"
 
 
 @dataclass
-class Merge:
+class MergedRows:
     """The edits to save, and what the importing person is told of them."""
 
     edits: list[TaskEdit] = field(default_factory=list)
@@ -51,13 +51,13 @@ class _Stored:
     edited: set[str] = field(default_factory=set)  # the fields that its history shows a change of
 
 
-def merge_backlog(project: Project, backlog: Backlog) -> Merge:
+def merge_backlog(project: Project, backlog: Backlog) -> MergedRows:
     """Call it under the project's lock."""
     links = [(str(edit.key), other) for edit in backlog.edits for other in edit.depends_on or []]
     links = list(dict.fromkeys(links + [(blocked, key) for key, blocked in backlog.blocking]))
     tasks = known_tasks(project, backlog, {str(edit.key) for edit in backlog.edits}.union(*links))
     rows = [e for e in backlog.edits if e.key in tasks or backlog.choices.admits(e.labels or [])]
-    merge = Merge(unlabelled=len(backlog.edits) - len(rows))
+    merge = MergedRows(unlabelled=len(backlog.edits) - len(rows))
     if not backlog.source.is_tracker and not backlog.blocking:
         return replace(merge, edits=rows)
 

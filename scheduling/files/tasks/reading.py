@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from scheduling.files.tasks import cells, dates, headings, tables
-from scheduling.files.tasks.choices import Choices, Question, Subject
+from scheduling.files.tasks.choices import Choices, Mappable, Question
 from scheduling.files.tasks.folders import folder_table, zipped_folder_table
 from scheduling.files.tasks.sources import header_score, source_for
-from scheduling.files.tasks.sources.base import Record, Source
+from scheduling.files.tasks.sources.base import Record, TaskReader
 from scheduling.files.tasks.sources.jira import OtherTracker
 from scheduling.files.tasks.tables import Place, Table
 from scheduling.tasks.edits import TaskEdit, TrackerState
@@ -28,7 +28,7 @@ class Backlog:
     """What was made of one file. Its keys are the file's own."""
 
     name: str
-    source: type[Source] = Source
+    source: type[TaskReader] = TaskReader
     columns: set[str] = field(default_factory=set)  # those of ours that it has
     edits: list[TaskEdit] = field(default_factory=list)
     blocking: list[tuple[str, str]] = field(default_factory=list)  # a row's key, and one it blocks
@@ -88,7 +88,7 @@ def _table(name: str, data: bytes, choices: Choices) -> Table:
 
 def _read(name: str, table: Table, given: Choices, remembered: Remembered) -> Backlog:
     choices = _for_any_tracker(given, remembered)
-    source = source_for(table.headings.values(), choices, is_json=table.is_json) or Source
+    source = source_for(table.headings.values(), choices, is_json=table.is_json) or TaskReader
     choices = given.over(remembered.get(source.prefix, []))
     places = headings.places_of_columns(table, source, choices)
     ignored = headings.unread(table, places)
@@ -110,7 +110,7 @@ def _read(name: str, table: Table, given: Choices, remembered: Remembered) -> Ba
     return backlog
 
 
-def _add(backlog: Backlog, reader: Source, record: Record, aliases: Mapping[str, str]) -> None:
+def _add(backlog: Backlog, reader: TaskReader, record: Record, aliases: Mapping[str, str]) -> None:
     if kind := reader.left_out(record):
         backlog.left_out.append((record.text("key"), kind))
         return
@@ -163,9 +163,9 @@ def _no_key(table: Table, choices: Choices) -> Invalid:
 def _note_columns(backlog: Backlog, table: Table, places: Mapping[str, list[Place]]) -> None:
     choices, ignored = backlog.choices, set(backlog.ignored)
     for heading in dict.fromkeys(table.headings.values()):
-        chosen = choices.ours(Subject.COLUMN, heading)
+        chosen = choices.ours(Mappable.COLUMN, heading)
         if chosen or heading in ignored:
-            backlog.questions.append(Question(Subject.COLUMN, heading, chosen or ""))
+            backlog.questions.append(Question(Mappable.COLUMN, heading, chosen or ""))
         if chosen or heading not in ignored or backlog.source.is_tracker:
             continue
         meant = headings.near_miss(heading, places)
@@ -188,8 +188,8 @@ def _note_columns(backlog: Backlog, table: Table, places: Mapping[str, list[Plac
 
 
 def _note_choices(backlog: Backlog, table: Table, given: Choices) -> None:
-    present = {Subject.COLUMN.fold(heading) for heading in table.headings.values()}
-    for word in given.words(Subject.COLUMN):
+    present = {Mappable.COLUMN.fold(heading) for heading in table.headings.values()}
+    for word in given.words(Mappable.COLUMN):
         if word not in present:
             backlog.notes.append(f'The file has no column "{word}" to map.')
     earlier = [

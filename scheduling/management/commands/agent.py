@@ -8,15 +8,15 @@ from django.core.management import CommandParser
 from scheduling.client.runner import tools
 from scheduling.client.runner.git.messages import check_template
 from scheduling.client.runner.git.repository import Repository
-from scheduling.client.runner.git.steps import Workshop
+from scheduling.client.runner.git.steps import WorktreeExecutor
 from scheduling.client.runner.loop import Runner
 from scheduling.management import base, client
 from workflows.exceptions import Invalid
 
-_HOW = ("check", "setup", "check_retries", "squash", "commit_message")  # Workshop's fields
+_HOW = ("check", "setup", "check_retries", "squash", "commit_message")  # WorktreeExecutor's fields
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Claim tasks with TICKBOARD_TOKEN, and run CMD for each. Put -- before CMD."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -68,8 +68,8 @@ class Command(base.Command):
         has = [name.strip() for name in ",".join(options["has"]).split(",") if name.strip()]
         if options["only_needed"] and not has:
             raise Invalid("--only-needed needs --has")
-        workshop = _workshop(options)
-        if workshop:
+        executor = _executor(options)
+        if executor:
             command = [str(Path(program).absolute()), *command[1:]]  # it will run in other folders
         runner = Runner(
             server,
@@ -78,7 +78,7 @@ class Command(base.Command):
             options["lease"],
             timeout,
             options["once"],
-            workshop,
+            executor,
             tool=tool,
             has=has,
             only_needed=options["only_needed"],
@@ -109,7 +109,7 @@ def _price(text: str | None) -> tuple[float, float] | None:
     return taken, given
 
 
-def _workshop(options: dict[str, Any]) -> Workshop | None:
+def _executor(options: dict[str, Any]) -> WorktreeExecutor | None:
     if not options["worktree"]:
         for name in ("repo", "base", "remote", *_HOW):
             if options[name]:
@@ -129,7 +129,7 @@ def _workshop(options: dict[str, Any]) -> Workshop | None:
         folder = Path(path).expanduser()
         repositories[project] = Repository.open(folder, options["base"], options["remote"])
     default = _default(options, list(repositories.values()))
-    return Workshop(repositories, default, **{name: options[name] for name in _HOW})
+    return WorktreeExecutor(repositories, default, **{name: options[name] for name in _HOW})
 
 
 def _default(options: dict[str, Any], given: list[Repository]) -> Repository | None:

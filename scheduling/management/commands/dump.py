@@ -9,7 +9,7 @@ from scheduling.management import base
 from workflows.exceptions import Invalid
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Write all workflows, rules and project configs to standard output, for `apply`."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -9,7 +9,7 @@ from workflows.locks import consistent_reads
 from workflows.lookup import find_project, find_tasks
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Say why a task follows its workflow, what is required of it, and why it waits."
 
     def add_arguments(self, parser: CommandParser) -> None:

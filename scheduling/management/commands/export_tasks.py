@@ -11,7 +11,7 @@ from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Write a project's tasks to a file that import_tasks reads."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -7,7 +7,7 @@ from scheduling.management import base
 from scheduling.management.workflow_edits import stored_workflow
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Write a workflow to standard output, as a Fusion export file."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -15,7 +15,7 @@ HEADINGS = [
 ]  # fmt: skip
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Show cycle time, send-backs, failures and cost of the tasks that finished lately."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from scheduling.files.tasks import report
-from scheduling.files.tasks.choices import IGNORE, Choices, Subject
+from scheduling.files.tasks.choices import IGNORE, Choices, Mappable
 from scheduling.files.tasks.dates import Order
 from scheduling.files.tasks.importing import Imported, import_backlog
 from scheduling.files.tasks.reading import read_path
@@ -12,14 +12,14 @@ from scheduling.management import base
 from workflows.lookup import find_project
 
 _HELP = {
-    Subject.COLUMN: f"read a column as one of ours, or with {IGNORE} ignore it",
-    Subject.STATUS: "take a status as new, started, deferred or finished",
-    Subject.PRIORITY: "take a priority as urgent, high, normal or low",
-    Subject.PRIORITY_LABEL: "give the issues with a label a priority, as in P0=urgent",
+    Mappable.COLUMN: f"read a column as one of ours, or with {IGNORE} ignore it",
+    Mappable.STATUS: "take a status as new, started, deferred or finished",
+    Mappable.PRIORITY: "take a priority as urgent, high, normal or low",
+    Mappable.PRIORITY_LABEL: "give the issues with a label a priority, as in P0=urgent",
 }
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = (
         "Create or update tasks from a task file or an export of Jira, Linear, GitHub, "
         "Beads or Fusion. All rows or none."
@@ -48,7 +48,7 @@ class Command(base.Command):
 
     def handle(self, *, project: str, file: Path, dry_run: bool, **options: Any) -> None:
         target = find_project(project)
-        given = {subject: options[subject.replace("-", "_")] for subject in Subject}
+        given = {subject: options[subject.replace("-", "_")] for subject in Mappable}
         pairs = [subject.pair(text) for subject, texts in given.items() for text in texts]
         choices = Choices.of(pairs, options["date_order"], options["label"])
         backlog = read_path(file, choices, target.import_choices)

@@ -8,7 +8,7 @@ from scheduling.management import base, client
 from workflows.exceptions import Refused
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Serve an assistant over MCP, on standard input and output, with TICKBOARD_TOKEN."
 
     def add_arguments(self, parser: CommandParser) -> None:

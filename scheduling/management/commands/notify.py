@@ -7,13 +7,13 @@ from django.db.models import Count
 from scheduling.management import base
 from scheduling.models import Target
 from scheduling.notifications import targets
-from scheduling.notifications.courier import record_outcome
+from scheduling.notifications.dispatcher import record_outcome
 from workflows.exceptions import Invalid
 from workflows.lookup import find_project
 from workflows.models import Project
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Add or remove an Apprise URL as a target of notifications. With no URL, list them."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -5,7 +5,7 @@ from django.core.management import CommandError
 from django_q.management.commands import qcluster
 
 from scheduling.cluster.sentinel import Cluster
-from scheduling.notifications.courier import ROUND_SECONDS, Courier
+from scheduling.notifications.dispatcher import ROUND_SECONDS, Dispatcher
 
 
 class Command(qcluster.Command):  # type: ignore[misc]
@@ -18,11 +18,11 @@ class Command(qcluster.Command):  # type: ignore[misc]
             return
         cluster = Cluster()
         cluster.start()
-        courier = Courier()
+        dispatcher = Dispatcher()
         while cluster.sentinel.is_alive():
-            courier.make_round()
+            dispatcher.make_round()
             cluster.sentinel.join(ROUND_SECONDS)
-        courier.stop()
+        dispatcher.stop()
         if cluster.sentinel.exitcode:
             raise CommandError(
                 f"the cluster's sentinel ended with status {cluster.sentinel.exitcode}"

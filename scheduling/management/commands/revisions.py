@@ -8,7 +8,7 @@ from scheduling.management import base
 from scheduling.management.workflow_edits import key_with_history
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "List a workflow's revisions, oldest first."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -10,7 +10,7 @@ from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Show what agents have spent in a month, and the budgets."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -19,7 +19,7 @@ _DIFF_COLOURS = {
 }
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "List, add, show and approve tasks from any machine, with TICKBOARD_TOKEN."
 
     def add_arguments(self, parser: CommandParser) -> None:

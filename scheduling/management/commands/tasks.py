@@ -8,7 +8,7 @@ from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "List a project's tasks, with why each one waits."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -9,7 +9,7 @@ from workflows.lookup import find_project
 from workflows.models import Project
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Run one full tick of a project, or of each, here and now."
 
     def add_arguments(self, parser: CommandParser) -> None:

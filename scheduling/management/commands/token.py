@@ -7,7 +7,7 @@ from scheduling.management import base
 from workflows.lookup import find_project
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Print a new API token for an agent. It cannot be shown again."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -8,7 +8,7 @@ from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "Show what each trial has found, ended ones included."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -7,7 +7,7 @@ from scheduling.management import base
 from workflows.selection import SelectionCache
 
 
-class Command(base.Command):
+class Command(base.SiteCommand):
     help = "List the workflows."
 
     def add_arguments(self, parser: CommandParser) -> None:

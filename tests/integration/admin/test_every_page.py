@@ -14,7 +14,7 @@ from django.utils import timezone
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
 from scheduling.edits.workflows import starters
-from scheduling.models import Event, Lease, Pulse, Tick, Token
+from scheduling.models import Event, Lease, SchedulerState, Tick, Token
 from tests.factories import (
     add,
     configure,
@@ -226,7 +226,7 @@ def test_text_stays_text(operator, project):
     Workflow.objects.update(name=MARKUP, description=MARKUP)
     Column.objects.update(name=MARKUP)
     Step.objects.update(name=MARKUP, prompt=MARKUP)
-    Pulse.objects.update(error=MARKUP)
+    SchedulerState.objects.update(error=MARKUP)
     Tick.objects.update(error=MARKUP)
     Task.objects.update(pr_url="javascript:void(0)", pr_error=MARKUP)
     pages = [url("index"), *readable(), *for_writers(), undo_page()]

@@ -65,7 +65,7 @@ def test_a_save_that_would_finish_tasks_waits_for_a_confirmation(operator, flow,
     assert "1 would finish R" in words(preview)
     assert stored().revision == 1
     confirm(operator, preview, "version")
-    assert (stored().revision, shop.tasks.get().shelved) == (2, True)
+    assert (stored().revision, shop.tasks.get().finished) == (2, True)
 
 
 def test_a_save_that_affects_nothing_is_made_at_once(operator, flow, shop):

@@ -3,7 +3,7 @@ from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Permission
 
 from scheduling.models import Notice, Target
-from scheduling.notifications.courier import record_outcome
+from scheduling.notifications.dispatcher import record_outcome
 from scheduling.notifications.targets import add_target
 from tests.factories import add
 

@@ -25,7 +25,7 @@ from scheduling.agents.tokens import issue_token
 from scheduling.edits import commit
 from scheduling.edits.site_budget import SetSiteBudget
 from scheduling.edits.workflows import starters
-from scheduling.models import Pulse, Target, Token
+from scheduling.models import SchedulerState, Target, Token
 from scheduling.notifications.targets import add_target
 from tests.factories import add, configure, make_project, save_rules, save_workflow, select, tick
 from tests.integration.admin.browsing import Forms, words
@@ -72,7 +72,7 @@ def furnish(key, team, mark):
             )
     tick(project)
     Token.objects.filter(pk=token.pk).update(last_seen_at=timezone.now().replace(year=2020))
-    Pulse.objects.filter(project=project).update(error=mark)
+    SchedulerState.objects.filter(project=project).update(error=mark)
     target, _ = add_target(f"json://127.0.0.1/{key}", project, mark)
     Target.objects.filter(pk=target.pk).update(failing_since=timezone.now().replace(year=2020))
     return project

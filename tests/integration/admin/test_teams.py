@@ -101,7 +101,7 @@ def test_a_lead_cannot_undo_a_budget(lead, shop):
 
 
 def test_commit_refuses_what_goes_beyond_a_team(lead, shop, billing):
-    reach = visible_to(User.objects.get(), "workflows.change_projectconfig")
+    access = visible_to(User.objects.get(), "workflows.change_projectconfig")
     own = Configure("shop", {"max_concurrent": 5})
     for edit in (
         Configure("billing", {"paused": True}),
@@ -112,8 +112,8 @@ def test_commit_refuses_what_goes_beyond_a_team(lead, shop, billing):
         inverse(configure(shop, budget=1)),
     ):
         with pytest.raises(PermissionDenied):
-            commit(Batch([own, edit]), actor="lead", within=reach)
-    assert commit(own, actor="lead", within=reach)
+            commit(Batch([own, edit]), actor="lead", within=access)
+    assert commit(own, actor="lead", within=access)
 
 
 def test_an_action_leaves_out_what_is_only_viewed_or_unseen(lead, shop, billing):

@@ -1,4 +1,4 @@
-"""The courier and the `notify` command, through the real Apprise to a web hook of our own."""
+"""The dispatcher and the `notify` command, through the real Apprise to a web hook of our own."""
 
 import json
 from collections import Counter
@@ -11,7 +11,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from scheduling.models import Notice, Target
-from scheduling.notifications.courier import Courier
+from scheduling.notifications.dispatcher import Dispatcher
 from scheduling.notifications.targets import add_target
 from scheduling.notifications.wording import compose
 from tests.factories import add, keys
@@ -26,8 +26,8 @@ def let_time_pass():
 
 
 def deliver():
-    courier = Courier()
-    eventually(lambda: courier.make_round() or not courier.busy)
+    dispatcher = Dispatcher()
+    eventually(lambda: dispatcher.make_round() or not dispatcher.busy)
 
 
 def notify(*args):
@@ -93,20 +93,20 @@ def test_a_refused_address_repeats_nothing_for_another_and_shows_on_the_overview
     assert "Notifications are failing for The list" in words(admin_client.get("/admin/"))
 
 
-def test_a_target_that_hangs_holds_up_no_other_and_no_second_courier_joins_in(
+def test_a_target_that_hangs_holds_up_no_other_and_no_second_dispatcher_joins_in(
     project, target, hook
 ):
     hook.answering.clear()
-    courier = Courier()
+    dispatcher = Dispatcher()
     with fake_target() as prompt:
         add_target(prompt.url, None)
         add(project, "A", awaiting_approval=True)
         let_time_pass()
-        eventually(lambda: courier.make_round() or (prompt.messages and hook.attempts))
+        eventually(lambda: dispatcher.make_round() or (prompt.messages and hook.attempts))
     deliver()
     add(project, "B", awaiting_approval=True)
     hook.answering.set()
-    eventually(lambda: courier.make_round() or not courier.busy)
+    eventually(lambda: dispatcher.make_round() or not dispatcher.busy)
     assert hook.attempts == 1
     assert [notice.subject for notice in target.notices.all()] == ["shop B: Task B"]
 

@@ -114,7 +114,7 @@ def test_each_tracker_names_a_parent(project, tmp_path, name, content):
     assert column(project, "state") == {"1": "paused", "2": "new"}
 
 
-def test_beads_own_affairs_are_left_out_and_what_is_put_off_is_paused(project, tmp_path):
+def test_beads_own_affairs_are_left_out_and_what_is_deferred_is_paused(project, tmp_path):
     records = [
         {"ephemeral": True},
         {"is_template": True},

@@ -5,7 +5,7 @@ from django.db.models import F
 from scheduling.agents import leases
 from scheduling.agents.tokens import authenticate
 from scheduling.edits.workflows import starters
-from scheduling.models import Branch, Hearing, Lease, Scope
+from scheduling.models import Branch, Lease, Scope, ServerHeartbeat
 from scheduling.planner.routing import Offer
 from scheduling.readers.offers import recent_offers
 from tests.factories import describe, tick
@@ -32,13 +32,13 @@ def test_the_starter_for_pull_requests_arrives(upgraded):
 
 
 def test_an_earlier_task_is_not_held_up_and_its_branch_is_not_called_empty(upgraded):
-    assert not Task.objects.filter(needs_mending=True).exists()
+    assert not Task.objects.filter(environment_error=True).exists()
     branch = Branch.objects.create(task=Task.objects.get(key="REVIEWED"), name="theirs")
     assert (branch.history_files, branch.is_empty) == (None, False)
 
 
 def test_a_lease_outlasts_a_long_upgrade(upgraded):
-    Hearing.objects.update(at=F("at") - timedelta(days=1))
+    ServerHeartbeat.objects.update(at=F("at") - timedelta(days=1))
     Lease.objects.update(expires_at=F("expires_at") - timedelta(days=1))
     leases.heartbeat(Lease.objects.get(outcome="live"))
     assert Lease.held().get().task.key == "LEASED"
@@ -61,6 +61,6 @@ def test_a_task_that_was_past_its_review_counts_as_approved(upgraded):
 
 
 def test_old_work_needs_nothing_and_has_no_new_limit(upgraded):
-    assert not Task.objects.exclude(needs="", claim_needs="", put_off=False, owed_in=None)
+    assert not Task.objects.exclude(needs="", claim_needs="", deferred_no_agent=False, owed_in=None)
     assert set(ProjectConfig.objects.values_list("max_in_review", "urgent_slots")) == {(None, 0)}
     assert recent_offers(Project.objects.get(key="shop").pk).popitem()[1] == {Offer()}

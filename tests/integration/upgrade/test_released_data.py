@@ -18,6 +18,8 @@ pytestmark = pytest.mark.usefixtures("upgraded")
 
 # Revisions are numbered from 1, and a workflow's version is its latest revision's number.
 RENUMBERED = {("workflows.workflow", "version")}
+RENAMED = {"shelved": "finished", "dropped": "needs_rollback", "backlog": "queue_tail"}
+RENAMED_MODELS = {"scheduling.pulse": "scheduling.schedulerstate"}
 
 
 def post(path, **body):
@@ -28,9 +30,11 @@ def post(path, **body):
 def test_every_stored_value_is_still_there():
     shifts = set()
     for row in RELEASED["rows"]:
-        stored = apps.get_model(row["model"]).objects.get(pk=row["pk"])
+        stored = apps.get_model(RENAMED_MODELS.get(row["model"], row["model"])).objects.get(
+            pk=row["pk"]
+        )
         for name, value in row["fields"].items():
-            field = stored._meta.get_field(name)
+            field = stored._meta.get_field(RENAMED.get(name, name))
             if name == "permissions" or (row["model"], name) in RENUMBERED:
                 continue
             if field.many_to_many:

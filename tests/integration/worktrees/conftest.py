@@ -1,7 +1,7 @@
 import pytest
 
 from scheduling.client.runner.git.repository import Repository
-from scheduling.client.runner.git.steps import Workshop
+from scheduling.client.runner.git.steps import WorktreeExecutor
 from tests.factories import COMPLETE, QUEUE, WIP, add, make_workflow
 from tests.integration.running import git, make_repository, runner, work_once
 from workflows.definition import StepSpec
@@ -40,8 +40,8 @@ def step(api, repo):
     """Does the next step that can be claimed, and returns its task."""
 
     def step(script="exit 9", *, at=repo, base=None, check=None, remote=None, **options):
-        workshop = Workshop({}, Repository.open(at, base, remote), check, **options)
-        return work_once(api, runner(api, script, workshop))
+        executor = WorktreeExecutor({}, Repository.open(at, base, remote), check, **options)
+        return work_once(api, runner(api, script, executor))
 
     return step
 

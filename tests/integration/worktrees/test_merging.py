@@ -85,7 +85,7 @@ def test_an_earlier_attempts_work_is_kept_and_gets_the_base_as_it_is_now(repo, s
     assert step("echo half > first.txt; exit 1")["failures"] == 1
     git(repo, "worktree", "remove", f"{repo}.worktrees/shop/A")
     commit(repo, "dependency.txt", "built\n")
-    step("git switch -qc astray && cat first.txt dependency.txt > both.txt")
+    step("git switch -qc in_wrong_workflow && cat first.txt dependency.txt > both.txt")
     assert step()["column"] == "done"
     assert (repo / "both.txt").read_text() == "half\nbuilt\n"
 

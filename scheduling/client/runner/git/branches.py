@@ -8,14 +8,14 @@ from scheduling.client.runner.git import contents
 from scheduling.client.runner.git.commands import GitError
 from scheduling.client.runner.git.repository import PREFIX, Repository
 from scheduling.client.runner.git.worktree import Worktree
-from scheduling.client.runner.results import NeedsPerson, NotNow
+from scheduling.client.runner.results import NeedsPerson, RetryLater
 from scheduling.client.server import Json
 from workflows import limits
 
 ASIDE = "tickboard-aside/"
 
 
-class Branch:
+class TaskBranch:
     """Its user holds the lock on it, and has fetched."""
 
     def __init__(self, worktree: Worktree, task: Json, remark: Callable[[str], None]) -> None:
@@ -159,7 +159,7 @@ def tidy(repository: Repository) -> None:
     for line in repository.git(*listing).splitlines():
         tip, _, branch = line.partition(" ")
         if (line in merged or tip in squashed) and branch != repository.base:
-            with suppress(NotNow, GitError), repository.lock(branch, _give_up):
+            with suppress(RetryLater, GitError), repository.lock(branch, _give_up):
                 _remove_if_spent(repository, branch, tip)
 
 
@@ -179,4 +179,4 @@ def _remove_if_spent(repository: Repository, branch: str, tip: str) -> None:
 
 
 def _give_up() -> None:
-    raise NotNow("it is in use")
+    raise RetryLater("it is in use")

@@ -7,7 +7,7 @@ from scheduling.client.runner.brief import variables
 from scheduling.client.runner.git import contents
 from scheduling.client.runner.git.commands import Git, GitError
 from scheduling.client.runner.git.repository import Repository
-from scheduling.client.runner.results import RETRY_LATER, NeedsPerson, NotNow
+from scheduling.client.runner.results import RETRY_LATER, NeedsPerson, RetryLater
 
 # Git follows a submodule to a folder of this machine only if told to. The repository is trusted:
 # its hooks and its checks are run.
@@ -88,5 +88,5 @@ class Checks:
             return ""
         fault = f"the {name} `{script}` failed ({ended.cause}).\n{ended.last_words}".strip()
         if ended.status == RETRY_LATER:
-            raise NotNow(fault, seconds=60)
+            raise RetryLater(fault, seconds=60)
         return fault

@@ -26,7 +26,7 @@ class GitError(Refused):
     pass
 
 
-class Outcome(NamedTuple):
+class GitResult(NamedTuple):
     status: int
     stdout: str
     stderr: str
@@ -82,7 +82,7 @@ class Git:
     def unmerged(self) -> list[str]:
         return self.changed("--diff-filter=U")
 
-    def run(self, *args: str | Path) -> Outcome:
+    def run(self, *args: str | Path) -> GitResult:
         """Git gets its own session, and files to print to, so it finishes what it began even if
         the runner is killed. It also finds no terminal on which to wait for a password."""
         env = {k: v for k, v in environment().items() if k not in _REDIRECTIONS}
@@ -101,7 +101,7 @@ class Git:
             printed = [
                 os.pread(file.fileno(), _size(file.fileno()), 0) for file in (stdout, stderr)
             ]
-        return Outcome(status, *(data.decode(errors="replace") for data in printed))
+        return GitResult(status, *(data.decode(errors="replace") for data in printed))
 
 
 def listed(paths: list[str]) -> str:

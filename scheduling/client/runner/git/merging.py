@@ -13,7 +13,7 @@ from scheduling.client.runner.git.commands import Git, GitError, listed
 from scheduling.client.runner.git.messages import Messages
 from scheduling.client.runner.git.repository import PREFIX, SQUASHED, Repository
 from scheduling.client.runner.lease import Ending
-from scheduling.client.runner.results import NeedsPerson, NotNow
+from scheduling.client.runner.results import NeedsPerson, RetryLater
 from scheduling.client.server import Unavailable
 
 MAX_ROUNDS = 5
@@ -48,7 +48,9 @@ class Merge:
                         return ending
             finally:
                 repository.remove_worktree(scratch)
-        raise NotNow(f"{repository.base} moved during each of {MAX_ROUNDS} tries to merge into it")
+        raise RetryLater(
+            f"{repository.base} moved during each of {MAX_ROUNDS} tries to merge into it"
+        )
 
     def _nothing_to_merge(self) -> str:
         if self.attempt.claim["task"]["commits"]:
@@ -114,7 +116,7 @@ class Merge:
         try:
             self.attempt.lease.ask_to_merge(self.commit, changed)
         except Unavailable as error:
-            raise NotNow(f"not merged yet, since {error}", seconds=0) from error
+            raise RetryLater(f"not merged yet, since {error}", seconds=0) from error
 
     def _refuse_to_touch_uncommitted(self, base: str, merged: str) -> None:
         """Git would refuse too, but only after the check had run."""

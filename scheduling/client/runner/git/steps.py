@@ -17,7 +17,7 @@ from scheduling.client.runner.git.messages import Messages
 from scheduling.client.runner.git.repository import Repository, branch_for
 from scheduling.client.runner.git.worktree import Worktree
 from scheduling.client.runner.lease import Ending
-from scheduling.client.runner.results import NeedsPerson, NotNow
+from scheduling.client.runner.results import NeedsPerson, RetryLater
 from scheduling.client.server import Json, NotApproved
 from scheduling.texts import MAX_COMMITS, one_line
 from workflows import limits
@@ -40,7 +40,7 @@ Setting this worktree up failed, though it works on `{base}`. Mend that first:
 
 
 @dataclass(frozen=True)
-class Workshop:
+class WorktreeExecutor:
     """The repositories that a runner works in, and how."""
 
     repositories: Mapping[str, Repository]  # by project
@@ -70,7 +70,7 @@ class Workshop:
         project = attempt.claim["project"]
         repository = self.repositories.get(project, self.default)
         if repository is None:
-            raise NotNow(f"the runner has no repository for it; give --repo {project}=PATH", 60)
+            raise RetryLater(f"the runner has no repository for it; give --repo {project}=PATH", 60)
         work = _Work(self, repository, attempt)
         try:
             with repository.lock(work.branch.name, attempt.raise_if_interrupted):
@@ -83,18 +83,20 @@ class Workshop:
 
 
 class _Work:
-    def __init__(self, workshop: Workshop, repository: Repository, attempt: Attempt) -> None:
+    def __init__(
+        self, executor: WorktreeExecutor, repository: Repository, attempt: Attempt
+    ) -> None:
         self.repository = repository
         self.attempt = attempt
         self.task = attempt.claim["task"]
-        self.squash = workshop.squash
+        self.squash = executor.squash
         self.checks = Checks(
-            repository, attempt, workshop.setup, workshop.check, workshop.check_retries
+            repository, attempt, executor.setup, executor.check, executor.check_retries
         )
-        self.messages = Messages(self.task, workshop.commit_message)
+        self.messages = Messages(self.task, executor.commit_message)
         name = branch_for(attempt.claim["project"], self.task["key"])
         self.worktree = Worktree(repository, name, self.messages)
-        self.branch = branches.Branch(self.worktree, self.task, attempt.remark)
+        self.branch = branches.TaskBranch(self.worktree, self.task, attempt.remark)
 
     def do(self, command: Sequence[str]) -> Ending:
         steps = self.attempt.claim["steps"]
@@ -114,8 +116,8 @@ class _Work:
             return self._asking(built.body, "The agent asked for approval.")
         try:
             return self._act(built.body, actions)
-        except (GitError, NotNow) as error:
-            if isinstance(error, NotNow) and not error.seconds:
+        except (GitError, RetryLater) as error:
+            if isinstance(error, RetryLater) and not error.seconds:
                 raise
             # To put it off would run the command again each time, at its cost and without end.
             body = built.body | {"output": f"{built.body['output']}\n\n{error}".strip()}
@@ -214,7 +216,7 @@ class _Work:
         try:
             return merge.run()
         except NotApproved as error:  # with the code, a person sees what there is to approve
-            refusal = results.refusal(NotNow(f"not merged: {error}", seconds=1))
+            refusal = results.refusal(RetryLater(f"not merged: {error}", seconds=1))
             return Ending("fail", refusal.body | self._describe(branch, commit))
 
     def _propose(self, branch: str, commit: str) -> Ending:
@@ -226,7 +228,7 @@ class _Work:
             raise NeedsPerson("to open a pull request, the runner needs --remote")
         address = repository.git("config", f"remote.{repository.remote}.url")
         title, description = self.messages.title, self.messages.description
-        proposal = github.Proposal(branch, repository.base, title, description)
+        proposal = github.PullRequest(branch, repository.base, title, description)
         url, is_new = github.open_once(address, proposal)
         output = f"Updated {url}"
         if is_new:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import ClassVar, TypeVar
 
 from scheduling.files.tasks import cells, dates
-from scheduling.files.tasks.choices import Choices, Question, Subject
+from scheduling.files.tasks.choices import Choices, Mappable, Question
 from scheduling.tasks.edits import TaskEdit, TrackerState
 from workflows import limits
 from workflows.exceptions import Invalid, Problems
@@ -64,7 +64,7 @@ class Record:
             return None
 
 
-class Source:
+class TaskReader:
     """Reads Tickboard's own files. A tracker's reader overrides what its files say differently."""
 
     name: ClassVar[str] = "a task file"
@@ -79,7 +79,7 @@ class Source:
 
     def __init__(self, choices: Choices, date_order: dates.Order | None) -> None:
         self.choices, self.date_order = choices, date_order
-        self.questions: dict[tuple[Subject, str], Question] = {}
+        self.questions: dict[tuple[Mappable, str], Question] = {}
         self.needs_date_order = False
 
     @classmethod
@@ -148,29 +148,29 @@ class Source:
         return cells.items(cell)
 
     def priority(self, record: Record, labels: list[str] | None) -> str | None:
-        named = {self.choices.ours(Subject.PRIORITY_LABEL, label) for label in labels or []}
+        named = {self.choices.ours(Mappable.PRIORITY_LABEL, label) for label in labels or []}
         for highest in _PRIORITY_WORDS:
             if highest in named:
                 return highest
         word = record.read("priority", cells.text)
         if word is None:
-            by_label = "labels" in record.cells and self.choices.words(Subject.PRIORITY_LABEL)
+            by_label = "labels" in record.cells and self.choices.words(Mappable.PRIORITY_LABEL)
             return "normal" if by_label and self.is_tracker else None
-        known = self.chosen(Subject.PRIORITY, word) or self.priorities.get(_fold(word))
+        known = self.chosen(Mappable.PRIORITY, word) or self.priorities.get(_fold(word))
         if known:
             return known
         # A priority only orders work, so a tracker's own need not stop the import.
         assumed = "normal" if self.is_tracker else ""
-        self.ask(Subject.PRIORITY, word, record, assumed=assumed)
+        self.ask(Mappable.PRIORITY, word, record, assumed=assumed)
         return assumed or None
 
     def state(self, record: Record) -> str | None:
         status = record.text("status")
-        state = self.chosen(Subject.STATUS, status) or self.known_state(record, status)
+        state = self.chosen(Mappable.STATUS, status) or self.known_state(record, status)
         if status and not state:
-            self.ask(Subject.STATUS, status, record)
+            self.ask(Mappable.STATUS, status, record)
         elif status:
-            self._question(Subject.STATUS, status).outcomes[str(state)] += 1
+            self._question(Mappable.STATUS, status).outcomes[str(state)] += 1
         return state
 
     def known_state(self, record: Record, status: str) -> TrackerState | None:
@@ -179,20 +179,20 @@ class Source:
     def state_named(self, status: str) -> TrackerState | None:
         return self.statuses.get(_fold(status))
 
-    def chosen(self, subject: Subject, word: str) -> str | None:
+    def chosen(self, subject: Mappable, word: str) -> str | None:
         ours = self.choices.ours(subject, word)
         if ours:
             self._question(subject, word).chosen = ours
         return ours
 
-    def ask(self, subject: Subject, word: str, record: Record, *, assumed: str = "") -> None:
+    def ask(self, subject: Mappable, word: str, record: Record, *, assumed: str = "") -> None:
         """Note a word that is not known. Unless something is assumed, it stops the import."""
         question = self._question(subject, word)
         if not question.rows or not assumed:
             question.assumed = assumed
         question.rows.append(record.label)
 
-    def _question(self, subject: Subject, word: str) -> Question:
+    def _question(self, subject: Mappable, word: str) -> Question:
         blank = Question(subject, word[: limits.NAME])
         return self.questions.setdefault((subject, subject.fold(word)), blank)
 

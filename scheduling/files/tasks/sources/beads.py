@@ -3,8 +3,8 @@ from functools import partial
 from django.utils import timezone
 
 from scheduling.files.tasks import cells
-from scheduling.files.tasks.choices import Subject
-from scheduling.files.tasks.sources.base import PRIORITIES, STATUSES, Record, Source
+from scheduling.files.tasks.choices import Mappable
+from scheduling.files.tasks.sources.base import PRIORITIES, STATUSES, Record, TaskReader
 from scheduling.tasks.edits import TrackerState
 from workflows.exceptions import Invalid
 
@@ -15,7 +15,7 @@ _NOT_WORK = {"agent", "message", "gate", "molecule", "role", "rig", "merge-reque
 _SPECIFICATION = {"design": "Design", "acceptance": "Acceptance criteria", "notes": "Notes"}
 
 
-class Beads(Source):
+class Beads(TaskReader):
     name = "an export of Beads"
     is_tracker = True
     tracker, prefix = "beads", "bd"
@@ -68,14 +68,14 @@ class Beads(Source):
     def state(self, record: Record) -> str | None:
         state = super().state(record)
         until = record.read("defer_until", self.moment)
-        put_off = record.read("pinned", cells.flag) or (until and until > timezone.now())
-        if put_off and state in (None, TrackerState.NEW):
+        deferred = record.read("pinned", cells.flag) or (until and until > timezone.now())
+        if deferred and state in (None, TrackerState.NEW):
             return TrackerState.DEFERRED
         return state
 
     def known_state(self, record: Record, status: str) -> TrackerState | None:
         if status in _ASSUMED:
-            self.ask(Subject.STATUS, status, record, assumed=_ASSUMED[status])
+            self.ask(Mappable.STATUS, status, record, assumed=_ASSUMED[status])
             return _ASSUMED[status]
         return self.state_named(status)
 

@@ -1,7 +1,7 @@
 import re
 
 from scheduling.files.tasks import cells
-from scheduling.files.tasks.sources.base import STATUSES, Record, Source
+from scheduling.files.tasks.sources.base import STATUSES, Record, TaskReader
 from scheduling.tasks.edits import TrackerState
 from workflows import limits
 
@@ -13,7 +13,7 @@ _LEADING_CODE = re.compile(r"(`[^`]+`[\s,;]*(and\s+)?)+")
 _BARE_PATH = re.compile(r"[^\s`]*(/|\.\w)[^\s`]*")
 
 
-class Fusion(Source):
+class Fusion(TaskReader):
     """Its folder of tasks, or what `GET /api/tasks` answers."""
 
     name = "Fusion's tasks"

@@ -1,10 +1,10 @@
 from functools import partial
 
 from scheduling.files.tasks import cells
-from scheduling.files.tasks.sources.base import Record, Source
+from scheduling.files.tasks.sources.base import Record, TaskReader
 
 
-class GitHub(Source):
+class GitHub(TaskReader):
     """What `gh issue list --json` writes."""
 
     name = "a list of GitHub issues"

@@ -1,5 +1,5 @@
-from scheduling.files.tasks.choices import Subject
-from scheduling.files.tasks.sources.base import Record, Source
+from scheduling.files.tasks.choices import Mappable
+from scheduling.files.tasks.sources.base import Record, TaskReader
 from scheduling.tasks.edits import TrackerState
 
 _STOCK_RESOLUTIONS = {
@@ -8,7 +8,7 @@ _STOCK_RESOLUTIONS = {
 }  # fmt: skip
 
 
-class Jira(Source):
+class Jira(TaskReader):
     name = "an export of Jira"
     is_tracker = True
     tracker = prefix = "jira"
@@ -42,7 +42,7 @@ class Jira(Source):
     def known_state(self, record: Record, status: str) -> TrackerState | None:
         """A status is free text, so its category and the resolution say more than its name."""
         category = record.text("status_category")
-        chosen = self.chosen(Subject.STATUS, category)
+        chosen = self.chosen(Mappable.STATUS, category)
         by_category = TrackerState(chosen) if chosen else self.state_named(category)
         if by_category:
             return by_category
@@ -51,7 +51,7 @@ class Jira(Source):
             return by_name
         if status and by_name is not TrackerState.FINISHED and resolution not in _STOCK_RESOLUTIONS:
             # It may be another language's "Unresolved".
-            self.ask(Subject.STATUS, status, record, assumed=TrackerState.FINISHED)
+            self.ask(Mappable.STATUS, status, record, assumed=TrackerState.FINISHED)
         return TrackerState.FINISHED
 
 
@@ -60,4 +60,4 @@ class OtherTracker(Jira):
 
     name = "a tracker's export"
     prefix = "ext"
-    headings = {**Jira.headings, **Source.headings}
+    headings = {**Jira.headings, **TaskReader.headings}

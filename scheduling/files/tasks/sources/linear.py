@@ -1,10 +1,10 @@
 from scheduling.files.tasks import cells
-from scheduling.files.tasks.choices import Subject
-from scheduling.files.tasks.sources.base import Record, Source
+from scheduling.files.tasks.choices import Mappable
+from scheduling.files.tasks.sources.base import Record, TaskReader
 from scheduling.tasks.edits import TrackerState
 
 
-class Linear(Source):
+class Linear(TaskReader):
     name = "an export of Linear"
     is_tracker = True
     tracker = prefix = "linear"
@@ -40,6 +40,6 @@ class Linear(Source):
         if record.text("started_at"):
             return TrackerState.STARTED
         if status and not by_name and {"started_at", "completed_at"} <= record.cells.keys():
-            self.ask(Subject.STATUS, status, record, assumed=TrackerState.NEW)
+            self.ask(Mappable.STATUS, status, record, assumed=TrackerState.NEW)
             return TrackerState.NEW
         return by_name

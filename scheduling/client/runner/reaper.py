@@ -1,7 +1,7 @@
 """A small program that runs one job's commands, one at a time, and ends all that each starts.
 
 It has a session of its own, so a command finds no terminal to prompt on. When the runner goes,
-by SIGKILL too, their connection closes, and the minder ends the command before it follows.
+by SIGKILL too, their connection closes, and the reaper ends the command before it follows.
 It runs as a script, and imports only the standard library.
 """
 
@@ -23,7 +23,7 @@ GRACE_SECONDS = 5
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class Minder:
+class ProcessReaper:
     def __init__(self, runner: Connection) -> None:
         self.runner = runner
         self.signalled, writing_end = os.pipe()
@@ -138,4 +138,4 @@ def _end_child(pid: int) -> bool:
 
 
 if __name__ == "__main__":
-    Minder(Connection(int(sys.argv[1]))).serve()
+    ProcessReaper(Connection(int(sys.argv[1]))).serve()

@@ -9,7 +9,7 @@ from workflows import limits
 from workflows.models import Task
 
 
-def weigh(tasks: Collection[Task]) -> None:
+def annotate_diff_size(tasks: Collection[Task]) -> None:
     """Give each its `diff_size`, in words. One query."""
     sizes = {}
     branches = Branch.objects.filter(task__in=[task.pk for task in tasks])

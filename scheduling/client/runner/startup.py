@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from scheduling.client.server import Server
 
 
-def doubts(server: Server, columns: Sequence[str], projects: Sequence[str] | None) -> list[str]:
+def startup_warnings(
+    server: Server, columns: Sequence[str], projects: Sequence[str] | None
+) -> list[str]:
     """These stop nothing, since a workflow or a token may be changed while the runner waits."""
     found = []
     if columns:

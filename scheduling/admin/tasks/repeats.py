@@ -11,7 +11,7 @@ from scheduling.tick.apply import ACTOR
 from workflows.models import Task
 
 
-def mark(request: HttpRequest) -> str:
+def state_token(request: HttpRequest) -> str:
     """The move and the claim that an action leads to can come between two clicks, so they do not
     count. But a task that awaits approval anew is no longer the one that was approved.
     """

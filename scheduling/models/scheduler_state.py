@@ -1,22 +1,24 @@
 from django.db import models
 
-from scheduling.planner.state import Backlog
-from scheduling.planner.warnings import Blocker, Findings, Warned
+from scheduling.planner.state import QueueTail
+from scheduling.planner.warnings import Blocker, Findings, TaskWarning
 from workflows.models import Project
 
 
-class Pulse(models.Model):
+class SchedulerState(models.Model):
     """The scheduler's own state for one project. Only a full pass writes it without the lock."""
 
     # Kept when the project goes, so that the metrics' totals never fall.
-    project = models.OneToOneField(Project, models.SET_NULL, null=True, related_name="pulse")
+    project = models.OneToOneField(
+        Project, models.SET_NULL, null=True, related_name="scheduler_state"
+    )
     queued_at = models.DateTimeField(null=True, help_text="When a job was queued for its wakes.")
     alarm_at = models.DateTimeField(null=True, help_text="When its next delayed job is due.")
     full_pass_at = models.DateTimeField(null=True, help_text="When a full pass was queued.")
-    backlog = models.CharField(
+    queue_tail = models.CharField(
         max_length=10,
-        default=Backlog.UNKNOWN.value,
-        db_default=Backlog.UNKNOWN.value,
+        default=QueueTail.UNKNOWN.value,
+        db_default=QueueTail.UNKNOWN.value,
         help_text="What the last tick knew of the tasks that a window leaves out.",
     )
     drained = models.BooleanField(default=False, help_text="A claim has found nothing to do.")
@@ -30,14 +32,14 @@ class Pulse(models.Model):
     totals = models.JSONField(default=dict)
 
     def __str__(self) -> str:
-        return f"Pulse of {self.project}"
+        return f"SchedulerState of {self.project}"
 
     @classmethod
-    def of(cls, project_id: int) -> "Pulse":
+    def of(cls, project_id: int) -> "SchedulerState":
         return cls.objects.get_or_create(project_id=project_id)[0]
 
     @classmethod
-    def locked(cls, project_id: int) -> "Pulse":
+    def locked(cls, project_id: int) -> "SchedulerState":
         """For a tick, so that it cannot overwrite what a full pass notes meanwhile."""
         return cls.objects.select_for_update().get_or_create(project_id=project_id)[0]
 
@@ -53,9 +55,9 @@ class Pulse(models.Model):
         self.save()
 
     @property
-    def warnings(self) -> list[Warned]:
+    def warnings(self) -> list[TaskWarning]:
         """The warnings that stood at the last tick."""
-        return [Warned(*row) for row in self.warning_rows]
+        return [TaskWarning(*row) for row in self.warning_rows]
 
     @property
     def blockers(self) -> list[Blocker]:

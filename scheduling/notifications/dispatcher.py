@@ -34,7 +34,7 @@ class _UnderWay(NamedTuple):
     notice_ids: list[int]
 
 
-class Courier:
+class Dispatcher:
     def __init__(self) -> None:
         self._under_way: dict[int, _UnderWay] = {}  # by target
         self._look_for_agents_at = time.monotonic() + UNATTENDED_EVERY
