@@ -126,6 +126,11 @@ class WorkflowSpec:
     def after(self, column: ColumnSpec) -> tuple[ColumnSpec, ...]:
         return self.columns[self.columns.index(column) + 1 :]
 
+    def queue_before(self, column: ColumnSpec) -> ColumnSpec | None:
+        """It has no limit, so a task there cannot block the work that it waits for."""
+        idle = [each for each in self.before(column) if not each.active and not each.terminal]
+        return first_of(Kind.HOLD, idle) or next(iter(idle), None)
+
     def following(self, column: ColumnSpec) -> ColumnSpec | None:
         """Where a task goes when it is released from `column`."""
         later: Iterable[ColumnSpec] = self.after(column)

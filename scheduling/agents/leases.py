@@ -16,7 +16,8 @@ from scheduling.agents.reports import Code, Report
 from scheduling.agents.work import handed_out
 from scheduling.history import Entry
 from scheduling.models import Branch, Event, Lease, Wake
-from scheduling.planner.state import failure
+from scheduling.planner import transitions
+from scheduling.planner.state import TaskState
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks import moves
 from scheduling.tasks.edits import TaskEdit
@@ -95,7 +96,9 @@ def record_finish(lease: Lease, report: Report, extras: Extras, *, actor: str) -
     obligations = obligations_of(task, SelectionCache())
     column, done = obligations.column, handed_out(lease, obligations)
     fields = reports.changes_to(task, obligations, done, report)
-    if not reports.is_merge_alone(done):  # what a merge brings in is no work of the task's
+    if not transitions.agents.is_merge_alone(
+        done
+    ):  # what a merge brings in is no work of the task's
         fields = reports.store_code(task, report.code, report.files) | fields
     if "steps_done" in fields and any(step.merges for step in done):
         Branch.objects.filter(task=task).update(merged=True)
@@ -137,17 +140,15 @@ def fail(
             return
         now = timezone.now()
         if retry_after is None:
-            kind, fields = Event.Kind.FAILED, failure(task.failures, now)
+            kind, fields = Event.Kind.FAILED, transitions.agents.fail(TaskState.of(task), now)
             error = error or "the agent failed"
         else:
             kind = Event.Kind.DEFERRED
-            fields = {"needs_rollback": True, "retry_at": now + timedelta(seconds=retry_after)}
+            fields = transitions.agents.defer(now + timedelta(seconds=retry_after))
             error = error or "the agent asked to retry later"
         fields |= reports.store_code(task, code)
-        fields["deferred_no_agent"] = (
-            False  # or the sweep would take this delay for its own, and end it
-        )
-        update_tasks([task.pk], **fields, last_error=error, environment_error=needs_person)
+        fields |= transitions.agents.note_error(error, in_environment=needs_person)
+        update_tasks([task.pk], **fields)
         entry = Entry(task.pk, kind, error, task.column.spec(), cost=extras.cost)
         if needs_person and not (task.environment_error and task.last_error):
             entry = entry._replace(topic="held up")  # once, and not at each retry
@@ -167,7 +168,7 @@ def send_back(
             return
         fields = reports.store_code(task, code)
         if task.last_error:  # of an earlier attempt, which this one has got past
-            fields |= {"failures": 0, "last_error": "", "retry_at": None}
+            fields |= transitions.agents.succeed()
         Task.objects.filter(pk=task.pk).update(**fields)
         moves.send_back(lease.project, task.key, note, actor=actor, by_agent=True, cost=extras.cost)
         proposals.propose(lease.project, task, extras.tasks, actor=actor)

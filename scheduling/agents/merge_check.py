@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from scheduling import history
 from scheduling.agents import leases, reports
 from scheduling.agents.work import handed_out
 from scheduling.history import Entry
 from scheduling.models import Event, Lease
+from scheduling.planner import transitions
 from scheduling.planner.obligations import Obligations
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks.rules import apply_report
@@ -33,9 +33,7 @@ def check_merge(lease: Lease, commit: str, changed_files: Sequence[str], *, acto
         obligations = obligations_of(task, SelectionCache())
         # The lease's other steps have run by now. Any that it was not given has been missed.
         others = [step for step in handed_out(lease, obligations) if not step.merges]
-        passed: dict[str, Any] = {"merge_left": True}
-        if others:
-            passed["steps_done"] = reports.steps_done(obligations, others)
+        passed = transitions.agents.reach_merge(obligations, others)
         after_its_steps = replace(obligations, task=obligations.task._replace(**passed))
         refusal = _refusal(task, after_its_steps, commit)
         if not refusal:

@@ -9,10 +9,9 @@ from scheduling import history, texts
 from scheduling.agents.reports import as_subject
 from scheduling.history import Entry
 from scheduling.models import Event
+from scheduling.planner import transitions
 from scheduling.planner.obligations import Obligations
-from scheduling.planner.state import arrival
 from scheduling.tasks.edits import TaskEdit
-from scheduling.tasks.moves import queue_before
 from scheduling.tasks.rules import apply_proposal
 from scheduling.tasks.saving import save_tasks
 from scheduling.tick.apply import update_tasks
@@ -44,11 +43,10 @@ def split(
         raise Invalid("wait needs tasks to wait for")
     here = standing.column
     if not here.parking:  # in a queue already, its planning waits for them
-        queue = queue_before(standing.workflow, here)
+        queue = standing.workflow.queue_before(here)
         if queue is None or not here.active:
             raise Conflict(f'{parent.key} cannot wait: "{here.name}" has no queue to go back to')
-        fields = arrival(queue, timezone.now()) | {"cleared": True, "bound_for_id": here.id}
-        update_tasks([parent.pk], **fields)
+        update_tasks([parent.pk], **transitions.columns.queue_for(here, queue, timezone.now()))
         moved = Entry(parent.pk, Event.Kind.MOVED, "waits for its parts", here, queue)
         history.record([moved], actor=actor)
     keys = propose(project, parent, [_as_part(edit, parent) for edit in edits], actor=actor)

@@ -12,6 +12,8 @@ from scheduling import history, texts
 from scheduling.agents import merges
 from scheduling.history import Entry
 from scheduling.models import Branch, Event, Sweep, Wake
+from scheduling.planner import transitions
+from scheduling.planner.state import TaskState
 from scheduling.readers import github
 from scheduling.tasks import approvals
 from scheduling.tick.apply import update_tasks
@@ -95,14 +97,14 @@ def _judge_merge(task: Task, answer: github.Answer) -> None:
     workflow, column = SelectionCache().locate(task.project_id, task.column_id)
     objection = merges.objection(task, workflow, answer)
     if not objection:
-        update_tasks([task.pk], approved=True)
+        update_tasks([task.pk], **transitions.approval.approve_by_merge(TaskState.of(task)))
         approvals.record([task.pk], actor=ACTOR)
         Branch.objects.filter(task=task).update(merged=True)
         return
     objection = texts.storable(objection)
-    fields: dict[str, Any] = {"pr_state": "unrelated", "pr_error": objection}
+    fields = transitions.approval.discount_merge(objection)
     # A human review that is still under way ends with a person's decision anyway.
     if task.cleared or "human-review" not in column.trait_names:
-        fields["awaiting_approval"] = True
+        fields |= transitions.approval.await_person()
     update_tasks([task.pk], **fields)
     history.record([Entry(task.pk, Event.Kind.WARNING, objection, column)], actor=ACTOR)

@@ -8,13 +8,11 @@ from django.utils import timezone
 
 from scheduling import texts
 from scheduling.models import Branch
-from scheduling.planner import planning
+from scheduling.planner import transitions
 from scheduling.planner.file_conditions import UNLISTED
 from scheduling.planner.obligations import Obligations
-from scheduling.tasks.drafts import UNCHECKED_PR
 from scheduling.tasks.edits import clean_files, clean_pr_url
 from workflows import limits
-from workflows.columns import Kind
 from workflows.definition import StepSpec
 from workflows.models import Task
 
@@ -60,14 +58,14 @@ def changes_to(
     task: Task, obligations: Obligations, done: Sequence[StepSpec], report: Report
 ) -> dict[str, Any]:
     """The task's fields after this report of the steps that are `done`, or raise Invalid."""
-    fields: dict[str, Any] = {"failures": 0, "last_error": "", "retry_at": None}
+    fields = transitions.agents.succeed()
     question = texts.fit(report.question).strip()
     if question:
-        fields["question"] = question  # and the column's work is still to be done
+        fields |= transitions.agents.ask(question)
     elif not report.wait:
-        fields |= _finished(obligations, done)
+        fields |= transitions.agents.finish_steps(obligations, done)
     if report.needs_approval:
-        fields["awaiting_approval"] = True
+        fields |= transitions.approval.await_person()
     if report.files is not None:
         files = clean_files([texts.storable(path) for path in report.files])
         if files != task.files:
@@ -75,43 +73,8 @@ def changes_to(
     if report.pr_url is not None:
         pr_url = clean_pr_url(texts.storable(report.pr_url))
         if pr_url != task.pr_url:
-            fields |= UNCHECKED_PR | {"pr_url": pr_url}
+            fields |= transitions.approval.link_pull_request(pr_url)
     return fields
-
-
-def _finished(obligations: Obligations, done: Sequence[StepSpec]) -> dict[str, Any]:
-    column = obligations.column
-    fields: dict[str, Any] = {}
-    if done:
-        fields["steps_done"] = steps_done(obligations, done)
-    approved_merge = is_merge_alone(done) and obligations.task.approved
-    if "human-review" in column.trait_names and not approved_merge:
-        fields["awaiting_approval"] = True
-    if obligations.merges and obligations.task.approved and not done:
-        fields["awaiting_approval"] = True  # the merge check refused, and would do so again
-    fields["merge_left"] = any(step not in done for step in obligations.merges)
-    if fields["merge_left"]:
-        return fields
-    if column.parking:
-        fields |= planning.ENDED
-    if column.kind is not Kind.HOLD:
-        fields["cleared"] = not column.terminal
-    return fields
-
-
-def is_merge_alone(steps: Sequence[StepSpec]) -> bool:
-    return bool(steps) and all(step.merges for step in steps)
-
-
-def steps_done(obligations: Obligations, done: Sequence[StepSpec]) -> str:
-    """Work that is done again undoes the steps that came after it."""
-    keys = obligations.task.steps_done.splitlines()
-    if not is_merge_alone(done):
-        workflow, column = obligations.workflow, obligations.column
-        redone = {each.key for each in (column, *workflow.after(column))}
-        undone = {step.key for step in workflow.steps if step.column in redone}
-        keys = [key for key in keys if key not in undone]
-    return "\n".join(dict.fromkeys([*keys, *(step.key for step in done)]))
 
 
 def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> dict[str, Any]:
@@ -147,9 +110,9 @@ def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> di
     ).save()
     fields = with_changed_files(task, code.changed_files)
     if not same:
-        fields["approved"] = False
+        fields |= transitions.approval.revoke()
         if task.pr_state == "merged":
-            fields |= {"pr_state": "unrelated", "pr_error": _OUTRUN}
+            fields |= transitions.approval.discount_merge(_OUTRUN)
     return fields
 
 

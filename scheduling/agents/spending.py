@@ -7,6 +7,7 @@ from scheduling import budgets, history
 from scheduling.cluster.broker import enqueue
 from scheduling.history import Entry
 from scheduling.models import Event, Lease, MonthlySpend, Spend, Wake
+from scheduling.planner import transitions
 from scheduling.tick.apply import update_tasks
 from scheduling.tick.wakes import wake
 from workflows.models import Task
@@ -51,14 +52,13 @@ def charge_lost(lease: Lease, cost: float, *, actor: str) -> None:
 
 
 def _pause_if_over_cost(lease: Lease, task: Task, config: Config, actor: str) -> None:
-    """Counting starts again from here, so resuming grants as much again."""
     most = config.max_task_cost
     if most is None or budgets.tidy(task.cost - task.paused_at_cost) <= most:
         return
     # After a lost lease it may be finished, or with another agent, whose report will pause it.
     if task.finished or task.leases.filter(outcome=Lease.Outcome.LIVE).exists():
         return
-    update_tasks([task.pk], paused=True, paused_at_cost=task.cost)
+    update_tasks([task.pk], **transitions.agents.pause_for_cost(task.cost))
     text = f"paused: it has cost {task.cost:,.2f}, and may cost {most:,.2f} at a time"
     topic = "" if task.paused else "paused"  # then that has been told
     history.record([Entry(task.pk, Event.Kind.WARNING, text, topic=topic)], actor=actor)

@@ -10,6 +10,7 @@ from scheduling import history
 from scheduling.agents.candidates import Candidates, needs_in_use
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
+from scheduling.planner import transitions
 from scheduling.planner.routing import Offer, why_unmet
 from scheduling.readers.offers import SILENT_AFTER, recent_offers
 from scheduling.tick.apply import update_tasks
@@ -46,7 +47,7 @@ def defer_unmet() -> None:
     for project_id, needs in set(delayed.values_list("project", "claim_needs")) - unmet.keys():
         with locked_project(project_id) as project:
             ours = delayed.filter(project=project, claim_needs=needs)
-            ours.update(deferred_no_agent=False, retry_at=None, last_error="")
+            ours.update(**transitions.agents.find_agent())
             wake(project, Wake.Kind.EDITED)
 
 
@@ -65,10 +66,11 @@ def _defer(alike: QuerySet[Task], why: str) -> bool:
     task_ids = list(idle.filter(merge_left=False).values_list("id", flat=True))
     if not task_ids:
         return False
-    later = {"deferred_no_agent": True, "retry_at": now + DEFERRED_FOR, "last_error": why}
+    until = now + DEFERRED_FOR
+    later = transitions.agents.wait_for_agent(why, until)
     news = idle.filter(merge_left=False, deferred_no_agent=False).values_list("id", flat=True)
     entries = [Entry(pk, Event.Kind.DEFERRED, why) for pk in news]
-    update_tasks(task_ids, needs_rollback=True, **later)
+    update_tasks(task_ids, **transitions.agents.defer(until) | later)
     history.record(entries, actor=ACTOR)
     alike.filter(column__in=queues, planning=False, paused=False, failures=0).update(**later)
     return True

@@ -14,7 +14,7 @@ from scheduling.flow.reading import MOMENT_FIELDS
 from scheduling.history import Entry
 from scheduling.models import Enrolment, Event, Trial
 from scheduling.planner.choosing import Chooser
-from scheduling.planner.state import MAX_FAILURES
+from scheduling.planner.transitions.agents import MAX_FAILURES
 from workflows.lookup import batches
 from workflows.models import Rule, Task
 from workflows.prepared import Prepared

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 
-from scheduling.planner import gates
+from scheduling.planner import gates, transitions
 from scheduling.planner.board import Board
-from scheduling.planner.state import NOT_AWAITING, TaskState
+from scheduling.planner.state import TaskState
 
 
 def withdraw(board: Board) -> Iterator[TaskState]:
     """Before the moves: the tasks that need ask no longer, as they are afterwards."""
     for task in board.tasks.values():
         if task.approved and task.finished:  # reopened behind Tickboard's back
-            yield task._replace(approved=False)
-        elif task.approval_asked:
-            due = gates.approval_due(board, task, board.places[task.column_id])
-            if not (due and task.awaiting_approval):
-                yield task._replace(**NOT_AWAITING)
+            yield task._replace(**transitions.approval.revoke())
+        elif task.approval_asked and not _is_due(board, task):
+            yield task._replace(**transitions.approval.stop_waiting())
+
+
+def _is_due(board: Board, task: TaskState) -> bool:
+    return bool(gates.approval_due(board, task, board.places[task.column_id]))
 
 
 def ask(board: Board) -> Iterator[TaskState]:
@@ -27,7 +29,5 @@ def ask(board: Board) -> Iterator[TaskState]:
             if task.awaiting_approval or task.leased_until or task.id in board.snapshot.stand_ins:
                 continue
             if gates.approval_due(board, task, place):
-                merge_left = board.obligations(task, place).waits_to_merge
-                yield task._replace(
-                    awaiting_approval=True, approval_asked=True, merge_left=merge_left
-                )
+                before_merge = board.obligations(task, place).waits_to_merge
+                yield task._replace(**transitions.approval.ask(before_merge=before_merge))

@@ -5,10 +5,10 @@ its new home. If that is barred too, and to wait for it could deadlock, it steps
 and queues from there, as a task that was sent back does.
 """
 
-from scheduling.planner import gates
+from scheduling.planner import gates, transitions
 from scheduling.planner.board import Board, Place
 from scheduling.planner.progress import may_deadlock, waiting_room
-from scheduling.planner.state import TaskState, arrival
+from scheduling.planner.state import TaskState
 
 
 def step_aside(board: Board, task: TaskState, here: Place, there: Place) -> TaskState | None:
@@ -25,6 +25,5 @@ def step_aside(board: Board, task: TaskState, here: Place, there: Place) -> Task
     room = waiting_room(there.workflow, there.column)
     if room is None:
         return None
-    queueing = {"started": True, "cleared": True, "bound_for_id": there.column.id}
-    fields = arrival(room, board.now) | queueing
-    return task._replace(**fields, awaiting_approval=False, leased_until=None)
+    fields = transitions.columns.queue_for(there.column, room, board.now)
+    return task._replace(**fields | transitions.approval.stop_waiting(), leased_until=None)

@@ -3,10 +3,10 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from scheduling.planner import detours, gates, planning
+from scheduling.planner import detours, gates, transitions
 from scheduling.planner.board import Board, Place
 from scheduling.planner.gates import Wait
-from scheduling.planner.state import NOT_AWAITING, TaskState, arrival
+from scheduling.planner.state import TaskState
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, first_of
 
@@ -25,18 +25,9 @@ class Move(NamedTuple):
     why: Why
 
 
-def uncleared_inbox(task: TaskState, here: ColumnSpec) -> str:
-    """The key of the inbox that nobody has cleared the task from, though it may have left it."""
-    if task.cleared or task.started:
-        return ""
-    if here.needs_clearing:
-        return task.left_inbox or here.key
-    return task.left_inbox
-
-
 def home_in(workflow: WorkflowSpec, task: TaskState, here: ColumnSpec) -> ColumnSpec:
     """A change of workflow is no clearance, so a task that needs one goes to an inbox."""
-    key = uncleared_inbox(task, here)
+    key = transitions.columns.uncleared_inbox(task, here)
     return (workflow.inbox(key) if key else None) or workflow.home_for(here)
 
 
@@ -54,19 +45,11 @@ def rehome(board: Board, task: TaskState) -> Move | Wait | None:
         return None
     if wait := next(gates.bars(board, task, there, gates.needed_between(here, there)), None):
         return wait
-    if task.planning and here.workflow.has_steps(here.column):
-        task = task._replace(planned=True)
-    cleared = task.cleared and here.column.kind is there.column.kind
-    kept = {
-        "cleared": cleared,
-        "needs_rollback": task.needs_rollback,
-        "left_inbox": uncleared_inbox(task, here.column),
-    }
-    moved = task._replace(**arrival(there.column, board.now) | kept)
-    if task.approval_asked:
-        moved = moved._replace(**NOT_AWAITING)  # it is asked again where it is due
-    moved = moved._replace(**planning.on_rehoming(moved, board.plans(task, there)))
-    return Move(moved, here.column, there.column, Why.REHOMED)
+    had_steps, plans = here.workflow.has_steps(here.column), board.plans(task, there)
+    fields = transitions.columns.rehome(
+        task, here.column, there.column, board.now, had_steps=had_steps, plans=plans
+    )
+    return Move(task._replace(**fields), here.column, there.column, Why.REHOMED)
 
 
 def roll_back(board: Board, task: TaskState) -> Move | None:
@@ -77,9 +60,9 @@ def roll_back(board: Board, task: TaskState) -> Move | None:
         return None  # only the merge is tried again
     if not (hold := first_of(Kind.HOLD, here.workflow.before(here.column))):
         return None
-    moved = task._replace(**arrival(hold, board.now) | {"started": True})
-    moved = moved._replace(**planning.settle(moved, board.plans(task, board.places[hold.id])))
-    return Move(moved, here.column, hold, Why.ROLLED_BACK)
+    plans = board.plans(task, board.places[hold.id])
+    fields = transitions.columns.roll_back(task, hold, board.now, plans=plans)
+    return Move(task._replace(**fields), here.column, hold, Why.ROLLED_BACK)
 
 
 def release(board: Board, task: TaskState) -> Move | Wait | None:
@@ -99,8 +82,8 @@ def release(board: Board, task: TaskState) -> Move | Wait | None:
     for entering in gates.RELEASING:
         if wait := entering(board, task, there, needed):
             return wait
-    moved = task._replace(**arrival(there.column, board.now), **NOT_AWAITING, leased_until=None)
-    moved = moved._replace(**planning.on_arrival(board.plans(task, there)))
+    fields = transitions.columns.release(there.column, board.now, plans=board.plans(task, there))
+    moved = task._replace(**fields, leased_until=None)
     why = Why.MERGED if gates.merged(task, here) else Why.RELEASED
     return Move(moved, here.column, there.column, why)
 

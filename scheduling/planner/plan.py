@@ -2,11 +2,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from scheduling.planner import asking, planning, queues, routing
+from scheduling.planner import asking, queues, routing, transitions
 from scheduling.planner.agenda import Agenda
 from scheduling.planner.board import Board
 from scheduling.planner.moves import Move
-from scheduling.planner.state import QueueTail, Snapshot, TaskState, failure
+from scheduling.planner.state import QueueTail, Snapshot, TaskState
 from scheduling.planner.takeover import Reselection, RuleBook, follow_rules
 from workflows.traits import Release
 
@@ -44,7 +44,9 @@ def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
     snapshot, reselected, required = follow_rules(snapshot)
     board = Board(snapshot, now)
     expired = [task for task in snapshot.tasks if task.leased_until and task.leased_until <= now]
-    changed = {t.id: t._replace(**failure(t.failures, now), leased_until=None) for t in expired}
+    changed = {
+        t.id: t._replace(**transitions.agents.fail(t, now), leased_until=None) for t in expired
+    }
     board.tasks.update(changed)
     changed.update({task.id: task for task in settle_planning(board)})
     board.tasks.update(changed)
@@ -54,9 +56,10 @@ def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
     agenda.run()
     changed.update({move.task.id: move.task for move in agenda.moves})
     if not agenda.halted:
-        # A task that lost its agent and has no hold to go back to stays, to be claimed again.
         for task in [task for task in board.tasks.values() if task.needs_rollback]:
-            changed[task.id] = board.tasks[task.id] = task._replace(needs_rollback=False)
+            changed[task.id] = board.tasks[task.id] = task._replace(
+                **transitions.columns.skip_rollback()
+            )
     for task in list(asking.ask(board)):
         changed[task.id] = board.tasks[task.id] = task
     queued_behind = {
@@ -103,8 +106,8 @@ def settle_planning(board: Board) -> Iterator[TaskState]:
         may_plan = place.column.parking and place.workflow.has_steps(place.column)
         for task in map(board.tasks.__getitem__, place.tasks):
             if task.planning or (may_plan and not task.planned):
-                fields = planning.settle(task, board.plans(task, place))
+                fields = transitions.planning.settle(task, board.plans(task, place))
                 # One that is about to be re-homed begins no plan for the workflow that it leaves.
                 leaving = board.workflow_of(task) is not place.workflow
-                if fields and not (leaving and fields is planning.BEGUN):
+                if fields and not (leaving and fields["planning"]):
                     yield task._replace(**fields)

@@ -2,20 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from workflows.columns import ColumnSpec, Kind
+from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.records import Config, Selection
 from workflows.rules import RuleSpec
-
-MAX_FAILURES = 3
-FIRST_BACKOFF = timedelta(seconds=5)
-BACKOFF_FACTOR = 6
-
-NOT_AWAITING: Mapping[str, Any] = {"awaiting_approval": False, "approval_asked": False}
 
 
 class TaskState(NamedTuple):
@@ -100,34 +94,3 @@ class Snapshot:
     @property
     def whole(self) -> bool:
         return not self.stand_ins
-
-
-def arrival(column: ColumnSpec, now: datetime) -> dict[str, Any]:
-    """The fields that change on any task that enters `column`, whoever moves it."""
-    fields = {
-        "column_id": column.id,
-        "entered_at": now,
-        "finished": column.terminal,
-        "cleared": False,
-        "bound_for_id": None,
-        "needs_rollback": False,
-        "left_inbox": "",
-        "merge_left": False,
-        "claim_needs": "",
-    }
-    if column.kind is Kind.WORKING:
-        fields["approved"] = False
-    if column.active:
-        fields["started"] = True
-    if column.terminal:
-        fields["once_finished"] = True
-    return fields
-
-
-def failure(earlier_failures: int, now: datetime) -> dict[str, Any]:
-    """The fields that change on a task whose agent failed or vanished."""
-    failures = earlier_failures + 1
-    if failures >= MAX_FAILURES:
-        return {"needs_rollback": True, "failures": failures, "paused": True}
-    retry_at = now + FIRST_BACKOFF * BACKOFF_FACTOR**earlier_failures
-    return {"needs_rollback": True, "failures": failures, "retry_at": retry_at}

@@ -6,13 +6,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from scheduling.planner import planning
+from scheduling.planner import transitions
 from scheduling.planner.routing import indexed
-from scheduling.planner.state import NOT_AWAITING, arrival
+from scheduling.planner.state import TaskState
 from scheduling.planner.takeover import RuleBook
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks.edits import TaskEdit, TrackerState
-from scheduling.tasks.flags import PERSON_ACTED, RESUMED
 from scheduling.tasks.rules import chooser_for
 from scheduling.tasks.values import as_text, shortened
 from scheduling.tick.rules import SelectionNames
@@ -24,16 +23,6 @@ from workflows.models import Project, Task
 from workflows.records import Selection, steps_chosen
 from workflows.rules import required_steps
 from workflows.selection import SelectionCache
-
-UNCHECKED_PR: dict[str, Any] = {
-    "pr_state": "",
-    "pr_checked_at": None,
-    "pr_error": "",
-    "pr_etag": "",
-    "pr_failures": 0,
-    "pr_imported": False,
-}
-
 
 RULES_LOOK_AT = frozenset({"labels", "priority", "files"})
 
@@ -90,28 +79,30 @@ class Draft:
 
 def fill_draft(draft: Draft, fields: dict[str, Any], context: SaveContext) -> None:
     """Change the draft's task, or raise Refused. `fields` are the edit's plain fields."""
-    task, edit = draft.task, draft.edit
+    task, edit, flags = draft.task, draft.edit, draft.edit.flags
     if not draft.new:
-        for name, value in fields.items():
+        for name, value in (fields | flags).items():
             if getattr(task, name) != value:
                 draft.note_change(name, as_text(name, getattr(task, name)), as_text(name, value))
-    vars(task).update(fields)
+    task.assign(fields)
     if draft.new:
         task.required = context.rules.required_of(task)
     if draft.new or edit.bears_on_workflow:
         _select(draft, context)
         _place(draft, context)
-    vars(task).update(fields)  # the flags that the edit gives, over those of an arrival
-    if "paused" in draft.changes and not task.paused:
-        vars(task).update(RESUMED)
+    # What the edit gives outranks what its move would leave.
+    task.assign(transitions.people.set_flags(flags, draft.changes))
+    task.pr_url = fields.get("pr_url", task.pr_url)
     _note_needs(draft)
     _approve(draft, context.cache)
     if "pr_url" in draft.changes:
-        vars(task).update(UNCHECKED_PR)
+        task.assign(transitions.approval.link_pull_request(task.pr_url))
     if "planning" in draft.changes or (draft.new and edit.planning is not None):
-        vars(task).update(planning.by_hand(task.planning, has_planning_step(draft, context.cache)))
+        plans = has_planning_step(draft, context.cache)
+        task.assign(transitions.planning.by_hand(task.planning, plans))
     if not Task.VERSIONED.isdisjoint(draft.changes):
-        vars(task).update(PERSON_ACTED, version=task.version + 1)
+        task.assign(transitions.people.act())
+        task.version += 1
 
 
 def _note_needs(draft: Draft) -> None:
@@ -127,9 +118,9 @@ def _approve(draft: Draft, cache: SelectionCache) -> None:
         draft.approves = False
     elif "awaiting_approval" in draft.changes and not draft.target:
         draft.approves = obligations_of(task, cache).work_is_done
-        task.approval_asked = False
+        task.assign(transitions.approval.stop_waiting())
     if draft.approves:
-        task.approved = True
+        task.assign(transitions.approval.approve())
 
 
 def has_planning_step(draft: Draft, cache: SelectionCache) -> bool:
@@ -142,13 +133,6 @@ def _plans(draft: Draft, workflow: WorkflowSpec, column: ColumnSpec) -> bool:
     chosen = steps_chosen(draft.selection, workflow.id)
     steps = workflow.steps_in(column, chosen, required_steps(draft.task.required))
     return column.parking and bool(steps)
-
-
-def forget_merge(task: Task) -> dict[str, Any]:
-    """For a task that goes back to work: its old merge must not approve the new work."""
-    if task.pr_state in ("merged", "unrelated"):
-        return UNCHECKED_PR | {"pr_url": ""}
-    return {}
 
 
 def _select(draft: Draft, context: SaveContext) -> None:
@@ -222,14 +206,14 @@ def _place(draft: Draft, context: SaveContext) -> None:
         draft.changes["column"] = (origin.name, target.name)
         forward = workflow is standing and target in standing.after(origin)
         if origin.terminal or not (forward or target.terminal):
-            task.approved = False
+            task.assign(transitions.approval.revoke())
         draft.approves = _passes_review(task, origin, workflow, target, forward)
     draft.target, draft.had_started = target, task.started
-    plans = forward and _plans(draft, workflow, target)
-    if not forward and not target.terminal:
-        vars(task).update(forget_merge(task))
-    vars(task).update(arrival(target, context.now), **NOT_AWAITING, question="")
-    vars(task).update(planning.on_arrival(plans))
+    if forward or target.terminal or draft.new:
+        plans = forward and _plans(draft, workflow, target)
+        task.assign(transitions.people.place(target, context.now, plans=plans))
+    else:
+        task.assign(transitions.people.move_back(TaskState.of(task), target, context.now))
 
 
 def _passes_review(

@@ -23,6 +23,7 @@ _NOT_IN_A_KEY = re.compile(r"[,;/\\{}]|^\.+$")
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _PRIORITIES = {str(priority.label): priority.value for priority in Priority}
 _WEB_ADDRESS = URLValidator(["http", "https"])
+FLAGS = ("paused", "planning", "awaiting_approval")  # that an edit may set
 
 
 class TrackerState(StrEnum):
@@ -68,6 +69,12 @@ class TaskEdit:
         selects = self.workflow is not None or self.steps is not None or self.default_steps
         moves = bool(self.column) or self.reopen or self.state == TrackerState.FINISHED
         return selects or moves or self.planning is not None
+
+    @property
+    def flags(self) -> dict[str, bool]:
+        """Those that it gives."""
+        given = ((name, getattr(self, name)) for name in FLAGS)
+        return {name: bool(value) for name, value in given if value is not None}
 
     def plain_fields(self) -> dict[str, Any]:
         """The fields that go straight into the task's row, checked, or raise Invalid."""
@@ -170,7 +177,4 @@ _CLEANERS: dict[str, Callable[[Any], Any]] = {
     "needs": clean_needs,
     "pr_url": clean_pr_url,
     "created_at": _created_at,
-    "paused": bool,
-    "planning": bool,
-    "awaiting_approval": bool,
 }

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from scheduling import history
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
-from scheduling.planner import planning
+from scheduling.planner import transitions
 from scheduling.planner.obligations import Obligations
-from scheduling.planner.state import NOT_AWAITING
+from scheduling.planner.transitions import Fields
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks import approvals
 from scheduling.tasks.values import as_text
@@ -26,62 +26,41 @@ from workflows.models import Column, Project, Task
 from workflows.selection import SelectionCache
 from workflows.traits import Release
 
-# Resuming a task also gives it a fresh set of tries.
-RESUMED: dict[str, Any] = {"paused": False, "failures": 0, "retry_at": None}
-# Agents' send-backs are counted from the last time that a person acted.
-PERSON_ACTED: dict[str, Any] = {"send_backs": 0}
-APPROVED: dict[str, Any] = {**NOT_AWAITING, "approved": True}
-_CLEARED: dict[str, Any] = {**planning.CLEARED, "question": ""}
 _RECORDED = ("paused", "awaiting_approval", "planning", "cleared", "approved")
 
 
 class _Edit(NamedTuple):
     text: str  # for the history
     wake: Wake.Kind
-    fields: dict[str, Any]
-    # Of a task for which the edit is a person's approval of its work, the fields to set instead.
-    approving: Callable[[Obligations], dict[str, Any] | None] | None = None
+    fields: Fields | Callable[[Obligations], Fields]  # the same for every task, or not
 
 
 def pause(project: Project, keys: Sequence[str], *, actor: str) -> int:
-    edit = _Edit("paused", Wake.Kind.EDITED, {"paused": True})
+    edit = _Edit("paused", Wake.Kind.EDITED, transitions.people.pause())
     return _apply(edit, project, keys, actor)
 
 
 def resume(project: Project, keys: Sequence[str], *, actor: str) -> int:
     """Unpause, or retry at once after failures."""
-    return _apply(_Edit("resumed", Wake.Kind.UNPAUSED, RESUMED), project, keys, actor)
+    return _apply(
+        _Edit("resumed", Wake.Kind.UNPAUSED, transitions.people.resume()), project, keys, actor
+    )
 
 
 def approve(project: Project, keys: Sequence[str], *, actor: str) -> int:
-    edit = _Edit("approved", Wake.Kind.APPROVED, {**NOT_AWAITING}, _by_approving)
+    edit = _Edit("approved", Wake.Kind.APPROVED, transitions.people.approve)
     return _apply(edit, project, keys, actor)
 
 
-def _by_approving(obligations: Obligations) -> dict[str, Any] | None:
-    if obligations.task.awaiting_approval and obligations.work_is_done:
-        return APPROVED
-    return None
-
-
 def end_planning(project: Project, keys: Sequence[str], *, actor: str) -> int:
-    edit = _Edit("planning ended", Wake.Kind.PLANNED, {"planning": False})
+    edit = _Edit("planning ended", Wake.Kind.PLANNED, transitions.planning.stop())
     return _apply(edit, project, keys, actor)
 
 
 def clear(project: Project, keys: Sequence[str], *, actor: str) -> int:
     """Make tasks ready to leave their columns. The tick moves them when there is room."""
-    edit = _Edit("cleared", Wake.Kind.CLEARED, _CLEARED, _by_clearing)
+    edit = _Edit("cleared", Wake.Kind.CLEARED, transitions.people.clear)
     return _apply(edit, project, keys, actor)
-
-
-def _by_clearing(obligations: Obligations) -> dict[str, Any] | None:
-    in_review = "human-review" in obligations.column.trait_names and obligations.work_is_done
-    if obligations.task.approved or not (in_review or obligations.task.approval_asked):
-        return None
-    if obligations.merge_is_held:
-        return APPROVED | {"question": "", "merge_left": True}
-    return APPROVED | _CLEARED
 
 
 def receive_event(project: Project, key: str, name: str, *, actor: str) -> None:
@@ -92,8 +71,9 @@ def receive_event(project: Project, key: str, name: str, *, actor: str) -> None:
         if task.column.spec().release is not Release.EVENT:
             raise Conflict(f'{key} is in "{task.column.name}", which waits for no external event')
         # An event is no person, so it leaves the count of send-backs and any question alone.
-        edit = _Edit(f'cleared by the event "{name}"', Wake.Kind.CLEARED, {**planning.CLEARED})
-        _write(edit, project, [task], actor)
+        fields = transitions.columns.clear()
+        edit = _Edit(f'cleared by the event "{name}"', Wake.Kind.CLEARED, fields)
+        _write(edit, fields, project, [task], actor)
 
 
 def answer(project: Project, key: str, note: str, *, actor: str) -> None:
@@ -103,7 +83,7 @@ def answer(project: Project, key: str, note: str, *, actor: str) -> None:
         [task] = find_tasks(project, [key])
         if not task.question:
             raise Conflict(f"{key} has no open question")
-        update_tasks([task.pk], question="", **PERSON_ACTED)
+        update_tasks([task.pk], **transitions.people.answer(), **transitions.people.act())
         history.record([Entry(task.pk, Event.Kind.ANSWER, note, task.column.spec())], actor=actor)
         wake(project, Wake.Kind.CLEARED, [task.pk])
 
@@ -113,42 +93,44 @@ def _apply(edit: _Edit, project: Project, keys: Sequence[str], actor: str) -> in
         tasks = find_tasks(project, keys)
         count = 0
         for fields, alike in _by_fields(edit, _unfinished(tasks)):
-            count += _write(edit._replace(fields=fields), project, alike, actor, **PERSON_ACTED)
+            count += _write(edit, fields, project, alike, actor, **transitions.people.act())
             if fields.get("approved"):
                 approvals.record([task.pk for task in alike], actor=actor)
         return count
 
 
-def _by_fields(edit: _Edit, tasks: list[Task]) -> list[tuple[dict[str, Any], list[Task]]]:
+def _by_fields(edit: _Edit, tasks: list[Task]) -> list[tuple[Fields, list[Task]]]:
     """The tasks, grouped by what the edit sets on each."""
-    if edit.approving is None:
+    if not callable(edit.fields):
         return [(edit.fields, tasks)]
     selections, groups = SelectionCache(), defaultdict(list)
     selections.prime(tasks)
     for task in tasks:
-        fields = edit.approving(obligations_of(task, selections)) or edit.fields
+        fields = edit.fields(obligations_of(task, selections))
         groups[tuple(fields.items())].append(task)
     return [(dict(fields), alike) for fields, alike in groups.items()]
 
 
-def _write(edit: _Edit, project: Project, tasks: list[Task], actor: str, **also: Any) -> int:
-    """Set the edit's fields on the tasks that do not have them yet."""
-    changing = [task for task in tasks if _would_change(task, edit.fields)]
+def _write(
+    edit: _Edit, fields: Fields, project: Project, tasks: list[Task], actor: str, **also: Any
+) -> int:
+    """Set the fields on the tasks that do not have them yet."""
+    changing = [task for task in tasks if _would_change(task, fields)]
     if not changing:
         return 0
     ids = [task.pk for task in changing]
-    update_tasks(ids, **edit.fields, **also)
-    end_leases([task.pk for task in changing if _stops_its_agent(task, edit.fields)])
-    history.record((_entry(edit, task) for task in changing), actor=actor)
+    update_tasks(ids, **fields, **also)
+    end_leases([task.pk for task in changing if _stops_its_agent(task, fields)])
+    history.record((_entry(edit, fields, task) for task in changing), actor=actor)
     wake(project, edit.wake, ids)
     return len(ids)
 
 
-def _entry(edit: _Edit, task: Task) -> Entry:
+def _entry(edit: _Edit, fields: Fields, task: Task) -> Entry:
     """Records the flags that the edit turns, which tell a trial what kind of wait has ended."""
     values = {
         name: (as_text(name, getattr(task, name)), as_text(name, new))
-        for name, new in edit.fields.items()
+        for name, new in fields.items()
         if name in _RECORDED and getattr(task, name) != new
     }
     return Entry(task.pk, Event.Kind.EDITED, edit.text, values=values or None)
@@ -160,11 +142,11 @@ def _unfinished(tasks: list[Task]) -> list[Task]:
     return [task for task in tasks if task.column_id not in terminal]
 
 
-def _would_change(task: Task, fields: dict[str, Any]) -> bool:
+def _would_change(task: Task, fields: Fields) -> bool:
     return any(getattr(task, name) != value for name, value in fields.items())
 
 
-def _stops_its_agent(task: Task, fields: dict[str, Any]) -> bool:
+def _stops_its_agent(task: Task, fields: Fields) -> bool:
     """An agent cannot go on with a paused task, nor with planning or steps that are over."""
     if fields.get("paused") or fields.get("merge_left"):
         return True

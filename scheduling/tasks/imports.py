@@ -1,28 +1,29 @@
-"""What a file's row may still change. A file is a picture of the past, and rewinds nothing."""
+"""What a file's row may still change. An import never moves a task backwards."""
 
 from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from scheduling.planner import planning
+from scheduling.planner import transitions
 from scheduling.tasks.drafts import Draft, SaveContext, fill_draft, has_planning_step
-from scheduling.tasks.edits import TrackerState
+from scheduling.tasks.edits import FLAGS, TrackerState
 from workflows.definition import locate
 from workflows.exceptions import Refused
 from workflows.selection import SelectionCache
 
 MAX_VERSION = 1_000_000_000
 
-_STATE_FIELDS = ("paused", "planning", "awaiting_approval", "pr_url")
 _TAKEN_BY_A_PERSON = (TrackerState.STARTED, TrackerState.DEFERRED)
 
 
 def fill_from_row(draft: Draft, fields: dict[str, Any], context: SaveContext) -> None:
     """Like `fill_draft`, for a row of a file."""
     task, version = draft.task, draft.edit.version
-    vars(task).update(draft.edit.remembered or {})
+    task.assign(draft.edit.remembered or {})
     if draft.edit.state:
-        fields = fields | _follow_tracker(draft, context.cache)
+        paused = _follow_tracker(draft, context.cache)
+        if paused is not None:
+            draft.edit = replace(draft.edit, paused=paused)
     if draft.new and version and 0 < version <= MAX_VERSION:
         task.version = version  # so that the same file is not stale here tomorrow
     elif not draft.new and version not in (None, task.version):
@@ -32,9 +33,9 @@ def fill_from_row(draft: Draft, fields: dict[str, Any], context: SaveContext) ->
         task.pr_imported = True
     if draft.target and draft.edit.column and draft.edit.planning is None:
         # The row records where work already stands, so it begins no planning.
-        vars(task).update(planning.by_hand(False, has_planning_step(draft, context.cache)))
+        task.assign(transitions.planning.by_hand(False, has_planning_step(draft, context.cache)))
     if draft.edit.reopen:
-        vars(task).update(planning.on_arrival(has_planning_step(draft, context.cache)))
+        task.assign(transitions.planning.on_arrival(has_planning_step(draft, context.cache)))
 
 
 def _without_state(draft: Draft, fields: dict[str, Any], context: SaveContext) -> dict[str, Any]:
@@ -45,31 +46,32 @@ def _without_state(draft: Draft, fields: dict[str, Any], context: SaveContext) -
     except Refused:  # its column or workflow has gone since
         draft.left_alone = ["column", "workflow"]
     else:
-        kept = ("column", "workflow", *_STATE_FIELDS)
+        kept = ("column", "workflow", "pr_url", *FLAGS)
         draft.left_alone = [name for name in whole.changes if name in kept]
     draft.edit = replace(draft.edit, column=None, workflow=None, steps=None, default_steps=False)
-    return {name: value for name, value in fields.items() if name not in _STATE_FIELDS}
+    draft.edit = replace(draft.edit, paused=None, planning=None, awaiting_approval=None)
+    return {name: value for name, value in fields.items() if name != "pr_url"}
 
 
-def _follow_tracker(draft: Draft, cache: SelectionCache) -> dict[str, Any]:
-    """The fields that another tracker's word sets. Only what it has not said before counts."""
+def _follow_tracker(draft: Draft, cache: SelectionCache) -> bool | None:
+    """Whether the tracker's state pauses the task, or None. Only a change of that state counts."""
     task, word = draft.task, str(draft.edit.state)
     earlier = task.tracker_state or TrackerState.NEW
     task.tracker_state = word
     if draft.new:
-        return {"paused": True} if word in _TAKEN_BY_A_PERSON else {}
+        return True if word in _TAKEN_BY_A_PERSON else None
     if word == earlier:
         draft.edit = replace(draft.edit, state=None)
-        return {}
+        return None
     if word == TrackerState.FINISHED:
-        return {"paused": False}
+        return False
     _, column = locate(cache.workflows(), task.column_id)
     if column.terminal and earlier == TrackerState.FINISHED:
         draft.edit = replace(draft.edit, reopen=True)
-        return {"paused": word in _TAKEN_BY_A_PERSON}
+        return word in _TAKEN_BY_A_PERSON
     if task.started or column.active or column.terminal:
         draft.left_alone = ["status"]
-        return {}
+        return None
     if word in _TAKEN_BY_A_PERSON:
-        return {"paused": True}
-    return {"paused": False} if earlier in _TAKEN_BY_A_PERSON else {}
+        return True
+    return False if earlier in _TAKEN_BY_A_PERSON else None

@@ -9,6 +9,7 @@ from django.db.models import F
 from scheduling import history
 from scheduling.history import Entry, Stamp
 from scheduling.models import Event, Lease
+from scheduling.planner import transitions
 from scheduling.planner.plan import Plan
 from scheduling.planner.state import TaskState
 from scheduling.planner.warnings import TaskWarning
@@ -17,6 +18,7 @@ from workflows.models import Task, TaskWorkflowSelection
 
 ACTOR = "tick"
 LEASE_RAN_OUT = "the agent's lease ran out"
+_NOW_AWAITING = {"awaiting_approval": ("no", "yes")}
 
 
 def apply_plan(plan: Plan, warnings: Sequence[TaskWarning]) -> None:
@@ -31,7 +33,7 @@ def apply_plan(plan: Plan, warnings: Sequence[TaskWarning]) -> None:
         changes = {name: new for name, old, new in fields if new != old}
         changes.pop("leased_until", None)  # which is the lease's field, not the task's
         if task_id in expired:
-            changes |= {"last_error": LEASE_RAN_OUT, "environment_error": False}
+            changes |= transitions.agents.note_error(LEASE_RAN_OUT)
         elif before.leased_until and not after.leased_until:
             revoked.append(task_id)
         alike[tuple(changes.items())].append(task_id)
@@ -66,8 +68,7 @@ def _history(plan: Plan, warnings: Sequence[TaskWarning]) -> Iterator[Entry]:
     for task in plan.changed.values():
         if task.approval_asked and not board.snapshot.tasks[board.rank[task.id]].approval_asked:
             owed = board.obligations(task, board.places[task.column_id]).owed
-            values = {"awaiting_approval": ("no", "yes")}
-            yield Entry(task.id, Event.Kind.EDITED, f"needs approval: {owed}", values=values)
+            yield Entry(task.id, Event.Kind.EDITED, f"needs approval: {owed}", values=_NOW_AWAITING)
     for warning in warnings:
         yield Entry(warning.task_id, Event.Kind.WARNING, warning.text, topic=warning.kind)
 

@@ -39,7 +39,7 @@ def fill(boards, each, *, finished=False):
         "ELSE '' END",
         "column_id": f"CASE WHEN i %% 4 = 0 THEN {release} ELSE {simple} END",
     }
-    model = Task(finished=finished, created_at=timezone.now())
+    model = Task(finished=finished, once_finished=finished, created_at=timezone.now())
     fixed = {
         field.column: field.get_db_prep_save(getattr(model, field.attname), connection)
         for field in Task._meta.fields

@@ -1,9 +1,10 @@
 """No task is stranded: the query for "Needs a person" against the planner's own reasons."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -68,7 +69,8 @@ def test_every_task_can_be_claimed_or_moves_or_waits_on_a_task_or_needs_a_person
     step = StepSpec("extra", keys[extra % len(keys)], "Do.", optional=True, default_on=default_on)
     spec = replace(spec, steps=(*spec.steps, step))
     if dead_end:
-        spec = replace(spec, columns=spec.columns[:-1])
+        steps = tuple(step for step in spec.steps if step.column in keys)
+        spec = replace(spec, columns=spec.columns[:-1], steps=steps)
     with transaction.atomic():
         save_workflow(spec, actor="test")
         project = make_project(workflow="one", max_concurrent=20)
@@ -76,7 +78,8 @@ def test_every_task_can_be_claimed_or_moves_or_waits_on_a_task_or_needs_a_person
             add(project, f"T{n}", column=keys[column % len(keys)])
             if step_ids is not None:
                 select(project, [f"T{n}"], "one", step_ids=step_ids, actor="test")
-            project.tasks.filter(key=f"T{n}").update(**one | other)
+            with suppress(IntegrityError), transaction.atomic():  # a state that cannot be stored
+                project.tasks.filter(key=f"T{n}").update(**one | other)
         tick(project)
         listed = needs(project)
         for task in Explanation(project.pk).describe(list(project.tasks.filter(finished=False))):

@@ -5,11 +5,11 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scheduling.planner import transitions
 from scheduling.planner.plan import make_plan
 from scheduling.planner.progress import reviews_on_the_way, stage
 from scheduling.planner.state import Snapshot, TaskState
 from scheduling.planner.takeover import RuleBook
-from scheduling.tasks.flags import APPROVED
 from tests import strategies
 from tests.factories import COMPLETE, QUEUE, REVIEW, WIP, make_spec, wip
 from tests.unit.test_planner_properties import NOW, numbered
@@ -72,7 +72,9 @@ def days(draw):
 
 def finish_all(snapshot):
     while snapshot.tasks:
-        plan, snapshot = tick(edited(snapshot, range(6), **CLEARED, **APPROVED))
+        plan, snapshot = tick(
+            edited(snapshot, range(6), **CLEARED, **transitions.approval.approve())
+        )
         assert plan.moves, "every task is cleared, and none can move"
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django.db import models, transaction
@@ -213,6 +214,21 @@ class Task(models.Model):
                 condition=Q(pr_state__in=["", "open", "closed", "merged", "unrelated"]),
                 name="task_pr_state_known",
             ),
+            # The states that no transition leads to.
+            models.CheckConstraint(
+                condition=Q(approval_asked=False) | Q(awaiting_approval=True, approved=False),
+                name="task_asked_awaits_approval",
+            ),
+            models.CheckConstraint(
+                condition=Q(planning=False) | Q(cleared=False), name="task_planning_not_cleared"
+            ),
+            models.CheckConstraint(
+                condition=Q(finished=False) | Q(once_finished=True), name="task_finish_remembered"
+            ),
+            models.CheckConstraint(
+                condition=Q(deferred_no_agent=False) | Q(environment_error=False),
+                name="task_delay_has_one_cause",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -238,6 +254,11 @@ class Task(models.Model):
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
         Project.lock([self.project_id])
         return super().delete(*args, **kwargs)
+
+    def assign(self, fields: Mapping[str, Any]) -> None:
+        """Set these fields, without saving."""
+        for name, value in fields.items():
+            setattr(self, name, value)
 
     @property
     def is_paused_for_cost(self) -> bool:

@@ -12,9 +12,9 @@ from django.utils import timezone
 from scheduling import history
 from scheduling.history import Entry
 from scheduling.models import Event
-from scheduling.planner import planning
-from scheduling.planner.moves import home_in, uncleared_inbox
-from scheduling.planner.state import Snapshot, TaskState, arrival
+from scheduling.planner import transitions
+from scheduling.planner.moves import home_in
+from scheduling.planner.state import Snapshot, TaskState
 from scheduling.tasks.admission import check_arrivals, check_on
 from scheduling.tick.apply import end_leases, update_tasks
 from workflows.columns import ColumnSpec
@@ -47,7 +47,7 @@ class Route:
         if self.new.id == self.old.id or self.origin.active:
             return self
         if self.origin == self.old.start:
-            task = task._replace(left_inbox=task.left_inbox or self.origin.key)
+            task = task._replace(**transitions.columns.remember_inbox(task, self.origin))
         return replace(self, target=home_in(self.new, task, self.origin))
 
 
@@ -107,7 +107,7 @@ def relocated(snapshot: Snapshot, routes: Sequence[Route]) -> Snapshot:
     arrivals, now, tasks = Arrivals(), timezone.now(), []
     for task in snapshot.tasks:
         if task.bound_for_id is not None and task.bound_for_id not in columns:
-            task = task._replace(bound_for_id=None)
+            task = task._replace(**transitions.columns.leave_queue())
         if task.column_id in route_from:
             route = route_from[task.column_id].of(task)
             task = task._replace(**_changes(route, task, snapshot.selections[task.id], now))
@@ -163,13 +163,10 @@ def _changes(
     """The fields that change on a task. One that moves also loses its agent."""
     if not route.moves:
         if route.target.active and not task.started:
-            return {"started": True}
+            return transitions.columns.start()
         return {}
     plans = route.new.plans_in(route.target, steps_chosen(selection, route.new.id))
-    fields = arrival(route.target, now)
-    fields["cleared"] = task.cleared and route.origin.kind is route.target.kind
-    fields["left_inbox"] = uncleared_inbox(task, route.origin)
-    return fields | dict(planning.on_rehoming(task._replace(**fields), plans))
+    return transitions.columns.relocate(task, route.origin, route.target, now, plans=plans)
 
 
 def _is_lost(column: ColumnSpec, same: ColumnSpec | None) -> bool:

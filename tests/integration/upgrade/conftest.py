@@ -11,6 +11,7 @@ released.json holds rows that the code of that commit wrote. Its times are moved
   lost `delete_project` and `view_token`.
 
 On the way it stops at ce0398e, whose history says that an agent proposed SWITCHED, and its cost.
+At 4ca15c5 the project "states" gets a task in each of the `IMPOSSIBLE` states.
 """
 
 import json
@@ -34,6 +35,13 @@ from tests.installation import scratch_database
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
 SECRET = "tb_released"
+IMPOSSIBLE = {
+    "ASKED": {"approval_asked": True, "awaiting_approval": False},
+    "APPROVED-ASKED": {"approval_asked": True, "awaiting_approval": True, "approved": True},
+    "PLANNING": {"planning": True, "cleared": True},
+    "SHELVED": {"finished": True, "once_finished": False},
+    "DELAYED": {"deferred_no_agent": True, "environment_error": True},
+}
 _OURS = ("workflows", "scheduling")
 
 
@@ -52,6 +60,7 @@ def upgraded_database(django_db_setup, django_db_blocker, tmp_path_factory):
         with django_db_blocker.unblock(), _using(name):
             _load(_released_schema())
             _add_to_the_second_release()
+            _add_to_the_third_release()
             call_command("migrate", verbosity=0)
         yield name
 
@@ -114,11 +123,15 @@ def _insert(apps, row, shift):
         getattr(stored, name).set(value)
 
 
-def _add_to_the_second_release():
-    leaves = [("workflows", "0009_tracker_lists"), ("scheduling", "0007_notifications")]
+def _migrate_to(*names):
+    leaves = list(zip(_OURS, names, strict=True))
     executor = MigrationExecutor(connection)
     executor.migrate(leaves)
-    apps = executor.loader.project_state(leaves).apps
+    return executor.loader.project_state(leaves).apps
+
+
+def _add_to_the_second_release():
+    apps = _migrate_to("0009_tracker_lists", "0007_notifications")
     task = apps.get_model("workflows.Task").objects.get(key="SWITCHED")
     text = "proposed by the agent that worked on DONE"
     apps.get_model("scheduling.Event").objects.create(task=task, kind="edited", text=text)
@@ -148,3 +161,25 @@ def _add_reviewed_tasks(apps):
         commits = [{"sha": "c2", "subject": "Mend"}, {"sha": "c1", "subject": "Build"}]
         branches = apps.get_model("scheduling.Branch").objects
         branches.create(task=task, name=key, commits=commits, reported_at=timezone.now())
+
+
+def _add_to_the_third_release():
+    apps = _migrate_to("0017_owed_in", "0014_read_scope")
+    _add_impossible_states(apps)
+
+
+def _add_impossible_states(apps):
+    old = {
+        "finished": "shelved",
+        "deferred_no_agent": "put_off",
+        "environment_error": "needs_mending",
+    }
+    tasks = apps.get_model("workflows.Task").objects
+    queue = tasks.get(key="WOKEN").column
+    project = apps.get_model("workflows.Project").objects.create(key="states")
+    configs = apps.get_model("workflows.ProjectConfig").objects
+    configs.create(project=project, default_workflow=queue.workflow, paused=True)
+    apps.get_model("scheduling.Pulse").objects.create(project=project, backlog="astray")
+    for key, flags in IMPOSSIBLE.items():
+        fields = {old.get(name, name): value for name, value in flags.items()}
+        tasks.create(project=project, key=key, title=key, column=queue, **fields)

@@ -61,6 +61,7 @@ def test_a_task_that_was_past_its_review_counts_as_approved(upgraded):
 
 
 def test_old_work_needs_nothing_and_has_no_new_limit(upgraded):
-    assert not Task.objects.exclude(needs="", claim_needs="", deferred_no_agent=False, owed_in=None)
+    old = Task.objects.exclude(project__key="states")
+    assert not old.exclude(needs="", claim_needs="", deferred_no_agent=False, owed_in=None)
     assert set(ProjectConfig.objects.values_list("max_in_review", "urgent_slots")) == {(None, 0)}
     assert recent_offers(Project.objects.get(key="shop").pk).popitem()[1] == {Offer()}
