@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Protocol, cast
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -44,13 +45,18 @@ def _is_large(request: HttpRequest) -> bool:
     return length.isdecimal() and int(length) > limits.BODY_BYTES
 
 
+class _TimedRequest(Protocol):
+    prometheus_after_middleware_event: float  # where django-prometheus starts its clock
+
+
 class MeasureLatency(PrometheusAfterMiddleware):  # type: ignore[misc]
     """Times a request from its arrival, so that its wait for a free thread counts."""
 
     def process_request(self, request: HttpRequest) -> None:
         super().process_request(request)
         if RECEIVED_AT in request.META:
-            vars(request)["prometheus_after_middleware_event"] = request.META[RECEIVED_AT]
+            timed = cast(_TimedRequest, request)
+            timed.prometheus_after_middleware_event = request.META[RECEIVED_AT]
 
 
 def client_address(request: HttpRequest) -> str:

@@ -73,6 +73,7 @@ class _Unavailable(Error):
 class _Request(HTTPRequestParser):
     path: str
     headers: dict[str, str]
+    error: Error | None
     received_at = 0.0
     cut_short = False
 
@@ -83,7 +84,7 @@ class _Request(HTTPRequestParser):
         except OSError as error:  # a large body waits in a temporary file
             with suppress(OSError):
                 self.close()
-            vars(self)["error"] = _Unavailable(describe_outage(error) or str(error.strerror))
+            self.error = _Unavailable(describe_outage(error) or str(error.strerror))
             self.completed = self.cut_short = True
             return len(data)
         if self.body_rcv is None:
@@ -110,6 +111,7 @@ class _Task(WSGITask):
 class _Channel(HTTPChannel):
     parser_class = _Request
     task_class = _Task
+    _map: dict[int, Any]  # the sockets that waitress polls
     _still_sending = False
 
     def service(self) -> None:
@@ -121,7 +123,7 @@ class _Channel(HTTPChannel):
         if self._still_sending and self.socket:
             with suppress(OSError):
                 self.socket.shutdown(socket.SHUT_WR)
-                _Discard(self.socket.dup(), vars(self)["_map"])
+                _Discard(self.socket.dup(), self._map)
         super().handle_close()
 
 

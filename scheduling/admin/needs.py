@@ -96,7 +96,7 @@ def groups(selections: SelectionCache, access: ProjectAccess) -> list[NeedGroup]
     rows, sizes = defaultdict(list), {}
     for task_id, key, size in firsts:
         task = tasks[task_id]
-        vars(task)["passing_on"] = passing_on(task, *locate(selections.workflows(), task.column_id))
+        task.passing_on = passing_on(task, *locate(selections.workflows(), task.column_id))
         rows[key].append(task)
         sizes[key] = size
     annotate_diff_size(rows[Reason.APPROVAL])

@@ -153,7 +153,7 @@ class ProjectAdmin(DeletingAdmin[Project]):
         tasks = counted(Task.objects.filter(project__in=rows).count(), "task")
         return [f"That deletes {tasks}, with their history and the config. It cannot be undone."]
 
-    def delete_rows(self, request: HttpRequest, rows: QuerySet[Project], **answers: Any) -> None:
+    def delete_rows(self, request: HttpRequest, rows: QuerySet[Project]) -> None:
         with locked_projects(chosen_ids(rows)) as projects:
             for project in projects:
                 delete_project(project)

@@ -109,7 +109,7 @@ class TokenAdmin(DeletingAdmin[Token]):
     def consequences(self, rows: QuerySet[Token]) -> list[str]:
         return ["Its agent is shut out at once. Its leases run out, and their tasks roll back."]
 
-    def delete_rows(self, request: HttpRequest, rows: QuerySet[Token], **answers: Any) -> None:
+    def delete_rows(self, request: HttpRequest, rows: QuerySet[Token]) -> None:
         tokens = Token.objects.filter(pk__in=chosen_ids(rows))
         revoke(tokens, actor=actor(request))  # so that Changes tells of it
         tokens.delete()
@@ -155,7 +155,7 @@ class TokenAdmin(DeletingAdmin[Token]):
                 obj.name, projects, obj.scopes, actor=actor(request), owner=owner
             )
             obj.pk = token.pk
-            vars(obj)["secret"] = secret
+            obj.secret = secret
         elif form.changed_data:
             edit_token(obj, obj.name, projects, actor=actor(request))
 

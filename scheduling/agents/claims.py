@@ -66,11 +66,7 @@ class ClaimRequest:
         ]
 
 
-def claim(agent: Agent, seconds: int, columns: Collection[str] = ()) -> Claim | None:
-    return claim_as_wanted(agent, ClaimRequest(seconds, columns))
-
-
-def claim_as_wanted(agent: Agent, wanted: ClaimRequest) -> Claim | None:
+def claim(agent: Agent, wanted: ClaimRequest) -> Claim | None:
     """Lease the first task in release order that the agent can do. An idle one costs no query."""
     note_offer(agent, wanted.offer)
     project_ids = wanted.worth_a_look(agent)

@@ -159,7 +159,7 @@ def fail(
 
 
 def send_back(
-    lease: Lease, *, actor: str, note: str = "", extras: Extras = _NO_EXTRAS, code: Code = _NO_CODE
+    lease: Lease, *, actor: str, note: str, extras: Extras = _NO_EXTRAS, code: Code = _NO_CODE
 ) -> None:
     note = texts.fit(note)
     with reporting(lease, extras, actor):

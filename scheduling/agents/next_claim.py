@@ -25,7 +25,7 @@ def finish_and_claim(
         found = _in_one_turn(agent, lease, report, extras, wanted)
     elif not leases.finish(lease, report, extras, actor=agent.name):
         found = claims.claim_that_followed(lease)
-    return found or claims.claim_as_wanted(agent, wanted)
+    return found or claims.claim(agent, wanted)
 
 
 def _in_one_turn(

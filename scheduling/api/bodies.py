@@ -35,4 +35,4 @@ def _read_chunks(request: WSGIRequest, limit: int) -> None:
     except OSError as error:
         raise BodyRefused(400, "bad-request", "the chunked body is broken or cut short") from error
     environ["CONTENT_LENGTH"] = str(len(body))
-    vars(request)["_stream"] = BytesIO(body)
+    request._stream = BytesIO(body)  # Django has no public way

@@ -36,7 +36,7 @@ class ClaimAnywhereIn(ClaimIn):
     projects: list[Key] = Field([], fail_fast=True, description="Claim only in these.")
 
 
-class HeartbeatIn(Body, extra="ignore"):
+class HeartbeatIn(Body):
     log: str | None = Field(None, description="New output since the last heartbeat.")
 
 
@@ -121,7 +121,7 @@ class FinishIn(ProposingIn):
 
 
 class AgentSendBackIn(ProposingIn):
-    note: str | None = None
+    note: str
 
 
 class FailIn(EndingIn):

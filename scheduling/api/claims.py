@@ -25,7 +25,6 @@ _CLAIM_ANYWHERE = claim_schemas.ClaimAnywhereIn()
 _HEARTBEAT = claim_schemas.HeartbeatIn()
 _FINISH = claim_schemas.FinishIn()
 _FAIL = claim_schemas.FailIn()
-_SEND_BACK = claim_schemas.AgentSendBackIn()
 
 
 @router.post("/claims", response=CLAIMED)
@@ -93,14 +92,11 @@ def fail(
 
 @router.post(LEASE + "/send-back", response=ENDED)
 def send_back(
-    request: AgentRequest,
-    project: str,
-    lease: str,
-    body: claim_schemas.AgentSendBackIn = _SEND_BACK,
+    request: AgentRequest, project: str, lease: str, body: claim_schemas.AgentSendBackIn
 ) -> Json:
     found = _find(request.auth, project, lease)
     leases.send_back(
-        found, actor=request.auth.name, note=body.note or "", extras=body.extras(), code=body.code()
+        found, actor=request.auth.name, note=body.note, extras=body.extras(), code=body.code()
     )
     return {"lease": found.pk, "outcome": Lease.Outcome.SENT_BACK}
 
@@ -125,7 +121,7 @@ def get_log(request: AgentRequest, project: str, key: str) -> Json:
 
 
 def _claim(agent: Agent, body: claim_schemas.ClaimIn) -> Status[Any]:
-    found = claims.claim_as_wanted(agent, body.wanted())
+    found = claims.claim(agent, body.wanted())
     if found is None:
         return Status(204, None)
     return Status(200, _render(found))

@@ -35,10 +35,6 @@ class Versioned(Body):
     )
 
 
-class VersionIn(Versioned, extra="ignore"):
-    """For the routes that need no body, and so have never refused one."""
-
-
 class TaskFields(Body):
     title: str | None = None
     description: str | None = None
@@ -104,15 +100,7 @@ class EventIn(Body):
     name: str = ""
 
 
-class NoteIn(Body):
-    note: str | None = None
-
-
-class SendBackIn(NoteIn, Versioned):
-    pass
-
-
-class AnswerIn(Versioned):
+class NoteIn(Versioned):
     note: str
 
 

@@ -28,7 +28,7 @@ TASKS = "/projects/{project}/tasks"
 TASK = TASKS + "/{key}"
 ONE = {200: schemas.TaskDetail, **ERRORS}
 # These bodies are optional.
-_NO_EVENT_NAME, _NO_NOTE, _NO_VERSION = schemas.EventIn(), schemas.SendBackIn(), schemas.VersionIn()
+_NO_EVENT_NAME, _NO_VERSION = schemas.EventIn(), schemas.Versioned()
 
 router.get(TASKS, response={200: schemas.TaskPage, **ERRORS})(list_tasks)
 router.get("/tasks", response={200: schemas.TaskPage, **ERRORS})(list_all_tasks)
@@ -94,13 +94,13 @@ def remove_selection(
     request: AgentRequest,
     project: str,
     key: str,
-    body: schemas.VersionIn = _NO_VERSION,
+    body: schemas.Versioned = _NO_VERSION,
     version: int | None = None,
 ) -> Json:
     """Hand the task back to the rules. `version` may be in the body or in the query."""
     found = request.auth.project(project)
     if version is not None:
-        body = schemas.VersionIn(version=version)
+        body = schemas.Versioned(version=version)
     return _act(request, found, key, body, partial(commit, Switch({found: [key]}, None)))
 
 
@@ -113,7 +113,7 @@ def move_task(request: AgentRequest, project: str, key: str, body: schemas.MoveI
 
 @router.post(TASK + "/approve", response=ONE, auth=CAN_APPROVE)
 def approve_task(
-    request: AgentRequest, project: str, key: str, body: schemas.VersionIn = _NO_VERSION
+    request: AgentRequest, project: str, key: str, body: schemas.Versioned = _NO_VERSION
 ) -> Json:
     found = request.auth.project(project)
     return _act(request, found, key, body, partial(flags.approve, found, [key]))
@@ -121,7 +121,7 @@ def approve_task(
 
 @router.post(TASK + "/clear", response=ONE, auth=CAN_APPROVE)
 def clear_task(
-    request: AgentRequest, project: str, key: str, body: schemas.VersionIn = _NO_VERSION
+    request: AgentRequest, project: str, key: str, body: schemas.Versioned = _NO_VERSION
 ) -> Json:
     """Make the task ready to leave its column."""
     found = request.auth.project(project)
@@ -129,15 +129,13 @@ def clear_task(
 
 
 @router.post(TASK + "/send-back", response=ONE, auth=CAN_APPROVE)
-def send_task_back(
-    request: AgentRequest, project: str, key: str, body: schemas.SendBackIn = _NO_NOTE
-) -> Json:
+def send_task_back(request: AgentRequest, project: str, key: str, body: schemas.NoteIn) -> Json:
     found = request.auth.project(project)
-    return _act(request, found, key, body, partial(moves.send_back, found, key, body.note or ""))
+    return _act(request, found, key, body, partial(moves.send_back, found, key, body.note))
 
 
 @router.post(TASK + "/answer", response=ONE, auth=CAN_APPROVE)
-def answer_question(request: AgentRequest, project: str, key: str, body: schemas.AnswerIn) -> Json:
+def answer_question(request: AgentRequest, project: str, key: str, body: schemas.NoteIn) -> Json:
     """Answer an agent's question. 409 if none is open."""
     found = request.auth.project(project)
     return _act(request, found, key, body, partial(flags.answer, found, key, body.note))

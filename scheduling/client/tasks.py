@@ -73,8 +73,6 @@ class Tasks:
         return self.act(name, "approve", version=task["version"] if version is None else version)
 
     def send_back(self, name: Name, note: str, version: int | None) -> Json:
-        if not note.strip():
-            raise Invalid(f"say what should change, or whoever takes {name} has nothing to go on")
         return self.act(name, "send-back", note=note, version=version)
 
     def figures(self, project: str, kind: str, **query: Any) -> list[Json]:

@@ -75,7 +75,7 @@ class Simulation:
 
     def _claim_all(self) -> None:
         while self._may_have_work():
-            claim = claims.claim_as_wanted(self._agent, _ANYTHING)
+            claim = claims.claim(self._agent, _ANYTHING)
             if claim is None:
                 return
             minutes = sum(_MINUTES.get(step["key"], 5) for step in claim.task["steps"])

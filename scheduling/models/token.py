@@ -56,6 +56,8 @@ class Token(models.Model):
     )
     revoked_at = models.DateTimeField(null=True, blank=True, editable=False)
 
+    secret: str  # never stored: only the request that makes the token knows it
+
     class Meta:
         ordering = ["name", "id"]
         verbose_name = "agent token"

@@ -16,6 +16,7 @@ from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits
 from workflows.definition import locate
+from workflows.exceptions import Invalid
 from workflows.locks import locked_project
 from workflows.lookup import find_tasks
 from workflows.models import Project, ProjectConfig
@@ -41,7 +42,8 @@ def send_back(
 
     When agents alone have sent it back as often as its project allows, it is paused.
     """
-    limits.check_text("the note", note, limits.TEXT)
+    if not limits.check_text("the note", note, limits.TEXT).strip():
+        raise Invalid(f"say what should change, or whoever takes {key} has nothing to go on")
     with locked_project(project.pk):
         [task] = find_tasks(project, [key])
         obligations = obligations_of(task, SelectionCache())

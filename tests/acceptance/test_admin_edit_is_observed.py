@@ -31,7 +31,9 @@ def send(site, path, having, **changes):
     assert response.status_code == 302, response.text
 
 
-@pytest.mark.parametrize("make_file", [our_file, fusions_file])
+@pytest.mark.parametrize(
+    "make_file", [pytest.param(our_file, marks=pytest.mark.journey), fusions_file]
+)
 def test_a_selection_changed_in_the_admin_rehomes_and_releases_its_task(site, shop, make_file):
     site.up()
     site.run("import_workflow", make_file(site.folder), "--key", "new")
@@ -47,8 +49,11 @@ def test_a_selection_changed_in_the_admin_rehomes_and_releases_its_task(site, sh
     listing = site.http.get("/admin/workflows/taskworkflowselection/", params={"q": "Task A"}).text
     path = re.search(r'href="([^"?]*/change/)[^"]*">A Task A<', listing)[1]
     [new] = [w for w in json.loads(site.run("workflows", "--json")) if w["key"] == "new"]
-    option = re.search(rf'value="(\d+)">{re.escape(new["name"])}<', site.http.get(path).text)[1]
-    send(site, path, "task", workflow=option)
+    switch = site.http.get(path).headers["Location"]
+    _, chosen = form_in(site.http.get(switch).text, "ids")
+    preview = site.http.post(switch, data=chosen | {"workflow": "new"}).text
+    fingerprint = re.search(r'name="confirm" value="([^"]*)"', preview)[1]
+    send(site, switch, "ids", workflow="new", confirm=fingerprint)
 
     eventually(lambda: shop.get("/tasks/A").json()["column"] == new["parked"]["wip"])
     history = site.python(

@@ -92,3 +92,21 @@ def test_a_token_is_stored_hashed_and_can_be_revoked(api):
     assert api("GET", "/tasks").status_code == 200
     revoke(Token.objects.all())
     assert api("GET", "/tasks").json()["error"]["code"] == "unauthorized"
+
+
+@pytest.mark.parametrize(
+    ("method", "path"), [("POST", "approve"), ("POST", "clear"), ("DELETE", "selection")]
+)
+def test_a_misspelt_version_is_refused_by_name(api, method, path):
+    add(api.project, "A")
+    response = api(method, f"/tasks/A/{path}", {"verison": 7})
+    assert (response.status_code, "verison" in response.text) == (422, True)
+
+
+@pytest.mark.parametrize("body", [None, {"note": " "}])
+def test_a_send_back_needs_a_note(api, body):
+    add(api.project, "A", column="doing")
+    claim = api.claim()
+    assert api("POST", "/tasks/A/send-back", body).status_code == 422
+    assert api.end(claim, "send-back", **body or {}).status_code == 422
+    assert api.end(claim).status_code == 200

@@ -110,7 +110,7 @@ class OneTask(RuleBasedStateMachine):
 
     def _take(self):
         if not Lease.held().exists():
-            claim = claims.claim(self.agent, 600)
+            claim = claims.claim(self.agent, claims.ClaimRequest(600))
             self.lease = claim and claim.lease
         return self.lease
 

@@ -289,3 +289,11 @@ def test_a_choice_of_optional_steps_sheds_no_review_that_is_owed(api, quick):
     select(api.project, ["A"], "quick", step_ids=[])
     drain()
     assert steps(api.claim()) == ["doing"]
+
+
+def test_an_approval_that_names_no_commit_admits_none(api):
+    add(api.project, "A", workflow="starter-merge", column="building")
+    api.end(api.claim())
+    api.end(api.claim())
+    approve(api.project)
+    assert "what was approved is no commit, not c1" in ask(api, api.claim())

@@ -47,7 +47,7 @@ EDITS = st.one_of(
 
 def make(project, secret, what, key, value):
     def work():
-        claims.claim(authenticate(secret), 600)
+        claims.claim(authenticate(secret), claims.ClaimRequest(600))
         if lease := Lease.objects.filter(outcome="live").order_by("task").first():
             value(lease, actor="agent")
 
@@ -64,7 +64,7 @@ def make(project, secret, what, key, value):
         "files": lambda: edit(project, key, files=value),
         "default": lambda: configure(project, default_workflow=value, actor="test"),
         "agent": work,
-        "claim": lambda: claims.claim(authenticate(secret), 600),
+        "claim": lambda: claims.claim(authenticate(secret), claims.ClaimRequest(600)),
         "delete": lambda: delete_tasks(project, [key], actor="test"),
         "send back": lambda: moves.send_back(project, key, "again", actor="test"),
     }

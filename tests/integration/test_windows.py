@@ -1,8 +1,11 @@
 """A wake reads a window of its project, and a full pass makes up for what that leaves open."""
 
+from datetime import timedelta
+
 import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 from django_q.models import OrmQ
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +17,7 @@ from scheduling.planner.state import QueueTail
 from scheduling.readers.explain import Explanation
 from scheduling.tasks import flags
 from scheduling.tasks.saving import delete_tasks
-from scheduling.tick import dry_run, run_full_pass, run_tick, window
+from scheduling.tick import dry_run, full_pass, run_full_pass, run_tick, window
 from tests import strategies
 from tests.factories import (
     COMPLETE,
@@ -93,6 +96,36 @@ def test_a_task_let_go_before_the_queue_tail_is_known_to_be_stuck_waits_for_no_f
     flags.resume(blocked, ["last"], actor="test")
     assert drain() == ["tick_project"]
     assert started(blocked) == {"holder", "last"}
+
+
+def test_a_task_behind_the_window_whose_backoff_is_over_is_not_passed(project):
+    add(project, "holder", column="doing", files=["src"])
+    add(project, *keys(200), files=["src/app.py"])
+    add(project, "retried")
+    add(project, "last", paused=True)
+    due = timezone.now() + timedelta(minutes=1)
+    project.tasks.filter(key="retried").update(retry_at=due)
+    drain()
+    flags.resume(project, ["last"], actor="test")
+    run_tick(project.pk, cause=Tick.Cause.WAKE, now=due)
+    assert started(project) == {"holder", "retried"}
+
+
+def test_a_full_pass_looks_again_if_a_tick_came_while_it_planned(blocked, monkeypatch):
+    flags.pause(blocked, ["T1"], actor="test")
+    wake_tick(blocked)
+    changes_something = full_pass._changes_something
+
+    def frees_one_behind_the_window(*args):
+        monkeypatch.undo()
+        blocked.tasks.filter(key="T150").update(files="")
+        flags.pause(blocked, ["T2"], actor="test")
+        wake_tick(blocked)
+        return changes_something(*args)
+
+    monkeypatch.setattr(full_pass, "_changes_something", frees_one_behind_the_window)
+    drain()
+    assert started(blocked) == {"holder", "T150"}
 
 
 def test_a_deletion_frees_a_task_behind_the_window(project):

@@ -175,6 +175,11 @@ class Task(models.Model):
 
     objects = TaskQuerySet.as_manager()
 
+    # Not stored: a list notes these on the tasks that it shows.
+    diff_size: str
+    passing_on: str
+    waits: list[dict[str, Any]]
+
     class Meta:
         # Open work is read column by column, so finished tasks cost a tick nothing. The time
         # lets the board find the last few to finish.

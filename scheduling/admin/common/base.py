@@ -1,7 +1,7 @@
 """A ModelAdmin whose writes are operations, and so can be refused."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from django import forms
 from django.contrib import admin, messages
@@ -18,6 +18,7 @@ from django.utils.text import capfirst
 from scheduling.admin.common.access import NoAccess
 from scheduling.admin.common.choices import RawIdWidget, WorkflowChoiceField
 from scheduling.admin.common.lists import CheckedList
+from scheduling.admin.common.outcome import outcome_of
 from scheduling.admin.common.pages import is_id, url, way_back
 from scheduling.admin.common.stale import MergingForm
 from scheduling.admin.submissions import repeats, unsent
@@ -28,6 +29,10 @@ from workflows.models import Change, Workflow
 
 M = TypeVar("M", bound=Model)
 View = Callable[..., HttpResponse]
+
+
+class _AdminView(Protocol):
+    model_admin: "admin.ModelAdmin[Any]"  # Django marks its own views so
 
 
 class BaseAdmin(admin.ModelAdmin[M]):
@@ -59,10 +64,10 @@ class BaseAdmin(admin.ModelAdmin[M]):
 
     def _guard(self, view: View) -> View:
         guarded = view
-        if not getattr(view, "changes_nothing", False):
+        if view not in repeats.READ_ONLY_VIEWS:
             guarded = repeats.once(view, self.state_token)
         guarded = unsent.keeping_typing(self.admin_site, _showing_refusals(guarded))
-        vars(guarded)["model_admin"] = self
+        cast(_AdminView, guarded).model_admin = self
         return guarded
 
     def state_token(self, request: HttpRequest) -> str:
@@ -154,7 +159,7 @@ class BaseAdmin(admin.ModelAdmin[M]):
         try:
             return self._existing_form(request, object_id, *args, **kwargs)
         except Refused as error:
-            vars(request)["refusal"] = error
+            outcome_of(request).refusal = error
             return self._existing_form(request, object_id, *args, **kwargs)
 
     def _existing_form(
@@ -207,9 +212,10 @@ class BaseAdmin(admin.ModelAdmin[M]):
         self, request: HttpRequest, obj: M | None = None, *args: Any, **kwargs: Any
     ) -> Any:
         form = super().get_form(request, obj, *args, **kwargs)
-        refusal: Any = vars(request).get("refusal")
+        refusal = outcome_of(request).refusal
 
         def clean(bound: Any) -> None:
+            assert refusal
             refuse(bound, refusal)
             if obj and isinstance(refusal, Stale):
                 bound.catch_up()

@@ -24,12 +24,8 @@ class DeletingAdmin(BaseAdmin[M]):
         """What the operator should know first, in sentences."""
         raise NotImplementedError
 
-    def delete_rows(self, request: HttpRequest, rows: QuerySet[M], **answers: Any) -> None:
-        """Call the operation, with the answers to the `deletion_questions`."""
+    def delete_rows(self, request: HttpRequest, rows: QuerySet[M]) -> None:
         raise NotImplementedError
-
-    def deletion_questions(self, rows: QuerySet[M]) -> dict[str, forms.Field]:
-        return {}
 
     def pages(self) -> dict[str, View]:
         return {"bulk-delete/": lambda request: self._delete(request, carried_ids(request))}
@@ -54,12 +50,11 @@ class DeletingAdmin(BaseAdmin[M]):
             return HttpResponseRedirect(back)
         what = counted(count, str(self.opts.verbose_name))
         form = forms.Form(request.POST if "post" in request.POST else None)
-        form.fields.update(self.deletion_questions(rows))
         if form.is_valid():
             try:
                 with transaction.atomic():
                     self.log_deletions(request, rows.all())
-                    self.delete_rows(request, rows, **form.cleaned_data)
+                    self.delete_rows(request, rows)
             except Refused as error:
                 refuse(form, error)
             else:

@@ -30,6 +30,7 @@ class ProjectFilter(admin.SimpleListFilter):
     title = parameter_name = "project"
     template = "scheduling/box_filter.html"
     placeholder = "Key, then Enter"
+    project: Project | None
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Lookups:
         projects = model_admin.access(request, "view").narrow(Project.objects.all())

@@ -46,7 +46,11 @@ def check_other_lists(site: admin.AdminSite) -> None:
     """Give the same check to the lists of other apps, such as the users."""
     for model_admin in site._registry.values():
         if type(model_admin).get_changelist is admin.ModelAdmin.get_changelist:
-            vars(model_admin)["get_changelist"] = lambda request, **kwargs: CheckedList
+            model_admin.get_changelist = _checked_list  # type: ignore[method-assign]
+
+
+def _checked_list(request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+    return CheckedList
 
 
 def _check_query(rows: QuerySet[Any]) -> None:

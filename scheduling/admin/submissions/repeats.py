@@ -19,11 +19,13 @@ from django.utils import timezone
 from django.utils.html import conditional_escape
 from django.utils.safestring import mark_safe
 
+from scheduling.admin.common.outcome import Notes, outcome_of
 from workflows.exceptions import Conflict
 from workflows.models import Submission
 
 View = Callable[..., HttpResponse]
-Notes = list[tuple[int, str]]  # each message's level and HTML
+
+READ_ONLY_VIEWS: set[View] = set()
 
 MAX_WAIT_SECONDS = 25
 _POLL_SECONDS = 0.05
@@ -56,12 +58,15 @@ def once(view: View, state_token: Callable[[HttpRequest], str]) -> View:
 
 def answer_repeats_with(request: HttpRequest, location: str, message: str) -> None:
     """For a success that is a page and not a redirect: where a repeat goes, and what it is told."""
-    vars(request)["repeat_answer"] = (location, [(messages.SUCCESS, conditional_escape(message))])
+    outcome_of(request).repeat_answer = (
+        location,
+        [(messages.SUCCESS, conditional_escape(message))],
+    )
 
 
 def changes_nothing(view: View) -> View:
     """Marks a view that takes a POST only to draw something, so that it leaves no record."""
-    vars(view)["changes_nothing"] = True
+    READ_ONLY_VIEWS.add(view)
     return view
 
 
@@ -126,7 +131,7 @@ def _first_time(
 
 
 def _success(request: HttpRequest, response: HttpResponse, unread: int) -> tuple[str, Notes] | None:
-    given: tuple[str, Notes] | None = vars(request).get("repeat_answer")
+    given = outcome_of(request).repeat_answer
     if given:
         return given
     if not isinstance(response, HttpResponseRedirect):

@@ -45,7 +45,7 @@ def keeping_typing(site: admin.AdminSite, view: View) -> View:
             return _page(request, _NO_ACCESS, status=404, can_resend=False)
         except Http404:
             return deleted(request)
-        verified = vars(request).get("csrf_processing_done", False)
+        verified = getattr(request, "csrf_processing_done", False)
         if verified and site.has_permission(request):
             return response
         reason = _NOT_VERIFIED

@@ -139,8 +139,6 @@ def _do(request: HttpRequest, action: TaskAction, chosen: Keys, tasks: list[Task
     who, typed = actor(request), plain(request.POST.get(action.takes, ""))
     project, [key, *_] = next(iter(chosen.items()))
     if action.takes == "note":
-        if not typed and action.operation is moves.send_back:
-            raise Invalid(f"say what should change, or whoever takes {key} has nothing to go on")
         action.operation(project, key, typed, actor=who)
         return f"{action.done.format(key)}."
     if action.takes == "column":

@@ -17,7 +17,7 @@ def annotate_diff_size(tasks: Collection[Task]) -> None:
         if files or diff:
             sizes[task_id] = _size(files, diff)
     for task in tasks:
-        vars(task)["diff_size"] = sizes.get(task.pk, "")
+        task.diff_size = sizes.get(task.pk, "")
 
 
 def _size(files: list[str], diff: str) -> str:

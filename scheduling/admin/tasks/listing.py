@@ -7,6 +7,7 @@ from django.core.paginator import Paginator
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 
+from scheduling.admin.common.filters import ProjectFilter
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import MAX_CHOSEN
 from scheduling.admin.tasks import actions
@@ -30,7 +31,9 @@ class ExplainedList(CheckedList):
     """A list of one project's tasks says why each waits. For many, that would plan each one."""
 
     def get_results(self, request: HttpRequest) -> None:
-        project = vars(self.filter_specs[0])["project"]
+        project = next(
+            each.project for each in self.filter_specs if isinstance(each, ProjectFilter)
+        )
         # A POST is an action, whose answer is another page.
         explained = request.method != "POST" and hasattr(project, "config")
         hidden = "project" if explained else "waiting"
@@ -43,7 +46,7 @@ class ExplainedList(CheckedList):
             self.result_list = _with_relations(self.result_list)
             if lists_approvals(request):
                 annotate_diff_size(self.result_list)
-            if explained:
+            if project and explained:
                 _explain(project.pk, self.result_list)
         self.seen = actions.carry_versions(self.result_list)
         self.uncounted = self.result_count >= MAX_COUNTED
@@ -57,9 +60,9 @@ def _explain(project_id: int, tasks: list[Task]) -> None:
     explanation = Explanation(project_id)
     explanation.focus([task.pk for task in tasks if not task.column.spec().terminal])
     for task in tasks:
-        vars(task)["waits"] = []
+        task.waits = []
         if not task.column.spec().terminal:
-            vars(task)["waits"] = explanation.waiting(task.pk, task)
+            task.waits = explanation.waiting(task.pk, task)
 
 
 def _with_relations(page: QuerySet[Task]) -> list[Task]:

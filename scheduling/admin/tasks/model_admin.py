@@ -23,6 +23,7 @@ from scheduling.admin.common.filters import (
     StateFilter,
     TeamFilter,
 )
+from scheduling.admin.common.outcome import outcome_of
 from scheduling.admin.common.pages import actor, chosen_ids, counted, parse_id, url
 from scheduling.admin.needs import NeedFilter
 from scheduling.admin.selections import switch as switching
@@ -122,7 +123,7 @@ class TaskAdmin(DeletingAdmin[Task]):
 
     @admin.display(description="Diff")
     def diff_size(self, task: Task) -> str:
-        return str(vars(task)["diff_size"])
+        return task.diff_size
 
     @admin.display(description="Cost", ordering="cost")
     def spent(self, task: Task) -> str:
@@ -192,7 +193,7 @@ class TaskAdmin(DeletingAdmin[Task]):
     ) -> HttpResponse:
         task = context["original"]
         if task:
-            context["caught_up"] = isinstance(vars(request).get("refusal"), Stale)
+            context["caught_up"] = isinstance(outcome_of(request).refusal, Stale)
             context |= task_page.describe(task.pk)
             context |= {"title": str(task), "subtitle": None, "here": request.path}
         return super().render_change_form(request, context, *args, **kwargs)
@@ -203,7 +204,7 @@ class TaskAdmin(DeletingAdmin[Task]):
         freeing = [f"That frees {counted(freed, 'dependent task')}."] if freed else []
         return ["The history goes too, and any agent at work loses its lease.", *freeing]
 
-    def delete_rows(self, request: HttpRequest, rows: QuerySet[Task], **answers: Any) -> None:
+    def delete_rows(self, request: HttpRequest, rows: QuerySet[Task]) -> None:
         with locked_tasks(chosen_ids(rows)) as chosen:
             for project, keys in chosen.items():
                 delete_tasks(project, keys, actor=actor(request))

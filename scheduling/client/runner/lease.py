@@ -15,10 +15,6 @@ LOG_EVERY = 1.0
 RETRY_EVERY = 0.5
 PATIENCE_WHEN_STOPPING = 5.0
 
-# A server that tells no task's `commit` refuses these keys, and takes code only with `finish`.
-_NEWER_KEYS = ("commit", "base", "history_files", "needs_person")
-_CODE_KEYS = ("branch", "commits", "changed_files", "diff")
-
 
 class Ending(NamedTuple):
     """How to end a lease: its route, and the body."""
@@ -58,16 +54,13 @@ class HeldLease:
 
     def ask_to_merge(self, commit: str, changed_files: list[str]) -> None:
         """Raise NotApproved, LeaseLost or Unavailable, unless it may be merged at this moment."""
-        if "commit" in self.claim["task"]:
-            body = {"commit": commit, "changed_files": changed_files}
-            self._server.post(f"{self._path}/merge", body)
-        else:  # an older server, which can only say that the lease is held
-            self._server.post(f"{self._path}/heartbeat", {})
+        body = {"commit": commit, "changed_files": changed_files}
+        self._server.post(f"{self._path}/merge", body)
 
     def end(self, ending: Ending, stop: Event) -> Json:
         """Each ending is safe to repeat, so it is tried until heard, or the runner is stopped."""
         with self._logging:
-            body, self._unsent = self._body_of(ending) | {"log": self._unsent}, ""
+            body, self._unsent = ending.body | {"log": self._unsent}, ""
         patience = PATIENCE_WHEN_STOPPING
         while True:
             try:
@@ -81,14 +74,6 @@ class HeldLease:
             except Refused:
                 self.log(body["log"])  # for the ending that is sent instead
                 raise
-
-    def _body_of(self, ending: Ending) -> Json:
-        if "commit" in self.claim["task"]:
-            return ending.body
-        unknown = set(_NEWER_KEYS)
-        if ending.action != "finish":
-            unknown.update(_CODE_KEYS)
-        return {name: value for name, value in ending.body.items() if name not in unknown}
 
     def _keep(self) -> None:
         renewed = time.monotonic()

@@ -38,13 +38,11 @@ class Table:
 
 def json_table(data: bytes) -> Table:
     check_containers(check_size(data).count(b"[") + data.count(b"{"))
+    source = decode(data)
     try:
-        # Given bytes, this also reads the UTF-16 that PowerShell's `>` writes.
-        document = json.loads(data, parse_constant=_refuse_constant)
+        document = json.loads(source, parse_constant=_refuse_constant)
     except RecursionError:
         raise Invalid("not valid JSON: it is nested past the recursion limit") from None
-    except UnicodeDecodeError:
-        raise Invalid("it is not UTF-8 text; save the file as UTF-8") from None
     except ValueError as error:
         advice = ""
         if isinstance(error, json.JSONDecodeError) and error.doc.startswith("{", error.pos):

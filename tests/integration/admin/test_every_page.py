@@ -76,7 +76,6 @@ def readable():
         url("workflows_rule_changelist"),
         url("workflows_rule_changelist", project="shop"),
         url("workflows_task_change", task),
-        url("workflows_taskworkflowselection_change", task),
         *(
             url(f"workflows_project_{p}", project.pk)
             for p in ("change", "board", "flow", "dry_run", "export")
@@ -101,7 +100,6 @@ def for_writers():
     agent = Workflow.objects.get(key="starter-agent").pk
     rows = {
         "workflows_task": task,
-        "workflows_taskworkflowselection": task,
         "workflows_project": project.pk,
         "workflows_projectconfig": project.pk,
         "workflows_workflow": agent,

@@ -209,10 +209,3 @@ def test_handing_back_asks_first_if_a_review_would_be_skipped(operator, project)
     page = hand_back(operator, operator.get(url("workflows_task_change", task.pk)))
     assert "1 would skip a review" in words(page)
     assert selected() == {"A": "starter-agent"}
-
-
-def test_a_rules_choice_cannot_be_deleted(operator, project):
-    save_rules(project, [BUGS], actor="test")
-    task = add(project, "A", labels=["bug"])
-    page = operator.get(url("workflows_taskworkflowselection_delete", task.pk))
-    assert "change that rule" in words(submit(operator, page, "post"))

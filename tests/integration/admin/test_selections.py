@@ -46,47 +46,45 @@ def follow_undo(client, response):
 def change_page(operator, project):
     task = add(project, "A")
     select(project, ["A"], "starter-agent", actor="test", step_ids=["docs"])
-    return operator.get(url("workflows_taskworkflowselection_change", task.pk))
+    return operator.get(url("workflows_taskworkflowselection_change", task.pk), follow=True)
 
 
-def test_a_selection_added_in_the_admin_is_observed_by_the_next_tick(operator, project):
+def change(client, page, **values):
+    confirm(client, submit(client, page, "ids", values), "ids")
+
+
+def test_a_selection_made_in_the_admin_is_observed_by_the_next_tick(operator, project):
     task = add(project, "A", paused=True)
     drain()
-    page = operator.get(url("workflows_taskworkflowselection_add"))
-    submit(operator, page, "task", task=task.pk, workflow=workflow_id("starter-kanban"))
+    confirm(operator, preview(operator, [task], "starter-kanban"), "ids")
     assert drain() == ["tick_project"]
     assert describe(project, "A")["column"] == "ready"
 
 
 def test_a_change_of_workflow_resets_the_optional_steps(operator, change_page):
-    submit(operator, change_page, "task", workflow=workflow_id("starter-kanban"))
+    change(operator, change_page, workflow="starter-kanban")
     assert list(TaskWorkflowSelection.objects.values_list("workflow__key", "step_ids")) == [
         ("starter-kanban", None)
     ]
 
 
 def test_optional_steps_are_chosen_by_checkbox(operator, project, change_page):
-    submit(operator, change_page, "task", steps=["security"])
+    change(operator, change_page, **{"steps-starter-agent": ["security"]})
     assert [s.key for s in resolve_steps(project.tasks.get()) if s.optional] == ["security"]
 
 
-def test_an_unedited_form_leaves_a_later_selection_alone(operator, project, change_page):
-    select(project, ["A"], "starter-release", actor="somebody")
-    submit(operator, change_page, "task", steps=None)
-    assert selected() == {"A": "starter-release"}
-
-
-def test_a_selection_cannot_be_handed_to_another_task(operator, project, change_page):
-    response = submit(operator, change_page, "task", task=add(project, "B").pk)
-    assert "stays with its task" in words(response)
-    assert selected() == {"A": "starter-agent"}
-
-
-def test_deleting_a_selection_returns_the_task_to_the_default(operator, project, change_page):
-    page = operator.get(url("workflows_taskworkflowselection_delete", project.tasks.get().pk))
-    submit(operator, page, "post")
+def test_choosing_no_workflow_returns_the_task_to_the_default(operator, project, change_page):
+    change(operator, change_page, workflow="")
     assert describe(project, "A")["source"] == "project-default"
     assert Change.objects.first().actor == "operator"
+
+
+def test_no_other_page_writes_a_selection(operator, project, change_page):
+    pk = project.tasks.get().pk
+    values = {"task": pk, "workflow": workflow_id("starter-kanban"), "post": "yes"}
+    for page, *args in [("add",), ("change", pk), ("delete", pk)]:
+        operator.post(url(f"workflows_taskworkflowselection_{page}", *args), values)
+    assert selected() == {"A": "starter-agent"}
 
 
 def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(operator, db):

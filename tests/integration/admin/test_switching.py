@@ -17,7 +17,7 @@ from tests.factories import (
     tick,
 )
 from tests.integration.admin.browsing import confirm, submit, words
-from tests.integration.admin.test_selections import preview, selected, workflow_id
+from tests.integration.admin.test_selections import preview, selected
 from workflows.definition import StepSpec
 from workflows.models import Change, Task, TaskWorkflowSelection
 
@@ -45,39 +45,6 @@ def test_confirming_over_a_selection_that_was_not_seen_gives_a_new_preview(opera
     assert selected() == {"A": "starter-release"}
     confirm(operator, again, "ids")
     assert selected() == {"A": "starter-kanban"}
-
-
-@pytest.mark.parametrize("theirs", ["starter-release", None])
-@pytest.mark.parametrize("mine", ["starter-agent", "starter-kanban"])
-def test_an_old_selection_form_gives_a_preview(operator, project, task, mine, theirs):
-    switch(project, "starter-agent", step_ids=["docs"])
-    form = operator.get(url("workflows_taskworkflowselection_change", task.pk))
-    switch(project, theirs)
-    page = submit(operator, form, "task", workflow=workflow_id(mine), steps=["security"])
-    assert "A has changed since you saw it: switched to" in words(page)
-    assert selected().get("A") == theirs
-    confirm(operator, page, "ids")
-    steps = {"starter-agent": ["security"], "starter-kanban": None}[mine]
-    row = TaskWorkflowSelection.objects.get()
-    assert (row.workflow.key, row.step_ids) == (mine, steps)
-
-
-def test_adding_a_selection_over_another_gives_a_preview(operator, project, task):
-    form = operator.get(url("workflows_taskworkflowselection_add"))
-    switch(project, "starter-release")
-    page = submit(operator, form, "task", task=task.pk, workflow=workflow_id("starter-kanban"))
-    assert "Staged release → Kanban A" in words(page)
-    assert selected() == {"A": "starter-release"}
-
-
-def test_a_selection_that_has_changed_is_shown_again_before_it_is_deleted(operator, project, task):
-    switch(project, "starter-kanban")
-    page = operator.get(url("workflows_taskworkflowselection_delete", task.pk))
-    switch(project, "starter-release")
-    again = submit(operator, page, "post")
-    assert "A follows Staged release" in words(again)
-    submit(operator, again, "post")
-    assert selected() == {}
 
 
 def test_a_bulk_switch_keeps_optional_steps_and_shows_those_lost(operator, project):

@@ -97,7 +97,7 @@ def test_linears_times_decide_a_status_of_the_teams_own(project, tmp_path):
     assert '--status "Icebox=' in said
 
 
-def test_github_from_powershell_with_few_fields_changes_only_those(project, tmp_path):
+def test_github_with_few_fields_changes_only_those(project, tmp_path):
     issue = {
         "number": 7,
         "title": "Café",
@@ -106,7 +106,7 @@ def test_github_from_powershell_with_few_fields_changes_only_those(project, tmp_
         "state": "CLOSED",
     }
     bring(tmp_path, "gh.json", [issue])
-    said = bring(tmp_path, "gh.json", '[{"number": 7, "title": "Thé"}]'.encode("utf-16"))
+    said = bring(tmp_path, "gh.json", '[{"number": 7, "title": "Thé"}]'.encode("utf-8-sig"))
     task = tasks(project)["7"]
     assert [task[name] for name in ("title", "description", "labels", "state")] == [
         "Thé",
@@ -250,3 +250,8 @@ def test_a_workbook_with_a_row_that_no_spreadsheet_has_is_refused(tmp_path):
     far = {name: xml.replace(b'<row r="2"', b'<row r="2000000000"') for name, xml in parts.items()}
     with pytest.raises(CommandError, match="a row past 1,048,576"):
         bring(tmp_path, "t.xlsx", zipped(far))
+
+
+def test_json_is_utf_8_like_every_other_file(project, tmp_path):
+    with pytest.raises(CommandError, match="save the file as UTF-8"):
+        bring(tmp_path, "gh.json", '[{"number": 7, "title": "Thé"}]'.encode("utf-16"))

@@ -71,7 +71,7 @@ class TaskBranch:
         owner = self._recorded("task")
         if owner:
             return owner == str(self._task["id"])
-        # An older runner recorded nothing, and a task that was never tried has no branch.
+        # An earlier release kept no record, and a task that was never tried has no branch.
         return bool(self._task["branch"] or self._task["last_error"])
 
     def _set_ours_aside(self, keep: str | None, why: str) -> None:

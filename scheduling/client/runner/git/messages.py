@@ -62,6 +62,6 @@ class Messages:
         return self._closing(body.strip()).strip()
 
     def _closing(self, text: str) -> str:
-        if self.task.get("github_issue"):
+        if self.task["github_issue"]:
             return f"{text}\n\nCloses #{self.task['github_issue']}"
         return text

@@ -156,7 +156,7 @@ class _Work:
 
     def _reported_commit(self) -> str | None:
         """If this clone has it. A name is no commit, since it could come to mean another."""
-        reported = self.task.get("commit")
+        reported = self.task["commit"]
         found: str | None = reported and self.repository.git.commit_of(reported)
         if found and found.startswith(reported):
             return found
@@ -165,7 +165,7 @@ class _Work:
     def _refuse_if_elsewhere(self) -> None:
         """For a task whose code was not found: it must have none, or have been merged."""
         for newest in self.task["commits"][:1]:
-            if not self.repository.has_merged(self.task.get("commit") or newest["sha"]):
+            if not self.repository.has_merged(self.task["commit"] or newest["sha"]):
                 raise GitError(
                     f"the task's code, on {self.task['branch']}, is not in "
                     f"{self.repository.git.folder}. Runners on several machines need --remote. "
@@ -174,12 +174,12 @@ class _Work:
 
     def _fresh_start(self) -> str:
         self._refuse_if_elsewhere()
-        approved = self.task.get("approved") and self._reported_commit()
+        approved = self.task["approved"] and self._reported_commit()
         return approved or self.repository.git("rev-parse", self.repository.base_ref)
 
     def _merge_reported(self, branch: str, tip: str | None) -> Ending:
         commit = tip
-        if self.task.get("commit"):
+        if self.task["commit"]:
             commit = self._reported_commit()
             if commit and branch == self.branch.name:
                 self.branch.pin(commit)
@@ -240,7 +240,7 @@ class _Work:
         worktree = self.worktree
         conflicts = worktree.prepare(
             tip or self._fresh_start(),
-            with_base=not self.task.get("approved"),  # another tip would end the approval
+            with_base=not self.task["approved"],  # another tip would end the approval
             keep_conflicts=self._was_sent_back(),
         )
         self.branch.adopt()
