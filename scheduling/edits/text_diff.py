@@ -13,6 +13,11 @@ class Piece(NamedTuple):
     kind: Literal["same", "removed", "added", "skipped"]
     text: str
 
+    @property
+    def tag(self) -> str:
+        """Of the HTML element that shows it."""
+        return {"same": "span", "removed": "del", "added": "ins", "skipped": "i"}[self.kind]
+
 
 def by_line(old: str, new: str) -> Iterator[Piece]:
     """One piece for each line, without its line end."""
