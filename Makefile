@@ -2,15 +2,19 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# More than four installations at once would use up a PostgreSQL's usual 100 connections.
+PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint bench install pins
+.PHONY: demo test test-all lint bench install pins
 
 demo: $(VENV)/.installed
 	TICKBOARD_HOME="$${TICKBOARD_HOME:-.demo}" exec $(BIN)/tickboard up --demo $(if $(PORT),--port $(PORT)) $(ARGS)
 
-# More than four installations at once would use up a PostgreSQL's usual 100 connections.
 test: $(VENV)/.dev-installed
-	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-all: $(VENV)/.dev-installed
+	$(PYTEST) $(ARGS)
 
 lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .

@@ -50,6 +50,7 @@ def sleeping(process):
     return [member for member in family if member.name() == "sleep"]
 
 
+@pytest.mark.journey
 def test_one_task_from_plan_to_merge(site, shop):
     with fake_github() as github:
         site.up(GITHUB_API_URL=github.url)

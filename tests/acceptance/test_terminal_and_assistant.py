@@ -46,6 +46,7 @@ def on_a_terminal(site, env, *args):
     return shown.decode()
 
 
+@pytest.mark.journey
 def test_a_day_in_the_terminal(site, lead):
     def task(*args):
         return site.run("task", *args, **lead)

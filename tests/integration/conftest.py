@@ -24,6 +24,8 @@ class Api:
         return response.json() if response.content else None
 
     def end(self, claim, action="finish", **body):
+        if action == "send-back":
+            body.setdefault("note", "Again.")
         return self("POST", f"/claims/{claim['lease']}/{action}", body or None)
 
 

@@ -108,5 +108,5 @@ def test_a_send_back_needs_a_note(api, body):
     add(api.project, "A", column="doing")
     claim = api.claim()
     assert api("POST", "/tasks/A/send-back", body).status_code == 422
-    assert api.end(claim, "send-back", **body or {}).status_code == 422
+    assert api("POST", f"/claims/{claim['lease']}/send-back", body).status_code == 422
     assert api.end(claim).status_code == 200

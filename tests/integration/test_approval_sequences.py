@@ -149,7 +149,7 @@ class OneTask(RuleBasedStateMachine):
             elif ending == "fail":
                 leases.fail(self.lease, actor="agent", code=code)
             else:
-                leases.send_back(self.lease, actor="agent", code=code)
+                leases.send_back(self.lease, note="Again.", actor="agent", code=code)
         self._check_finish(self.owes())
 
     @rule(act=st.sampled_from([flags.approve, flags.approve, flags.clear]))

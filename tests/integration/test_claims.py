@@ -236,9 +236,9 @@ def test_with_no_column_to_wait_in_a_task_goes_back_at_once_or_not_at_all(api):
     make_workflow("direct", doing=WIP, review=REVIEW, done=COMPLETE)
     add(api.project, "A", workflow="direct", column="review")
     add(api.project, "X", "Y", column="doing")
-    assert api("POST", "/tasks/A/send-back").status_code == 409
+    assert api("POST", "/tasks/A/send-back", {"note": "Again."}).status_code == 409
     delete_tasks(api.project, ["X"], actor="test")
-    assert api("POST", "/tasks/A/send-back").json()["column"] == "doing"
+    assert api("POST", "/tasks/A/send-back", {"note": "Again."}).json()["column"] == "doing"
 
 
 def test_switching_the_last_planning_step_off_ends_planning(api):
@@ -246,5 +246,5 @@ def test_switching_the_last_planning_step_off_ends_planning(api):
     make_workflow("flow", [step], todo=QUEUE, doing=WIP, done=COMPLETE)
     add(api.project, "A", workflow="flow")
     select(api.project, ["A"], "flow", step_ids=[], actor="test")
-    assert api("POST", "/tasks/A/send-back").status_code == 409
+    assert api("POST", "/tasks/A/send-back", {"note": "Again."}).status_code == 409
     assert tick(api.project) == [("A", "doing", "released")]

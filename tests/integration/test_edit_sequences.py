@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from itertools import combinations
 
 import pytest
@@ -39,7 +40,9 @@ EDITS = st.one_of(
     st.tuples(st.just("create"), KEYS, st.tuples(WORKFLOWS, st.none() | COLUMNS, FILES)),
     st.tuples(st.just("default"), KEYS, WORKFLOWS),
     st.tuples(
-        st.just("agent"), KEYS, st.sampled_from([leases.finish, leases.fail, leases.send_back])
+        st.just("agent"),
+        KEYS,
+        st.sampled_from([leases.finish, leases.fail, partial(leases.send_back, note="Again.")]),
     ),
     st.tuples(st.sampled_from(["claim", "delete", "send back"]), KEYS, st.none()),
 )

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+import pytest
 from django.utils import timezone
 from django_q.models import OrmQ
 
@@ -14,7 +15,16 @@ from tests.integration.admin.browsing import words
 from workflows.models import Project, Task
 
 
-def test_the_demo_fills_the_pages_once_and_leaves_real_projects_alone(db, admin_client):
+@pytest.fixture
+def first_hour_of_a_month():
+    """When it is hardest to have a project near its budget."""
+    with simulated_clock(datetime(2026, 1, 1, 0, 30, tzinfo=UTC)):
+        yield
+
+
+def test_the_demo_fills_the_pages_once_and_leaves_real_projects_alone(
+    db, first_hour_of_a_month, admin_client
+):
     real = make_project("billing")
     add(real, "REAL-1")
     prepare()
@@ -45,10 +55,3 @@ def test_the_demo_fills_the_pages_once_and_leaves_real_projects_alone(db, admin_
     assert Task.objects.count() == tasks
     assert set(agent.projects) == set(Project.objects.values_list("key", flat=True)) - {"billing"}
     assert "Simulated." not in words(admin_client.get(url("workflows_project_flow", real.pk)))
-
-
-def test_a_project_is_near_its_budget_in_the_first_hour_of_a_month_too(db, admin_client):
-    with simulated_clock(datetime(2026, 1, 1, 0, 30, tzinfo=UTC)):
-        prepare()
-        assert not Event.objects.filter(at__gt=timezone.now()).exists()
-        assert "near its budget" in words(admin_client.get(url("index")))

@@ -121,7 +121,7 @@ def test_only_a_remote_lets_another_machine_merge(api, repo, origin, other, step
     step(WRITE)
     assert git(origin, "branch", "--list", "tickboard/*") == ""
     assert "need --remote" in step(at=other)["last_error"]
-    api("POST", "/tasks/A/send-back")
+    api("POST", "/tasks/A/send-back", {"note": "Again."})
     step("true", remote="origin")
     assert step(at=other, remote="origin")["column"] == "done"
     assert [git(each, "show", "main:new.txt") for each in (origin, other)] == ["mine", "mine"]
