@@ -154,7 +154,8 @@ class Installation:
     def api(self, project, name="tester"):
         """A client for the project's routes, with the token of that name as `.token`."""
         if (project, name) not in self.tokens:
-            self.tokens[project, name] = self.run("token", project, name).strip()
+            secret = self.run("token", project, name, "--can", "work,write,approve")
+            self.tokens[project, name] = secret.strip()
         token = self.tokens[project, name]
         client = httpx.Client(
             base_url=f"{self.url}/api/v1/projects/{project}",

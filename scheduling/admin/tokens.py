@@ -137,6 +137,7 @@ class TokenAdmin(DeletingAdmin[Token]):
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         allowed = {scope.field: not _missing_permissions(request, scope) for scope in Scope}
+        allowed[Scope.APPROVE.field] = False  # only when it is asked for
         return {**super().get_changeform_initial_data(request), **allowed}
 
     def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:

@@ -57,6 +57,6 @@ def test_the_command_gives_scopes_and_leaves_a_change(project):
     out = StringIO()
     call_command("token", "shop", "agent", can="work", stdout=out)
     call_command("token", "shop", "script", stdout=out)
-    assert [token.scopes for token in Token.objects.all()] == [[Scope.WORK], list(Scope)[1:]]
+    assert [token.scopes for token in Token.objects.all()] == [["work"], ["work", "write"]]
     made = Change.objects.filter(subject="token", project=project).last()
     assert made.summary == 'Made the token "agent" (work) for shop'

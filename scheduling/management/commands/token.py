@@ -19,9 +19,10 @@ class Command(base.SiteCommand):
         parser.add_argument("name", metavar="NAME", help="the agent's name")
         parser.add_argument(
             "--can",
-            default="work,write,approve",
+            default="work,write",
             metavar="SCOPES",
-            help="what it may do (default: %(default)s); an agent needs only work",
+            help="what it may do (default: %(default)s); an agent needs only work, "
+            "and only a person's own token should have approve",
         )
 
     def handle(self, *, projects: str, name: str, can: str, **_: Any) -> None:

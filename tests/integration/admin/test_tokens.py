@@ -52,7 +52,7 @@ def test_a_token_can_do_no_more_than_its_maker(client, project, django_user_mode
     refused = submit(client, page, "name", name="big", projects=[project.pk], can_write="on")
     assert ("delete_task" in refused.text, Token.objects.count()) == (True, 0)
     submit(client, page, "name", name="small", projects=[project.pk])
-    assert Token.objects.get().scopes == ["work", "approve"]
+    assert Token.objects.get().scopes == ["work"]
     other, _ = issue_token("other", [project])
     page = client.get(url("scheduling_token_change", other.pk))
     submit(client, page, "name", projects=[project.pk, make_project("docs").pk])
