@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from django.core.exceptions import PermissionDenied
 
+from scheduling.edits.consequences import Consequence
 from scheduling.edits.differences import Difference
 from scheduling.edits.effects import Effect
 from scheduling.planner.state import Snapshot
@@ -80,6 +81,7 @@ class Proposal:
         self.named: list[Effect] = []  # tasks to list even if no plan differs for them
         self.leaving: list[Override] = []  # the overrides that would be set aside
         self.returning: list[Override] = []
+        self.consequences: list[Consequence] = []  # besides those that the plans show
         self.notes: list[str] = []  # for the author, who is not asked to confirm them
 
     def workflow_names(self) -> dict[int, str]:

@@ -19,7 +19,7 @@ from scheduling.tick.rules import SelectionNames
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.records import Selection
-from workflows.rules import demands, read_requirements
+from workflows.rules import Requirement, read_requirements
 
 
 class Impact(StrEnum):
@@ -115,11 +115,25 @@ class Outcome:
         return self.board.snapshot.selections.get(task_id)
 
     def requirements(self, task_id: int) -> set[str]:
-        """What each of the task's requires, in words."""
+        """Each thing that is required of the task, so that asking for more frees it of nothing."""
+        found = set()
+        for requirement in self._required(task_id):
+            found.update(f"step {key}" for key in requirement.steps)
+            found.update(f"need {need}" for need in requirement.needs)
+            if requirement.approval:
+                found.add("approval")
+        return found
+
+    def steps_owed(self, task_id: int) -> set[str]:
+        """The keys of the required steps that the task has yet to do."""
+        required = {key for requirement in self._required(task_id) for key in requirement.steps}
+        return required.difference(self.ends[task_id].steps_done.splitlines())
+
+    def _required(self, task_id: int) -> list[Requirement]:
         required = self.plan.required.get(task_id)
         if required is None:
             required = self.given[task_id].required if task_id in self.given else ""
-        return {demands(r.approval, r.steps, r.needs) for r in read_requirements(required)}
+        return read_requirements(required)
 
     def followed(self, task_id: int) -> WorkflowSpec:
         selection = self.selection(task_id)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from scheduling.edits.base import Differences, Edit, Override, Proposal
+from scheduling.edits.consequences import OF_PLANS, Consequence
 from scheduling.edits.effects import GRAVITY, Effect, Impact, Outcome, compare, passed_over
 from scheduling.edits.fingerprints import Fingerprint, each_outcome
 from scheduling.planner.moves import Move
@@ -30,12 +31,14 @@ class Planned(NamedTuple):
     effects: list[Effect]
     passed_over: list[Effect]
     moves: list[Move]
+    consequences: list[Consequence]
 
 
 @dataclass(frozen=True)
 class Preview:
     differences: Differences
     effects: list[Effect]  # by project, in release order
+    consequences: list[Consequence]
     leaving: list[Override]
     returning: list[Override]
     notes: list[str]
@@ -44,8 +47,8 @@ class Preview:
 
     @property
     def harmless(self) -> bool:
-        """It affects no task and no override, and so needs no confirming."""
-        return not (self.effects or self.leaving or self.returning)
+        """It affects no task, no override and nothing else, and so needs no confirming."""
+        return not (self.effects or self.consequences or self.leaving or self.returning)
 
     @property
     def moves(self) -> list[Move]:
@@ -83,18 +86,22 @@ def preview(edit: Edit, known: Mapping[int, Planned] | None = None) -> Preview:
         proposal = Proposal()
         stored = dict(proposal.workflows)
         differences = edit.differences(proposal)
+        consequences = list(dict.fromkeys(proposal.consequences))
         planned = {
             pk: known.get(pk) or _plan(edit, pk, stored) for pk in _to_plan(proposal, stored)
         }
     effects = [effect for each in planned.values() for effect in each.effects]
     listed = {effect.task_id for effect in effects}
     effects += [effect for effect in proposal.named if effect.task_id not in listed]
-    about = repr((edit, differences, proposal.leaving, proposal.returning))
+    consequences += [found for each in planned.values() for found in each.consequences]
+    told = sorted((each.kind, each.about) for each in consequences)
+    about = repr((edit, differences, proposal.leaving, proposal.returning, told))
     if edit.exact:
         about += each_outcome(effects)
     return Preview(
         differences,
         effects,
+        consequences,
         proposal.leaving,
         proposal.returning,
         proposal.notes,
@@ -124,4 +131,9 @@ def _plan(edit: Edit, project_id: int, workflows: Mapping[int, WorkflowSpec]) ->
     snapshot = replace(load_snapshot(project_id, SelectionCache()), workflows=workflows)
     altered, now = edit.alter(snapshot), timezone.now()
     after, before = Outcome(altered, now), Outcome(snapshot, now)
-    return Planned(list(compare(before, after)), list(passed_over(before, after)), after.plan.moves)
+    return Planned(
+        list(compare(before, after)),
+        list(passed_over(before, after)),
+        after.plan.moves,
+        [consequence for find in OF_PLANS for consequence in find(before, after)],
+    )

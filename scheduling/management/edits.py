@@ -10,6 +10,7 @@ from scheduling.edits.differences import as_lines
 from scheduling.edits.effects import Effect
 from scheduling.edits.previewing import task_titles
 from scheduling.management import base
+from workflows.exceptions import Conflict
 from workflows.models import Change
 
 HEADINGS: tuple[str, ...] = ("Project", "Task", "From", "To", "What happens", "Title")
@@ -22,6 +23,9 @@ class EditCommand(base.SiteCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--dry-run", action="store_true", help="show it, change nothing")
+        parser.add_argument(
+            "--yes", action="store_true", help="even if it frees started tasks of a requirement"
+        )
         parser.add_argument("--json", action="store_true")
 
     def edit(self, **options: Any) -> Edit:
@@ -31,27 +35,33 @@ class EditCommand(base.SiteCommand):
         """Say what was changed."""
         raise NotImplementedError
 
-    def handle(self, *, dry_run: bool, json: bool, **options: Any) -> None:
+    def handle(self, *, dry_run: bool, json: bool, yes: bool, **options: Any) -> None:
         edit = self.edit(**options)
         self.shown: Preview | None = None
-        changes = []
+        self.yes, changes = yes, []
         if dry_run:
             self.shown = preview(edit)
-        elif json or self.reports:
-            changes = commit(edit, actor=self.actor, report=self._keep)
         else:
-            changes = commit(edit, actor=self.actor)
-        if json and self.shown:
+            changes = commit(edit, actor=self.actor, report=self._check)
+        assert self.shown
+        if json:
             self.print_json(_as_json(self.shown) | {"applied": bool(changes)})
             return
-        if self.shown:
+        if dry_run or self.reports:
             self.print_preview(self.shown)
+        else:
+            for consequence in self.shown.consequences:
+                self.say(consequence.text)
         if dry_run:
             self.say("Dry run, nothing changed.")
         else:
             self.done(changes)
 
-    def _keep(self, shown: Preview) -> None:
+    def _check(self, shown: Preview) -> None:
+        """It runs under the locks, before anything is written."""
+        grave = [each.text for each in shown.consequences if each.needs_yes]
+        if grave and not self.yes:
+            raise Conflict(f"{' '.join(grave)} Nothing was changed; add --yes if you mean it")
         self.shown = shown
 
     def print_preview(self, shown: Preview) -> None:
@@ -66,6 +76,7 @@ def _edit_lines(shown: Preview) -> Iterator[str]:
         yield f"In {project}, {what} is set aside until its step or column returns."
     for project, what in shown.returning:
         yield f"In {project}, {what} comes back."
+    yield from (consequence.text for consequence in shown.consequences)
     yield from (f"Warning: {note}" for note in shown.notes)
 
 
@@ -75,7 +86,7 @@ def _task_lines(shown: Preview) -> Iterator[str]:
         keys = ", ".join(f"{effect.project}/{effect.key}" for effect in shown.passed_over)
         yield f"{len(shown.passed_over):,} started, and so would be passed over: {keys}."
     if not shown.effects:
-        yield "No task is affected."
+        yield "No task moves." if shown.consequences else "No task is affected."
         return
     for impact, effects in shown.by_impact().items():
         yield f"{len(effects):,} {impact.said_of(len(effects))}."
@@ -97,6 +108,7 @@ def _as_json(shown: Preview) -> dict[str, Any]:
         ],
         "overrides_set_aside": [override._asdict() for override in shown.leaving],
         "overrides_returning": [override._asdict() for override in shown.returning],
+        "consequences": [consequence._asdict() for consequence in shown.consequences],
         "tasks": _tasks_as_json(shown.effects),
         "passed_over": _tasks_as_json(shown.passed_over),
         "warnings": shown.notes,

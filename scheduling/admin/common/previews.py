@@ -45,6 +45,7 @@ def context(request: HttpRequest, preview: Preview) -> dict[str, Any]:
         "alike": _alike(preview),
         "leaving": _with_projects(preview.leaving),
         "returning": _with_projects(preview.returning),
+        "consequences": preview.consequences,
         "caveats": preview.notes,
         "passed_over": len(preview.passed_over),
         "passed_over_tasks": _named(preview.passed_over, len(preview.planned) > 1),
