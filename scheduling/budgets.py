@@ -14,6 +14,7 @@ from workflows.records import Config
 ProjectKeys = Collection[str] | None  # None: the whole site, deleted projects included
 
 NEARLY, FULLY = 80, 100  # per cent
+UNKNOWN = "unknown"
 
 
 class Account(NamedTuple):
@@ -51,7 +52,9 @@ def accounts_binding(config: Config) -> list[Account]:
 
 
 def whose_budget_is_spent(config: Config) -> str:
-    """One of "project", "site" and ""."""
+    """One of "project", "site" and "". Or UNKNOWN, if agents have stopped because nobody knows."""
+    if config.paused_for_unknown_costs:
+        return UNKNOWN
     for account in accounts_binding(config):
         if account.reached == FULLY:
             return "project" if account.project else "site"

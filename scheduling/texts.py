@@ -8,6 +8,7 @@ from scheduling.userfiles import parse_json
 from workflows import limits
 
 MAX_LOG = 100_000
+MAX_DIFF = 2 * 2**20
 MAX_COMMITS = 100
 MAX_COST = limits.COST
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+MAX_UNKNOWN_COSTS = 3  # attempts in a row, under a limit on spend
+
 
 class Selection(NamedTuple):
     workflow_id: int
@@ -25,6 +27,12 @@ class Config:
     max_task_cost: float | None = None
     max_in_review: int | None = None
     urgent_slots: int = 0
+    repository: str = ""
+    unknown_costs: int = 0
+
+    @property
+    def paused_for_unknown_costs(self) -> bool:
+        return self.paused and self.unknown_costs >= MAX_UNKNOWN_COSTS
 
 
 def steps_chosen(selection: Selection | None, workflow_id: int) -> list[str] | None:

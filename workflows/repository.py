@@ -118,7 +118,7 @@ def _config(project: Any) -> QuerySet[Any, Any]:
         "default_workflow", "max_concurrent", "paused", "project__key",
         RawSQL(_HAS_RULES, (), BooleanField()),
         "budget", Subquery(SiteConfig.objects.values("budget")), "max_task_cost",
-        "max_in_review", "urgent_slots",
+        "max_in_review", "urgent_slots", "repository", "unknown_costs",
         "column_limits__column", "column_limits__limit",
     )  # fmt: skip
 

@@ -41,6 +41,7 @@ class Extras:
     log: str = ""
     cost: float | None = None
     tasks: Sequence[TaskEdit] = ()
+    cost_unknown: bool = False
 
 
 _NO_EXTRAS = Extras()
@@ -68,9 +69,9 @@ def reporting(lease: Lease, extras: Extras, actor: str) -> Iterator[None]:
         with locked_project(lease.project_id) as lease.project:
             yield
     except LeaseLost:
-        if extras.cost:
+        if extras.cost or extras.cost_unknown:
             with locked_project(lease.project_id) as lease.project:
-                spending.charge_lost(lease, extras.cost, actor=actor)
+                spending.charge_lost(lease, extras.cost, actor=actor, unknown=extras.cost_unknown)
         raise
 
 
@@ -113,7 +114,7 @@ def record_finish(lease: Lease, report: Report, extras: Extras, *, actor: str) -
         proposals.split(lease.project, task, obligations, extras.tasks, actor=actor)
     else:
         proposals.propose(lease.project, task, extras.tasks, actor=actor)
-    spending.charge(lease, extras.cost, actor=actor)
+    spending.charge(lease, extras.cost, actor=actor, unknown=extras.cost_unknown)
     return Wake.Kind.MOVED if report.wait else _wake_kind(column, fields)
 
 
@@ -154,7 +155,7 @@ def fail(
             entry = entry._replace(topic="held up")  # once, and not at each retry
         history.record([entry], actor=actor)
         _show_the_rules(lease, task, fields, actor)
-        spending.charge(lease, extras.cost, actor=actor)
+        spending.charge(lease, extras.cost, actor=actor, unknown=extras.cost_unknown)
         wake(lease.project, Wake.Kind.AGENT_LOST, [task.pk])
 
 
@@ -173,7 +174,7 @@ def send_back(
         moves.send_back(lease.project, task.key, note, actor=actor, by_agent=True, cost=extras.cost)
         proposals.propose(lease.project, task, extras.tasks, actor=actor)
         _show_the_rules(lease, task, fields, actor)
-        spending.charge(lease, extras.cost, actor=actor)
+        spending.charge(lease, extras.cost, actor=actor, unknown=extras.cost_unknown)
 
 
 def _end(lease: Lease, outcome: Outcome, log: str, last_words: str) -> Task | None:

@@ -7,6 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from scheduling import texts
+from scheduling.agents.for_review import ForReview
 from scheduling.models import Branch
 from scheduling.planner import transitions
 from scheduling.planner.file_conditions import UNLISTED
@@ -30,6 +31,7 @@ class Code:
     commit: str | None = None
     base: str | None = None
     history_files: list[str] | None = None
+    for_review: ForReview = field(default_factory=ForReview, compare=False)
 
     @property
     def tip(self) -> str:
@@ -94,7 +96,7 @@ def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> di
     paths = code.changed_files
     if paths is None:
         paths = list(files or ())
-    diff = texts.fit_start(code.diff or "")
+    diff = texts.fit_start(code.diff or "", texts.MAX_DIFF)
     same = code.tip == old.commit and (bool(code.tip) or diff == old.diff)
     Branch(
         task=task,
@@ -107,6 +109,7 @@ def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> di
         history_files=_shown(code.history_files or []),
         diff=diff,
         reported_at=timezone.now(),
+        **code.for_review.branch_fields(old),
     ).save()
     fields = with_changed_files(task, code.changed_files)
     if not same:

@@ -4,6 +4,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from scheduling import budgets, history
+from scheduling.agents import unknown_costs
 from scheduling.cluster.broker import enqueue
 from scheduling.history import Entry
 from scheduling.models import Event, Lease, MonthlySpend, Spend, Wake
@@ -17,8 +18,13 @@ from workflows.selection import SelectionCache
 _NEEDED = ("cost", "paused_at_cost", "paused", "finished", "column__workflow__key")
 
 
-def charge(lease: Lease, cost: float | None, *, actor: str) -> None:
-    """Call it once the report has been applied to the task, and before the tick."""
+def charge(lease: Lease, cost: float | None, *, actor: str, unknown: bool = False) -> None:
+    """Call it once the report has been applied to the task, and before the tick.
+
+    With `unknown`, the attempt may have cost more than `cost`.
+    """
+    if unknown:
+        unknown_costs.count(lease, actor=actor)
     if not cost:
         return
     tasks = Task.objects.filter(pk=lease.task_id or 0)
@@ -33,6 +39,8 @@ def charge(lease: Lease, cost: float | None, *, actor: str) -> None:
     if not MonthlySpend.objects.filter(month=month, project=key).update(spent=F("spent") + cost):
         MonthlySpend.objects.create(month=month, project=key, spent=cost)
     config = SelectionCache().config(lease.project_id)
+    if not unknown:
+        unknown_costs.end_streak(lease.project_id, config)
     if task:
         _pause_if_over_cost(lease, task, config, actor)
     for account in budgets.accounts_binding(config):
@@ -40,15 +48,15 @@ def charge(lease: Lease, cost: float | None, *, actor: str) -> None:
             enqueue("check_budgets")
 
 
-def charge_lost(lease: Lease, cost: float, *, actor: str) -> None:
+def charge_lost(lease: Lease, cost: float | None, *, actor: str, unknown: bool = False) -> None:
     """The report is refused, but the money is gone all the same."""
     if Spend.objects.filter(lease=lease.pk).exists():
         return
     task_id = Lease.objects.filter(pk=lease.pk).values_list("task", flat=True).first()
-    if task_id:
+    if task_id and cost:
         text = "its agent reported a cost after losing its lease"
         history.record([Entry(task_id, Event.Kind.EDITED, text, cost=cost)], actor=actor)
-    charge(lease, cost, actor=actor)
+    charge(lease, cost, actor=actor, unknown=unknown)
 
 
 def _pause_if_over_cost(lease: Lease, task: Task, config: Config, actor: str) -> None:

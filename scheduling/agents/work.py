@@ -8,10 +8,10 @@ from django.db.models import F, Max, QuerySet
 from scheduling import texts
 from scheduling.models import Branch, Event, Lease
 from scheduling.planner.obligations import Obligations
-from workflows.definition import StepSpec
+from workflows.definition import Action, StepSpec
 from workflows.models import Dependency, Task
 from workflows.prepared import Prepared
-from workflows.selection import SelectionCache, resolve_steps
+from workflows.selection import SelectionCache, resolve_steps, resolve_workflow
 
 Json = dict[str, Any]
 
@@ -45,7 +45,9 @@ def describe_work(task: Task, selections: SelectionCache, lease: Lease | None = 
     if lease and lease.steps is not None:
         steps = [step for step in steps if step.key in lease.steps]
     said = [_entry(row) for row in _latest_said(task=task.pk)][::-1]
-    branch, commit, commits = next(_code(task=task.pk), ("", "", []))
+    branch, base, commit, commits = next(_code(task=task.pk), ("", "", "", []))
+    standing, _ = selections.locate(task.project_id, task.column_id)
+    every_step = (*standing.steps, *resolve_workflow(task, selections).workflow.steps)
     return {
         "steps": [
             {"key": s.key, "name": s.name, "prompt": s.prompt, "action": s.action} for s in steps
@@ -53,6 +55,9 @@ def describe_work(task: Task, selections: SelectionCache, lease: Lease | None = 
         "outputs": [entry for entry in said if entry["kind"] == Event.Kind.OUTPUT],
         "notes": [entry for entry in said if entry["kind"] != Event.Kind.OUTPUT],
         "branch": branch,
+        "base": base,
+        "repository": selections.config(task.project_id).repository,
+        "merges": any(step.action != Action.PROMPT for step in every_step),
         "commit": commit or None,
         "commits": commits,
         "id": task.pk,
@@ -94,4 +99,4 @@ def _latest_said(task: Any) -> QuerySet[Any, Any]:
 
 @Prepared
 def _code(task: Any) -> QuerySet[Any, Any]:
-    return Branch.objects.filter(task=task).values_list("name", "commit", "commits")
+    return Branch.objects.filter(task=task).values_list("name", "base", "commit", "commits")

@@ -7,9 +7,19 @@ from pydantic import BaseModel, Field
 
 from scheduling import texts
 from scheduling.agents.claims import ClaimRequest
+from scheduling.agents.for_review import ForReview
 from scheduling.agents.leases import Extras
 from scheduling.agents.reports import Code, Report
-from scheduling.api.schemas import Body, Commit, EntryOut, Key, StepOut, TaskDetail
+from scheduling.api.schemas import (
+    Body,
+    CheckOut,
+    Commit,
+    EntryOut,
+    FileOut,
+    Key,
+    StepOut,
+    TaskDetail,
+)
 from scheduling.planner.routing import Offer
 from scheduling.tasks.edits import TaskEdit
 from workflows import limits
@@ -56,6 +66,7 @@ class ProposedTask(Body):
 class EndingIn(Body):
     log: str | None = Field(None, description="New output since the last heartbeat.")
     cost: float | None = Field(None, ge=0, le=texts.MAX_COST, description="In any one unit.")
+    cost_unknown: bool = Field(False, description="It was paid for, but at no known cost.")
     branch: str | None = None
     base: str | None = Field(None, description="The branch that the task's is to be merged into.")
     commit: Key | None = Field(None, description="The branch's tip. Default: the newest commit.")
@@ -65,6 +76,16 @@ class EndingIn(Body):
         None, fail_fast=True, description="Those that a commit touched, but the diff does not."
     )
     diff: str | None = None
+    file_counts: list[FileOut] | None = Field(
+        None, fail_fast=True, description="Each changed file's lines, and whether `diff` has it."
+    )
+    check: CheckOut | None = Field(None, description="How the check ended, and on which commit.")
+    ignored_files: list[str] | None = Field(
+        None, fail_fast=True, description="Those that the work made, but no commit has."
+    )
+    permission_denials: list[str] | None = Field(
+        None, fail_fast=True, description="What the agent's own tool refused to do."
+    )
 
     def code(self) -> Code:
         commits = None
@@ -78,10 +99,16 @@ class EndingIn(Body):
             self.commit,
             self.base,
             self.history_files,
+            ForReview(
+                [each.model_dump() for each in self.file_counts or []],
+                self.check.model_dump() if self.check else None,
+                self.ignored_files,
+                self.permission_denials or [],
+            ),
         )
 
     def extras(self) -> Extras:
-        return Extras(self.log or "", self.cost)
+        return Extras(self.log or "", self.cost, cost_unknown=self.cost_unknown)
 
 
 class ProposingIn(EndingIn):
@@ -94,7 +121,7 @@ class ProposingIn(EndingIn):
 
     def extras(self) -> Extras:
         edits = [TaskEdit(**task.model_dump()) for task in self.tasks or []]
-        return Extras(self.log or "", self.cost, edits)
+        return Extras(self.log or "", self.cost, edits, self.cost_unknown)
 
 
 class FinishIn(ProposingIn):

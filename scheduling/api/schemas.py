@@ -152,6 +152,7 @@ class TaskOut(BaseModel):
     cleared: bool
     failures: int
     cost: float = Field(description="All that agents have reported so far.")
+    cost_unknown: bool = Field(False, description="An attempt's cost is missing from `cost`.")
     last_error: str
     pr_url: str
     created_at: datetime
@@ -182,12 +183,28 @@ class Commit(BaseModel):
     subject: str = ""
 
 
+class FileOut(BaseModel):
+    path: str
+    added: int = Field(ge=0, description="Lines. A binary file has none.")
+    removed: int = Field(ge=0)
+    shown: bool = Field(True, description="False: the diff had no room for this file.")
+
+
+class CheckOut(BaseModel):
+    commit: Key
+    passed: bool
+
+
 class DiffOut(BaseModel):
     branch: str
     commit: str | None
     commits: list[Commit]
     changed_files: list[str]
     diff: str
+    files: list[FileOut] = Field(description="Empty if the agent reported no counts.")
+    check: CheckOut | None = Field(description="The last check, which may be of an older commit.")
+    ignored_files: list[str] = Field(description="Those that the work made, but no commit has.")
+    permission_denials: list[str] = Field(description="What the agent's own tool refused to do.")
     version: int = Field(description="The task's, to approve this very diff with.")
 
 
@@ -197,6 +214,9 @@ class TaskDetail(TaskOut):
     notes: list[EntryOut] = Field(description="Send-backs, questions and answers.")
     id: int = Field(description="Unlike its key, never another task's.")
     branch: str = ""
+    base: str = Field("", description="The branch that its own was cut from, as last reported.")
+    repository: str = Field("", description="Its project's, as owner/name.")
+    merges: bool = Field(False, description="Its workflow has a merge or pull-request step.")
     commit: str | None = Field(None, description="The branch's tip, as last reported.")
     commits: list[Commit] = Field([], description="Newest first.")
     github_issue: int | None = Field(None, description="Its number, if it was imported from there.")

@@ -61,6 +61,10 @@ def get_diff(request: AgentRequest, project: str, key: str) -> Json:
         "commits": branch.commits,
         "changed_files": branch.files,
         "diff": branch.diff,
+        "files": branch.file_counts,
+        "check": branch.last_check,
+        "ignored_files": branch.ignored_files,
+        "permission_denials": branch.permission_denials,
         "version": task.version,
     }
 

@@ -38,6 +38,7 @@ def facts(task: Json) -> Iterator[tuple[str, str]]:
         "Commit": task["commit"],
         "Pull request": task["pr_url"],
         "Cost": task["cost"],
+        "Unknown": task["cost_unknown"] and "the cost of at least one attempt",
     }
     return ((heading, str(value)) for heading, value in every.items() if value)
 

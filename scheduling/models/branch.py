@@ -23,6 +23,16 @@ class Branch(models.Model):
         null=True, blank=True, help_text="Those only its commits have."
     )
     diff = models.TextField(blank=True)
+    file_counts = models.JSONField(
+        default=list, db_default=[], help_text="Each a path, added, removed, and shown in the diff."
+    )
+    last_check = models.JSONField(null=True, blank=True, help_text="Its commit, and if it passed.")
+    ignored_files = models.JSONField(
+        default=list, db_default=[], help_text="Those that the work made, but no commit has."
+    )
+    permission_denials = models.JSONField(
+        default=list, db_default=[], help_text="What the agent's own tool refused to do."
+    )
     reported_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -41,3 +51,8 @@ class Branch(models.Model):
     def is_empty(self) -> bool:
         """Whether it was compared with a base, and differs from that in nothing."""
         return bool(self.base) and not (self.files or self.diff)
+
+    @property
+    def left_out(self) -> list[str]:
+        """The changed files that the diff had no room for."""
+        return [each["path"] for each in self.file_counts if not each["shown"]]

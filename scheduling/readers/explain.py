@@ -51,6 +51,10 @@ _SENTENCES = {
     Reason.BROKEN: "Cannot move: {detail}",
     Reason.NEXT_TICK: "Moves on the next tick",
 }
+UNKNOWN_COSTS = (
+    "three attempts in a row had an unknown cost, so its limit on spend cannot be kept. "
+    "Give Codex runners --price, or mend what cuts the runs short. Then resume the project"
+)
 
 
 class Explanation:
@@ -181,6 +185,7 @@ def _facts(task: Task, selections: SelectionCache) -> Json:
         "cleared": task.cleared,
         "failures": task.failures,
         "cost": tidy(task.cost),
+        "cost_unknown": task.cost_unknown,
         "last_error": task.last_error,
         "pr_url": task.pr_url,
         "created_at": task.created_at,
@@ -197,6 +202,9 @@ def keys_behind(wait: Wait, board: Board, most: int = MAX_NAMED_TASKS) -> list[s
 
 def in_words(wait: Wait, board: Board, task: Task | None = None) -> str:
     """One sentence. Given the task's row, it also tells of its last error or pull request."""
+    stopped = wait.reason in (Reason.BUDGET, Reason.PROJECT_PAUSED)
+    if stopped and board.config.paused_for_unknown_costs:
+        return f"The project is paused: {UNKNOWN_COSTS}"
     more = f" and {len(wait.on) - 3} more" if len(wait.on) > 3 else ""
     sentence = _SENTENCES[wait.reason].format(
         on=", ".join(keys_behind(wait, board, 3)) + more,

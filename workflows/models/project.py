@@ -62,6 +62,9 @@ class ProjectConfig(models.Model):
     )
     budget = models.FloatField(null=True, blank=True, help_text="A month, in the agents' unit.")
     max_task_cost = models.FloatField(null=True, blank=True, help_text="Past it, a task is paused.")
+    unknown_costs = models.PositiveSmallIntegerField(
+        default=0, db_default=0, editable=False, help_text="Attempts in a row with no known cost."
+    )
     team = models.ForeignKey(
         "auth.Group", models.SET_NULL, null=True, blank=True, related_name="team_of"
     )

@@ -156,6 +156,9 @@ class Task(models.Model):
     last_error = models.TextField(blank=True)
     environment_error = _noted_flag("`retry_at` was set for a fault that is not the task's.")
     cost = models.FloatField(default=0, db_default=0, editable=False, help_text="So far.")
+    cost_unknown = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="An attempt's cost is missing."
+    )
     paused_at_cost = models.FloatField(
         default=0, db_default=0, editable=False, help_text="When its cost last paused it."
     )

@@ -127,6 +127,8 @@ class TaskAdmin(DeletingAdmin[Task]):
 
     @admin.display(description="Cost", ordering="cost")
     def spent(self, task: Task) -> str:
+        if task.cost_unknown:
+            return f"{amount(task.cost)} + unknown" if task.cost else "unknown"
         return amount(task.cost)
 
     @admin.display(description="Column")

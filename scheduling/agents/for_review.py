@@ -1,0 +1,42 @@
+"""What a report tells the reviewer, beside its diff."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from scheduling import texts
+from scheduling.models import Branch
+from workflows import limits
+
+MAX_NAMED = 100
+
+
+@dataclass(frozen=True)
+class ForReview:
+    file_counts: Sequence[dict[str, Any]] = ()
+    check: dict[str, Any] | None = None
+    ignored_files: Sequence[str] | None = None
+    permission_denials: Sequence[str] = ()
+
+    def branch_fields(self, old: Branch) -> dict[str, Any]:
+        """A later step's report keeps the check, and the warnings, of the steps before it."""
+        counts = [each | {"path": _line(each["path"])} for each in self.file_counts]
+        check = old.last_check
+        if self.check:
+            check = self.check | {"commit": _line(self.check["commit"])}
+        ignored = old.ignored_files
+        if self.ignored_files is not None:
+            ignored = [_line(path) for path in self.ignored_files[:MAX_NAMED]]
+            if len(self.ignored_files) > MAX_NAMED:
+                ignored.append("[... and more ...]")
+        denials = [*old.permission_denials, *map(_line, self.permission_denials)]
+        return {
+            "file_counts": counts[: limits.FILES + 1],
+            "last_check": check,
+            "ignored_files": ignored,
+            "permission_denials": list(dict.fromkeys(denials))[-MAX_NAMED:],
+        }
+
+
+def _line(text: str) -> str:
+    return texts.storable(text)[: limits.PATH]
