@@ -62,6 +62,7 @@ def describe_work(task: Task, selections: SelectionCache, lease: Lease | None = 
         "commits": commits,
         "id": task.pk,
         "github_issue": task.github_issue,
+        "issue_repository": task.issue_repository,
     }
 
 

@@ -220,6 +220,7 @@ class TaskDetail(TaskOut):
     commit: str | None = Field(None, description="The branch's tip, as last reported.")
     commits: list[Commit] = Field([], description="Newest first.")
     github_issue: int | None = Field(None, description="Its number, if it was imported from there.")
+    issue_repository: str = Field("", description="That issue's, if its export had its `url`.")
 
 
 class TaskPage(BaseModel):

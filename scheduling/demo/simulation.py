@@ -101,7 +101,7 @@ class Simulation:
             leases.send_back(claim.lease, note=said["send_back"], extras=extras, actor=actor)
             self._tick()
         else:
-            code = Code(**{name: said.get(name) for name in reports.ABOUT_CODE})
+            code = Code(**{name: said[name] for name in reports.ABOUT_CODE if name in said})
             report = Report(said.get("output", ""), said.get("question", ""), code=code)
             leases.finish(claim.lease, report, extras, actor=actor)  # which ticks
             asks = self._project.tasks.filter(key=task["key"], awaiting_approval=True).exists()

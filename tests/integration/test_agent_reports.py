@@ -105,13 +105,13 @@ def test_a_claim_carries_the_branch_and_what_its_dependencies_reported(api):
     task = add(api.project, "A", workflow="starter-agent", column="building")
     add(api.project, "B", depends_on=["A"])
     commits = [{"sha": "abc", "subject": "Add it"}]
-    diff = "+" * (limits.TEXT + 1)
+    diff = "+" * (texts.MAX_DIFF + 1)
     api.end(api.claim(), output="Built.", branch="a", commits=commits, files=["x.py"], diff=diff)
     review = api.claim()
     assert (review["task"]["branch"], review["task"]["commits"]) == ("a", commits)
     api.end(review, output="Ready.")
     branch = work.branch_of(task)
-    assert (branch.files, len(branch.diff)) == (["x.py"], limits.TEXT)
+    assert (branch.files, len(branch.diff)) == (["x.py"], texts.MAX_DIFF)
     flags.approve(api.project, ["A"], actor="test")
     drain()
     [dependency] = api.claim()["dependencies"]

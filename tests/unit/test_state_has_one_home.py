@@ -15,6 +15,7 @@ NAMING_CALLS = {"setattr", "note_values", "bulk_update"}
 # These hold a task's fields in dicts. Elsewhere such a dict is an answer, or a project's config.
 OPERATIONS = re.compile(r"scheduling/(planner|tick|tasks|agents|edits/workflows)/")
 NOT_A_TASKS_STATE = {
+    ("scheduling/agents/unknown_costs.py", "paused"),
     ("scheduling/tick/apply.py", "finished"),  # the selection's copy
     ("workflows/models/selection.py", "finished"),
     ("scheduling/tasks/admission.py", "started"),  # asks the gates about the task as it was

@@ -27,4 +27,11 @@ class Migration(migrations.Migration):
                 help_text="An attempt's cost is missing.",
             ),
         ),
+        migrations.AddField(
+            model_name="task",
+            name="tracker_url",
+            field=models.CharField(
+                blank=True, db_default="", default="", editable=False, max_length=500
+            ),
+        ),
     ]

@@ -67,6 +67,9 @@ class Task(models.Model):
     tracker_id = models.CharField(
         max_length=limits.KEY, blank=True, default="", db_default="", editable=False
     )
+    tracker_url = models.CharField(
+        max_length=limits.URL, blank=True, default="", db_default="", editable=False
+    )
     tracker_state = models.CharField(
         max_length=10,
         blank=True,
@@ -277,6 +280,11 @@ class Task(models.Model):
         if self.tracker == "github" and self.tracker_id.isdecimal():
             return int(self.tracker_id)
         return None
+
+    @property
+    def issue_repository(self) -> str:
+        """As owner/name, if its export gave the address of its GitHub issue."""
+        return "/".join(self.tracker_url.split("/")[3:5])
 
 
 class Dependency(models.Model):

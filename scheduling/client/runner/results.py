@@ -20,6 +20,7 @@ RESULT_KEYS = {
     *("output", "question", "send_back", "needs_approval", "retry_after", "cost", "log"),
     *("tasks", "wait", "files", "pr_url"),
     *("branch", "base", "commit", "commits", "changed_files", "history_files", "diff"),
+    *("cost_unknown", "file_counts", "check", "ignored_files", "permission_denials"),
 }
 TASK_KEYS = {
     *("title", "description", "key", "workflow", "steps", "priority"),

@@ -152,7 +152,7 @@ def _with_lists(edit: TaskEdit, task: _Stored, says: Lists) -> TaskEdit:
         labels=merged.get("labels"),
         files=merged.get("files"),
         depends_on=merged.get("depends_on"),
-        remembered={"tracker_lists": task.said},
+        remembered={**(edit.remembered or {}), "tracker_lists": task.said},
     )
 
 
@@ -175,6 +175,7 @@ def _with_single_fields(edit: TaskEdit, issue: str, task: _Stored, backlog: Back
         name: says[name] if name in changed else None for name in _SINGLE_FIELDS
     }
     remembered = {
+        **(edit.remembered or {}),
         "tracker": backlog.source.tracker,
         "tracker_id": issue,
         "tracker_lists": task.said,

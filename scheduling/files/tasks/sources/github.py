@@ -1,7 +1,12 @@
+import re
+from dataclasses import replace
 from functools import partial
 
 from scheduling.files.tasks import cells
 from scheduling.files.tasks.sources.base import Record, TaskReader
+from scheduling.tasks.edits import TaskEdit
+
+_ISSUE = re.compile(r"https?://[\w.:-]{1,200}/[\w.-]{1,100}/[\w.-]{1,100}/\w{1,10}/\d{1,12}", re.A)
 
 
 class GitHub(TaskReader):
@@ -28,6 +33,12 @@ class GitHub(TaskReader):
     @classmethod
     def recognises(cls, names: set[str]) -> bool:
         return "number" in names
+
+    def edit(self, record: Record) -> TaskEdit:
+        edit, url = super().edit(record), record.text("url")
+        if _ISSUE.fullmatch(url):
+            return replace(edit, remembered={"tracker_url": url})
+        return edit
 
     def linked(self, record: Record, column: str) -> list[str] | None:
         return record.items(column, partial(_numbers, _repository(record.text("url"))))
