@@ -84,26 +84,30 @@ class Agenda:
                 heappush(self._due, self._passed.pop())
 
     def _make(self, move: Move) -> None:
-        board, task_id = self.board, move.task.id
         self.moves.append(move)
-        board.lift(board.tasks[task_id])
-        board.put(move.task)
-        self._end_reservation(task_id)
-        self._recall_behind(task_id)
-        self._recall(task_id)
-        for room in (
-            board.places[move.origin.id],
-            board.usual_slots,
-            board.all_slots,
-            board.review,
-        ):
+        self.update(move.task)
+
+    def update(self, task: TaskState) -> None:
+        """Put a changed task on the board, and give a turn to each task that this may free."""
+        board, before = self.board, self.board.tasks[task.id]
+        origin, target = board.places[before.column_id], board.places[task.column_id]
+        board.lift(before)
+        board.put(task)
+        self._end_reservation(task.id)
+        if target is not origin:
+            self._recall_behind(task.id)
+        self._recall(task.id)
+        for room in (origin, board.usual_slots, board.all_slots, board.review):
             self._offer(room)
-        if move.target.terminal:
-            for dependent in board.dependents.get(task_id, ()):
-                if not board.blockers[dependent]:
-                    self._recall(dependent)
+        if target.column.terminal:
+            self.free_dependents(task.id)
         else:
-            self._end_reservations_for(board.places[move.target.id])
+            self._end_reservations_for(target)
+
+    def free_dependents(self, finished_id: int) -> None:
+        for dependent in self.board.dependents.get(finished_id, ()):
+            if not self.board.blockers[dependent]:
+                self._recall(dependent)
 
     def _end_reservations_for(self, target: Place) -> None:
         """Those who reserved files may now wait for more than files, if a move filled something."""
@@ -129,8 +133,16 @@ class Agenda:
             heappush(self._due, turn)
 
     def _recall(self, task_id: int) -> None:
-        for step in range(len(STEPS)):
-            heappush(self._due, self._turn(step, task_id))
+        """Give the task a turn at each step that could apply to it."""
+        board = self.board
+        task = board.tasks.get(task_id)
+        if task is None:
+            return
+        if board.workflow_of(task) is not board.places[task.column_id].workflow:
+            heappush(self._due, self._turn(0, task_id))
+        if task.needs_rollback:
+            heappush(self._due, self._turn(1, task_id))
+        heappush(self._due, self._turn(2, task_id))
 
     def _recall_behind(self, task_id: int) -> None:
         for turn in self._behind.pop(task_id, ()):

@@ -108,8 +108,7 @@ class Board:
         place = self.places[task.column_id]
         if place.column.terminal:
             del self.tasks[task.id]
-            for dependent in self.dependents.get(task.id, ()):
-                del self.blockers[dependent][task.id]
+            self.forget_blocker(task.id)
             return
         self.tasks[task.id] = task
         place.tasks[task.id] = None
@@ -119,6 +118,10 @@ class Board:
             self.review.tasks[task.id] = None
         if task.files and place.column.active and not self.damage(task):
             self.held.add(task.id, self.patterns(task))
+
+    def forget_blocker(self, finished_id: int) -> None:
+        for dependent in self.dependents.get(finished_id, ()):
+            del self.blockers[dependent][finished_id]
 
     def lift(self, task: TaskState) -> None:
         """Give up the task's place, slot and files."""

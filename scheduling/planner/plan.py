@@ -50,7 +50,7 @@ def make_plan(snapshot: Snapshot, now: datetime) -> Plan:
     board.tasks.update(changed)
     changed.update({task.id: task for task in settle_planning(board)})
     board.tasks.update(changed)
-    changed.update({task.id: task for task in asking.withdraw(board)})
+    changed.update({task.id: task for task in asking.withdraw(board, board.tasks.values())})
     board.tasks.update(changed)
     agenda = Agenda(board)
     agenda.run()

@@ -29,7 +29,7 @@ def reasons(board: Board, task: TaskState) -> list[Wait]:
         waits.append(Wait(Reason.BROKEN, detail=damage))
     if any(wait.reason is Reason.BROKEN for wait in waits):
         return [wait for wait in waits if wait.reason is not Reason.MANUAL]
-    waits += _before_an_agent(board, task, here)
+    waits += before_an_agent(board, task, here)
     if there := gates.destination(board, task, here):
         waits += gates.bars(board, task, there, gates.needed_between(here, there), gates.RELEASING)
     if home := new_home(board, task, here):
@@ -47,7 +47,7 @@ def for_a_person(board: Board, task: TaskState, waits: list[Wait]) -> list[Reaso
     return found
 
 
-def _before_an_agent(board: Board, task: TaskState, here: Place) -> list[Wait]:
+def before_an_agent(board: Board, task: TaskState, here: Place) -> list[Wait]:
     """A claim, or the dependencies that its planning has to wait for."""
     blockers = board.blockers.get(task.id)
     if here.merges and board.obligations(task, here).waits_to_merge:
