@@ -17,6 +17,7 @@ class SchedulingConfig(AppConfig):
     def ready(self) -> None:
         from scheduling import history
         from scheduling.agents import server_heartbeat
+        from scheduling.edits.trials import trial_resumed
         from scheduling.edits.workflows import starters
         from scheduling.flow import enrolling
         from scheduling.hosting import installing
@@ -29,6 +30,7 @@ class SchedulingConfig(AppConfig):
         request_started.connect(server_heartbeat.on_request)
         history.recorded.connect(raising.on_recorded)
         history.recorded.connect(enrolling.on_recorded)
+        trial_resumed.connect(enrolling.on_trial_resumed)
         signals.changed.connect(wakes.on_change)
         post_save.connect(wakes.on_project_saved, sender=Project)
         permissions = installing.NewPermissions()

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from hashlib import blake2b
 from operator import attrgetter
@@ -10,7 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Case, Min, OuterRef, QuerySet, Subquery, TextField, Value, When
+from django.db.models import Case, Count, Min, OuterRef, QuerySet, Subquery, TextField, Value, When
 from django.db.models.functions import Concat, Right
 from django.utils import timezone
 
@@ -33,6 +33,7 @@ from workflows.repository import among
 from workflows.selection import SelectionCache
 
 _PLAIN = Offer()
+_NEVER = datetime.min.replace(tzinfo=UTC)
 _DRAINED_FOR = 1_300  # characters: a hundred digests
 
 
@@ -71,7 +72,7 @@ def claim(agent: Agent, wanted: ClaimRequest) -> Claim | None:
     note_offer(agent, wanted.offer)
     project_ids = wanted.worth_a_look(agent)
     if len(project_ids) > 1:
-        project_ids = _most_urgent_first(project_ids, wanted)
+        project_ids = _in_turn(project_ids, wanted)
     for project_id in project_ids:
         selections = SelectionCache()
         with locked_project(project_id) as project:
@@ -96,8 +97,11 @@ def candidates(selections: SelectionCache, now: datetime) -> QuerySet[Task]:
 
 
 @transaction.atomic
-def _most_urgent_first(project_ids: Sequence[int], wanted: ClaimRequest) -> list[int]:
-    """The projects that have candidates. The others are marked as drained, all at once."""
+def _in_turn(project_ids: Sequence[int], wanted: ClaimRequest) -> list[int]:
+    """The projects that have candidates. The others are marked as drained, all at once.
+
+    They come by priority, then by the fewest agents at work, then by who was served longest ago.
+    """
     projects = Project.objects.filter(id__in=among(project_ids)).order_by()
     # Somebody may be making work in a project that is locked, so that one is not marked.
     ours = projects.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True)
@@ -106,9 +110,22 @@ def _most_urgent_first(project_ids: Sequence[int], wanted: ClaimRequest) -> list
     heads = []
     for needs in kinds_for(wanted.offer, project_ids):
         heads += _heads(found, projects, needs)
-    ranked = list(dict.fromkeys(project_id for _, _, project_id in sorted(heads)))
+    shares = _shares({project_id for _, _, project_id in heads})
+    heads.sort(key=lambda head: (head[0], shares.get(head[2], (0, _NEVER)), *head[1:]))
+    ranked = list(dict.fromkeys(project_id for _, _, project_id in heads))
     _mark_drained(locked.difference(ranked), wanted)
     return ranked
+
+
+def _shares(project_ids: Collection[int]) -> dict[int, tuple[int, datetime]]:
+    """By project, how many agents are at work in it, and when it was last served."""
+    if len(project_ids) < 2:
+        return {}
+    held = Lease.held().filter(project__in=among(project_ids)).exclude(task=None)
+    at_work = dict(held.values_list("project").annotate(Count("id")))
+    states = SchedulerState.objects.filter(project__in=among(project_ids))
+    served = dict(states.values_list("project", "served_at"))
+    return {pk: (at_work.get(pk, 0), served.get(pk) or _NEVER) for pk in project_ids}
 
 
 def _heads(
@@ -160,8 +177,9 @@ def take(
     stamp = Stamp.of(task.version, workflow, selections.selection(task.pk), at_work=True)
     entry = Entry(task.pk, Event.Kind.CLAIMED, column=column)
     history.record([entry], actor=agent.name, stamps={task.pk: stamp})
-    if set_alarm(scheduler_state, lease.expires_at, now):
-        scheduler_state.save(update_fields=["alarm_at"])
+    set_alarm(scheduler_state, lease.expires_at, now)
+    scheduler_state.served_at = now
+    scheduler_state.save(update_fields=["alarm_at", "served_at"])
     return lease
 
 

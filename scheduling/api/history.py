@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from scheduling.api.auth import CAN_READ, AgentRequest
 from scheduling.api.schemas import ERRORS, Key
-from scheduling.flow.comparison import Verdict
+from scheduling.flow.comparison import Doubt, Verdict
 from scheduling.flow.figures import By, describe, grouped
 from scheduling.flow.reading import DEFAULT_DAYS, MAX_DAYS, Period
 from scheduling.flow.spend import SpentBy, describe_spend, parse_month
@@ -57,7 +57,8 @@ class TrialMeasure(BaseModel):
     verdict: Verdict | None = Field(description="Of the share, against the rest.")
     low: float | None = Field(description="A ratio; for trouble, a difference. Null: too few.")
     high: float | None
-    withheld: bool = Field(description="The arm that looks better leaves more tasks unfinished.")
+    withheld: bool = Field(description="There is no verdict, whatever the interval says.")
+    why_withheld: Doubt | None
 
 
 class TrialResult(BaseModel):

@@ -9,6 +9,7 @@ from django.db.models import Max
 
 from scheduling.edits.base import Edit, EditScope, Proposal
 from scheduling.edits.previewing import Planned, Preview, preview
+from scheduling.edits.trials import update_trials
 from scheduling.models import Event
 from scheduling.teams import SITE, ProjectAccess
 from workflows.locks import locked_projects
@@ -39,17 +40,29 @@ def commit(
     if needs_preview and scope.site:
         ahead = _plan_ahead(edit)
     with _locked(edit, scope):
+        proposal = Proposal()
         if needs_preview:
-            shown = preview(edit, ahead.still_true() if ahead else None)
+            shown = preview(edit, ahead.still_true() if ahead else None, proposal)
             if confirmed is not None:
                 shown.fingerprint.check(confirmed)
             if report:
                 report(shown)
         else:
-            edit.differences(Proposal())
+            edit.differences(proposal)
+        choices = proposal.choices
+        affects_trials = bool(choices.rules or choices.defaults)
+        if affects_trials:  # first as things stand, which raw SQL may have changed
+            update_trials(None if scope.site else scope.projects)
         changes = edit.write(actor)
+        if affects_trials:
+            update_trials(None if scope.site else _projects(scope, changes), choices.undoes_since)
     edit.follow_up()
     return changes
+
+
+def _projects(scope: EditScope, changes: list[Change]) -> frozenset[int]:
+    """With any that the edit has made."""
+    return scope.projects.union(change.project_id for change in changes if change.project_id)
 
 
 @contextmanager

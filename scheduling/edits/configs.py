@@ -79,6 +79,9 @@ class Configure(Edit):
         changed = self._changed(config)
         if any(map(_moves_tasks, changed)):
             proposal.planned.add(config.pk)
+        if "default_workflow" in changed and config.pk:
+            default = find_workflow(self._workflows.values(), changed["default_workflow"][1])
+            proposal.choices.defaults[config.pk] = default.id
         words = {} if proposal.by_key else _words(changed, self._workflows)
         found = [difference for _, difference in self._describe(config, changed, words)]
         if config._state.adding:

@@ -116,7 +116,7 @@ class Outcome:
 
     def requirements(self, task_id: int) -> set[str]:
         """Each thing that is required of the task, so that asking for more frees it of nothing."""
-        found = set()
+        found: set[str] = set()
         for requirement in self._required(task_id):
             found.update(f"step {key}" for key in requirement.steps)
             found.update(f"need {need}" for need in requirement.needs)

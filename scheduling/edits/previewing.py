@@ -16,6 +16,7 @@ from scheduling.edits.base import Differences, Edit, Override, Proposal
 from scheduling.edits.consequences import OF_PLANS, Consequence
 from scheduling.edits.effects import GRAVITY, Effect, Impact, Outcome, compare, passed_over
 from scheduling.edits.fingerprints import Fingerprint, each_outcome
+from scheduling.edits.trials import consequences_for_trials
 from scheduling.planner.moves import Move
 from scheduling.tick.snapshot import load_snapshot, open_column_ids
 from workflows.definition import WorkflowSpec
@@ -79,14 +80,17 @@ class Preview:
         return list(dict.fromkeys(effect.project for effect in self.effects))
 
 
-def preview(edit: Edit, known: Mapping[int, Planned] | None = None) -> Preview:
+def preview(
+    edit: Edit, known: Mapping[int, Planned] | None = None, proposal: Proposal | None = None
+) -> Preview:
     """Or raise Refused. `known` are parts of an earlier preview of this edit that still hold."""
     known = known or {}
     with consistent_reads():
-        proposal = Proposal()
+        proposal = proposal or Proposal()
         stored = dict(proposal.workflows)
         differences = edit.differences(proposal)
         consequences = list(dict.fromkeys(proposal.consequences))
+        consequences += consequences_for_trials(proposal.choices)
         planned = {
             pk: known.get(pk) or _plan(edit, pk, stored) for pk in _to_plan(proposal, stored)
         }

@@ -12,7 +12,6 @@ from django.db import OperationalError
 from scheduling.edits.base import Differences, Edit, EditScope, Inverse, Proposal, Subject
 from scheduling.edits.differences import Difference
 from scheduling.edits.rule_fields import check_rules, warnings_about
-from scheduling.edits.trials import update_trials
 from scheduling.planner.state import Snapshot
 from scheduling.tasks.rules import apply_saved_rules, projects_that_rules_would_change
 from workflows.definition import WorkflowSpec
@@ -24,6 +23,8 @@ from workflows.rules import LISTS, RuleSpec
 from workflows.titles import titles
 
 logger = logging.getLogger(__name__)
+
+_UNSAVED = 0  # for the id of a project that the same batch makes
 
 Workflows = Mapping[int, WorkflowSpec]
 
@@ -54,8 +55,11 @@ class SetRules(Edit):
         _, differences = _compare(self._old, self._new, proposal.workflow_names())
         if self.project is None:
             proposal.plans_all = True
+            proposal.choices.rules[None] = self._new
             return {Subject("The site's rules"): differences}
-        proposal.planned |= self.scope().projects
+        projects = self.scope().projects
+        proposal.planned |= projects
+        proposal.choices.rules[next(iter(projects), _UNSAVED)] = self._new
         return {Subject("Project", self.project): differences}
 
     def alter(self, snapshot: Snapshot) -> Snapshot:
@@ -74,7 +78,6 @@ class SetRules(Edit):
         new = [replace(rule, workflow_id=ids.get(rule.workflow, 0)) for rule in self._new]
         Rule.objects.filter(project=project).delete()
         Rule.objects.bulk_create(_row(project, n, rule) for n, rule in enumerate(new))
-        update_trials(project.pk if project else None)
         summary, differences = _compare(self._old, self._new, self._titles)
         self._change = Change.objects.create(
             subject=Change.Subject.RULES,

@@ -60,6 +60,8 @@ class Undo(Batch):
                 refusals.append(refusal)
             else:
                 self._taken_back += [change.pk for change in taken_back]
+                since = [proposal.choices.undoes_since, *(change.at for change in taken_back)]
+                proposal.choices.undoes_since = min(filter(None, since))
                 yield edit
         if not self._taken_back:
             raise refusals[0] if refusals else Conflict("this change has already been undone")

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Left
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Greatest, Least, Left
 from django.utils import timezone
 
 from scheduling.flow.journey import ACTIVE, Moment, replay
@@ -13,6 +13,7 @@ from scheduling.flow.own_time import TimedEvent, own_seconds
 from scheduling.flow.reading import MOMENT_FIELDS
 from scheduling.history import Entry
 from scheduling.models import Enrolment, Event, Trial
+from scheduling.models.trial import DEADLINE
 from scheduling.planner.choosing import Chooser
 from scheduling.planner.transitions.agents import MAX_FAILURES
 from workflows.lookup import batches
@@ -43,7 +44,15 @@ def on_recorded(entries: Sequence[Entry], **_: Any) -> None:
         left_to_rules = Q(selection=None) | Q(selection__rule__gt="")
         _enrol(Task.objects.filter(due, left_to_rules), written, running)
     for some in batches(sorted(finishing)):
-        _observe(some)
+        awaited = Enrolment.objects.filter(task__in=some, trial__ended_at=None)
+        _observe(awaited.exclude(Enrolment.given_up(timezone.now())))
+
+
+def on_trial_resumed(trial: Trial, **_: Any) -> None:
+    """Observe the tasks that finished in time while the trial stood ended."""
+    in_time = trial.enrolments.filter(task__finished=True, task__entered_at__lt=F("at") + DEADLINE)
+    for some in batches(list(in_time.filter(outcome=Outcome.OPEN).values_list("id", flat=True))):
+        _observe(Enrolment.objects.filter(pk__in=some))
 
 
 @Prepared
@@ -76,6 +85,12 @@ def _enrol(tasks: QuerySet[Task], written: Counter[int], running: Running) -> No
         rows += _draws(task, choosers[task.project_id], running)
     # One that failed in planning is enrolled already.
     Enrolment.objects.bulk_create(rows, batch_size=1_000, ignore_conflicts=True)
+    # Only now has the trial had its present share.
+    new_share = Q(share__lt=F("lowest_share")) | Q(share__gt=F("highest_share"))
+    Trial.objects.filter(new_share, pk__in={row.trial_id for row in rows}).update(
+        lowest_share=Least("lowest_share", "share"),
+        highest_share=Greatest("highest_share", "share"),
+    )
 
 
 def _was_begun(moment: Moment) -> bool:
@@ -111,13 +126,11 @@ def _draws(task: Task, chooser: Chooser, running: Running) -> Iterator[Enrolment
             return
 
 
-def _observe(task_ids: Collection[int]) -> None:
-    awaited = Enrolment.objects.filter(
-        task__in=task_ids, outcome=Outcome.OPEN, trial__ended_at=None
-    )
-    rows = list(awaited.exclude(Enrolment.given_up(timezone.now())))
+def _observe(finished: QuerySet[Enrolment]) -> None:
+    rows = list(finished.filter(outcome=Outcome.OPEN))
     if not rows:
         return
+    task_ids = {row.task_id for row in rows if row.task_id}
     histories = _histories(task_ids)
     closed = Task.objects.filter(_PAUSED_BY_FAILURES, id__in=task_ids)
     abandoned = set(closed.values_list("id", flat=True))

@@ -11,6 +11,9 @@ from scheduling.flow.comparison import MEASURES, Comparison, Observation, Tally
 from scheduling.flow.verdicts import in_words
 from scheduling.models import Enrolment, Trial
 from scheduling.models.trial import DEADLINE
+from workflows.titles import titles
+
+MAX_NAMED = 3
 
 _OPEN, _FINISHED = Enrolment.Outcome.OPEN.value, Enrolment.Outcome.FINISHED.value
 
@@ -28,6 +31,8 @@ class Arm:
 @dataclass
 class Result:
     trial: Trial
+    tried: str  # what the tasks in the share follow, in words
+    other: str
     inside: Arm = field(default_factory=Arm)
     outside: Arm = field(default_factory=Arm)
     left_out: int = 0  # tasks whose draws have changed sides
@@ -36,7 +41,7 @@ class Result:
 
     @property
     def summary(self) -> str:
-        return in_words(self.measures)
+        return in_words(self.measures, self.tried, self.other)
 
     def describe(self) -> dict[str, Any]:
         """As the command and the API give it."""
@@ -69,7 +74,7 @@ def describe_trials(projects: ProjectIds) -> list[dict[str, Any]]:
 
 def result_of(trial: Trial, projects: ProjectIds = None) -> Result:
     """Over the tasks of these projects. The count stops at the first that is still open."""
-    result = Result(trial)
+    result = Result(trial, *_arm_names(trial, projects))
     tally = Tally(trial.lowest_share, trial.highest_share)
     stopped = False
     for task_id, draw, inside, outcome, *measured in _enrolments(trial, projects):
@@ -90,6 +95,19 @@ def result_of(trial: Trial, projects: ProjectIds = None) -> Result:
             tally.add(Observation(inside, outcome == _FINISHED, *measured))
     result.measures = {measure: tally.compare(measure) for measure in MEASURES}
     return result
+
+
+def _arm_names(trial: Trial, projects: ProjectIds) -> tuple[str, str]:
+    names = {pk: f"“{title}”" for pk, title in titles().items()}
+    tried, *others = (
+        names.get(pk, "a deleted workflow")
+        for pk in (trial.workflow_id, *trial.other_workflow_ids(projects))
+    )
+    if tried in others and trial.step_ids is not None:
+        tried += " with the rule's steps"
+    if not 0 < len(others) <= MAX_NAMED:
+        return tried, "the other workflows"
+    return tried, " or ".join(others)
 
 
 def _enrolments(trial: Trial, projects: ProjectIds) -> QuerySet[Any, Any]:

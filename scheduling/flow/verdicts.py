@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from scheduling.flow.comparison import Comparison
+from scheduling.flow.comparison import MIN_COSTED, Comparison, Doubt
 from scheduling.flow.intervals import MIN_TASKS
 
 # How to say a measure's interval, and that it is narrow enough to be no difference.
@@ -12,16 +12,28 @@ _WORDS = {
     "trouble": ("differs in trouble by {} tasks in 100", "has about as much trouble"),
     "cost": ("costs {} times as much", "costs about the same"),
 }
+_DOUBTS = {
+    Doubt.UNFINISHED: "The arm that leaves more tasks unfinished is not called better.",
+    Doubt.UNCOSTED: "Cost has no verdict: it is missing or zero more often in one arm.",
+    Doubt.FEW_COSTS: f"Cost has no verdict until the cheaper arm has {MIN_COSTED} tasks with a "
+    "cost, as a rare costly task may not have come yet.",
+    Doubt.TOTALS: "Cost has no verdict: the arm whose typical task is cheaper has some costly "
+    "tasks, so it is not clearly cheaper in total.",
+}
 _SAME_RATIO = 1.25
 _SAME_TROUBLE = 0.1
 
 
-def in_words(comparisons: Mapping[str, Comparison]) -> str:
+def in_words(comparisons: Mapping[str, Comparison], tried: str, other: str) -> str:
+    """`tried` and `other` name what the two arms follow."""
+    subject = f"Against {other}, {tried}"
     found, alike, undecided = [], [], []
     for measure, each in comparisons.items():
         if each.low is None or each.high is None:
             continue
         ranging, same = _WORDS[measure]
+        if each.why_withheld in (Doubt.FEW_COSTS, Doubt.TOTALS):
+            continue  # the typical task's ratio would read as a verdict
         if each.verdict:
             found.append(ranging.format(interval(measure, each.low, each.high)))
         elif _is_narrow(measure, each.low, each.high):
@@ -29,16 +41,15 @@ def in_words(comparisons: Mapping[str, Comparison]) -> str:
         else:
             undecided.append(ranging.format(interval(measure, each.low, each.high)))
     if found:
-        text = f"The share {_listed(found + alike)}."
+        text = f"{subject} {_listed(found + alike)}."
     elif undecided:
-        text = f"No verdict. The share {_listed(undecided + alike)}. Anything else is ruled out."
+        text = f"No verdict. {subject} {_listed(undecided + alike)}. Anything else is ruled out."
     elif alike:
-        text = f"No difference to speak of. The share {_listed(alike)}."
+        text = f"No difference to speak of. {subject} {_listed(alike)}."
     else:
         text = f"No verdict: too few to tell. Each arm needs at least {MIN_TASKS} counted tasks."
-    if any(each.withheld for each in comparisons.values()):
-        text += " The arm that leaves more tasks unfinished is not called better."
-    return text
+    doubts = {each.why_withheld for each in comparisons.values()}
+    return " ".join([text, *(words for doubt, words in _DOUBTS.items() if doubt in doubts)])
 
 
 def interval(measure: str, low: float, high: float) -> str:

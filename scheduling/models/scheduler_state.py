@@ -25,6 +25,7 @@ class SchedulerState(models.Model):
     drained_for = models.TextField(
         default="", db_default="", help_text="While it is drained: a digest of each such claim."
     )
+    served_at = models.DateTimeField(null=True, help_text="When an agent last claimed a task.")
     ticked_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True, help_text="Why the last tick failed, if it did.")
     warning_rows = models.JSONField(default=list)

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db import models
@@ -18,6 +19,11 @@ class Trial(models.Model):
     rule = models.CharField(max_length=limits.KEY)
     workflow_id = models.BigIntegerField()  # no foreign key: the workflow may be deleted later
     step_ids = models.JSONField(null=True)
+    against = models.JSONField(
+        null=True,
+        help_text='What the tasks outside the share follow: the later "rules", each as a '
+        'workflow, steps and conditions, and then by project the "defaults".',
+    )
     share = models.PositiveSmallIntegerField()
     lowest_share = models.PositiveSmallIntegerField()
     highest_share = models.PositiveSmallIntegerField()
@@ -36,6 +42,15 @@ class Trial(models.Model):
 
     def __str__(self) -> str:
         return self.rule
+
+    def other_workflow_ids(self, projects: Collection[int] | None = None) -> list[int]:
+        """Those that the tasks outside the share follow, in these projects."""
+        if self.against is None:
+            return []
+        ids = [workflow_id for workflow_id, *_ in self.against["rules"]]
+        defaults = self.against["defaults"].items()
+        ids += [default for pk, default in defaults if projects is None or int(pk) in projects]
+        return list(dict.fromkeys(ids))
 
 
 class Enrolment(models.Model):

@@ -446,3 +446,15 @@ def test_no_switch_is_undone_onto_a_workflow_that_the_same_undo_deletes(project)
 def test_a_workflow_that_goes_between_check_and_write_is_refused_in_words(project, edit):
     with pytest.raises(Stale, match="deleted just now"):
         commit(edit, actor="test", report=lambda shown: stored("starter-kanban").delete())
+
+
+def test_a_new_workflow_inherits_nothing_from_a_deleted_namesake(project):
+    old = make_workflow("flow", ["doing"], todo=QUEUE, doing=WIP, done=COMPLETE)
+    configure(project, prompts={old.steps.get().pk: "Ours."})
+    delete_workflows([old])
+    again = SaveWorkflow(make_spec("flow", ["doing"], todo=QUEUE, doing=WIP, done=COMPLETE))
+    assert preview(again).returning == []
+    commit(again, actor="test")
+    assert (revisions.history("flow").count(), project.config.prompt_overrides.count()) == (1, 0)
+    commit(SaveWorkflow.restoring("flow-deleted-1", 1), actor="test")
+    assert project.config.prompt_overrides.get().text == "Ours."

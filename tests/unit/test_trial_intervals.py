@@ -85,19 +85,19 @@ def said(tasks, change=lambda observation: observation):
     dice, tally = Random(1), Tally(50, 50)
     for _ in range(tasks):
         tally.add(change(task(dice, dice.random() < 0.5)))
-    return in_words({measure: tally.compare(measure) for measure in MEASURES})
+    return in_words({measure: tally.compare(measure) for measure in MEASURES}, "Quick", "Careful")
 
 
 def test_without_a_verdict_it_says_what_is_ruled_out():
     assert "too few to tell" in said(10)
-    assert said(100).startswith("No verdict. The share takes 0.")
+    assert said(100).startswith("No verdict. Against Careful, Quick takes 0.")
     assert said(100).endswith("Anything else is ruled out.")
-    assert said(10_000).startswith("No difference to speak of. The share takes about as long,")
+    assert said(10_000).startswith("No difference to speak of. Against Careful, Quick takes about")
 
 
 def test_a_verdict_is_a_sentence():
     assert said(3_000, lambda each: each._replace(time=each.time * (1 + each.inside))) == (
-        "The share takes 1.8 to 2.2 times as long, needs about as much work, "
+        "Against Careful, Quick takes 1.8 to 2.2 times as long, needs about as much work, "
         "has about as much trouble, and costs about the same."
     )
 
@@ -110,3 +110,49 @@ def test_a_verdict_is_withheld_from_the_arm_that_finishes_less():
     words = said(300, cheap_but_unreliable)
     assert words.startswith("No verdict.")
     assert words.endswith("The arm that leaves more tasks unfinished is not called better.")
+
+
+def called_cheaper(cost_of):
+    """In what part of the runs any look calls the share cheaper."""
+
+    def run(dice):
+        tally = Tally(50, 50)
+        for number in range(TASKS):
+            inside = dice.random() < 0.5
+            cost = cost_of(dice, number, dice.lognormvariate(0, 0.3), inside)
+            tally.add(Observation(inside, True, 60, None, False, cost))
+            if tally.compare("cost").verdict is Verdict.LOWER:
+                return True
+        return False
+
+    return rate(run(Random(seed)) for seed in range(RUNS))
+
+
+def dearer_but_sometimes_zero(dice, number, usual, inside):
+    return 2 * usual * (dice.random() > 0.2) if inside else usual
+
+
+def seldom_reported_as_costs_rise(dice, number, usual, inside):
+    return None if inside and dice.random() > 0.3 else usual * 1.02**number
+
+
+def mostly_cheap_but_dearer_in_all(dice, number, usual, inside):
+    return usual * (15 if dice.random() < 0.1 else 0.5) if inside else usual
+
+
+@pytest.mark.parametrize(
+    "cost_of",
+    [dearer_but_sometimes_zero, seldom_reported_as_costs_rise, mostly_cheap_but_dearer_in_all],
+)
+def test_a_share_that_is_not_cheaper_is_seldom_called_so(cost_of):
+    assert called_cheaper(cost_of) <= 0.05
+
+
+def test_a_share_that_costs_half_is_called_cheaper():
+    assert called_cheaper(lambda dice, number, usual, inside: usual / (1 + inside)) >= 0.95
+
+
+def test_it_says_why_cost_has_no_verdict():
+    unreported = said(300, lambda each: each._replace(cost=0 if each.inside else each.cost))
+    assert unreported.endswith("it is missing or zero more often in one arm.")
+    assert "costs" not in unreported

@@ -12,7 +12,7 @@ from workflows.models.workflow import Workflow
 
 
 class OutlivesWorkflow(models.Model):
-    """A row that stays when its workflow is deleted, for the next workflow that has its key."""
+    """A row that stays when its workflow is deleted, in case that is restored."""
 
     workflow = models.ForeignKey(Workflow, models.SET_NULL, null=True, related_name="%(class)ss")
     deleted_key = models.CharField(

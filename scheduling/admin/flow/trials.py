@@ -11,7 +11,6 @@ from scheduling.flow.reading import Period
 from scheduling.flow.trials import ProjectIds, Result, result_of, trials_in
 from scheduling.flow.verdicts import interval
 from scheduling.models import Trial
-from scheduling.tick.rules import SelectionNames
 from workflows.models import Task
 from workflows.rules import EVERY_TASK
 
@@ -24,19 +23,20 @@ _POINTS = ("\N{MINUS SIGN}40", "\N{MINUS SIGN}20", "same", "+20", "+40")
 def trial_panels(period: Period, projects: ProjectIds) -> list[dict[str, Any]]:
     """Of the trials that ran in the period, over all the tasks that they had in these projects."""
     trials = trials_in(projects).filter(Q(ended_at=None) | Q(ended_at__gte=period.since))
-    names = SelectionNames(period.workflows)
-    return [_panel(result_of(trial, projects), names) for trial in trials]
+    return [_panel(result_of(trial, projects)) for trial in trials]
 
 
-def _panel(result: Result, names: SelectionNames) -> dict[str, Any]:
+def _panel(result: Result) -> dict[str, Any]:
     trial = result.trial
     waiting_for = None
     if result.waiting_for and not trial.ended_at:
         waiting_for = Task.objects.get(pk=result.waiting_for)
     return {
         "result": result,
-        "arms": {"In the share": result.inside, "Outside it": result.outside},
-        "workflow": names.workflow(trial.workflow_id),
+        "arms": {
+            f"In the share, on {result.tried}": result.inside,
+            f"Outside it, on {result.other}": result.outside,
+        },
         "waiting_for": waiting_for,
         "bars": [_bar(*each) for each in result.measures.items()],
         "next_share": _next_share(trial.share),
@@ -53,7 +53,7 @@ def _preview(trial: Trial, share: int) -> str:
 
 
 def _bar(measure: str, comparison: Comparison) -> dict[str, Any] | None:
-    low, high, verdict, _ = comparison
+    low, high, verdict, *_ = comparison
     if low is None or high is None:
         return None
     if measure == "trouble":

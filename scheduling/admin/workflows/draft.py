@@ -19,6 +19,7 @@ from workflows.column_checks import check_columns, check_unique
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
 from workflows.exceptions import Invalid
+from workflows.models import Workflow
 from workflows.validation import check_workflow
 
 
@@ -57,6 +58,8 @@ class EditorForms:
         """What the bound forms spell, or raise Invalid."""
         if not all([self.form.is_valid(), self.columns.is_valid(), self.steps.is_valid()]):
             raise Invalid("some fields are missing or wrong")
+        self.columns.make_keys("column")
+        self.steps.make_keys("step")
         columns = {form.prefix: form.spec() for form in self.columns.ordered_forms}
         steps = []
         for form in self.steps.ordered_forms:
@@ -67,7 +70,7 @@ class EditorForms:
             steps.append(form.spec(column.key))
         typed = self.form.cleaned_data
         spec = WorkflowSpec(
-            key=typed["key"] or key_from(typed["name"]),
+            key=typed["key"] or self._key_from(typed["name"]),
             name=name_unless_same(typed["name"], self.stored.name),
             description=unless_same(typed["description"], self.stored.description),
             columns=tuple(columns.values()),
@@ -77,6 +80,11 @@ class EditorForms:
         check_columns(with_names_as_keys(spec).columns)
         check_workflow(spec)
         return spec
+
+    def _key_from(self, name: str) -> str:
+        """A namesake's key is not avoided, so that making the same workflow twice is refused."""
+        others = Workflow.objects.exclude(name__iexact=name).exclude(key=self.stored.key)
+        return key_from(name, "workflow", set(others.values_list("key", flat=True)))
 
     def _in_running_order(
         self, steps: Sequence[StepSpec], columns: Sequence[ColumnSpec]

@@ -123,7 +123,7 @@ class Editor(EditView):
             self.spec = self.missed.offered
             self.forms = EditorForms(None, stored, shown=self.spec)
             return None
-        save = SaveWorkflow(self.spec, self.workflow, self.source)
+        save = SaveWorkflow(self.spec, self.workflow, self.source, revives=self.deleted)
         self.question = DestinationsForm(self.request.POST, save)
         return self.question.answered()
 

@@ -1,6 +1,7 @@
 """The editor's forms: one for the workflow, one for each column and one for each step."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import chain, count
 from typing import Any
 
 from django import forms
@@ -31,8 +32,11 @@ def _hint(placeholder: str) -> forms.TextInput:
     return forms.TextInput({"placeholder": placeholder})
 
 
-def key_from(name: str) -> str:
-    return (slugify(name) or slugify(name, allow_unicode=True))[: limits.KEY]
+def key_from(name: str, noun: str, taken: Collection[str]) -> str:
+    """A key that is not taken: in ASCII, unless that would drop letters of the name."""
+    key = max(slugify(name), slugify(name, allow_unicode=True), key=len) or noun
+    numbered = (f"{key[: limits.KEY - 10]}-{number}" for number in count(2))
+    return next(each for each in chain([key[: limits.KEY]], numbered) if each not in taken)
 
 
 def name_unless_same(typed: str, stored: str) -> str:
@@ -76,8 +80,8 @@ class PartForm(forms.Form):
         if self.old:
             typed["name"], typed["key"] = name_unless_same(name, self.old.name), self.old.key
         else:
-            typed["name"], typed["key"] = name, key.strip() or key_from(name)
-        if not typed["key"] and not self.errors:
+            typed["name"], typed["key"] = name, key.strip()
+        if not (typed["key"] or name or self.errors):
             self.add_error("name", forms.ValidationError("Give it a name.", code="required"))
 
 
@@ -173,6 +177,13 @@ class PartFormSet(forms.BaseFormSet[Any]):
     def as_arranged(self) -> list[forms.Form]:
         """The forms in the operator's order, whether they are valid or not."""
         return sorted(self, key=lambda form: str(form["ORDER"].value()).zfill(4))
+
+    def make_keys(self, noun: str) -> None:
+        """Give each part of a valid form set that has no key one from its name."""
+        parts = [form.cleaned_data for form in self.ordered_forms]
+        for part in parts:
+            if not part["key"]:
+                part["key"] = key_from(part["name"], noun, {each["key"] for each in parts})
 
 
 def _formset(form: type[PartForm], most: int) -> Any:

@@ -49,6 +49,10 @@ class DeleteWorkflows(Edit):
                 Difference(old.name, f"revision {old.revision}", impact)
             ]
         proposal.planned.update(self._projects)
+        if self._heir:
+            configs = ProjectConfig.objects.filter(default_workflow__in=self._gone)
+            projects = configs.values_list("project", flat=True)
+            proposal.choices.defaults |= dict.fromkeys(projects, self._heir.id)
         return found
 
     def alter(self, snapshot: Snapshot) -> Snapshot:

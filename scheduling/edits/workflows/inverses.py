@@ -44,6 +44,7 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
         source=revisions.source_at(key, before.number),
         destinations={column.key: wanted.home_for(column).key for column in displaced},
         note=f"restored revision {before.number}",
+        revives=True,
     )
     return Inverse(save, changes)
 

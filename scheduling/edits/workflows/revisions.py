@@ -61,7 +61,7 @@ def current(workflow: Workflow, spec: WorkflowSpec) -> Revision:
 
 
 def make_way(key: str) -> None:
-    """One with its own history takes the key, so what a deleted workflow left gets another."""
+    """Another workflow takes the key, so what a deleted workflow left gets another."""
     if not deleted().filter(deleted_key=key).exists():
         return
     spare_keys = (f"{key[: limits.KEY - 20]}-deleted-{number}" for number in count(1))
@@ -79,7 +79,7 @@ def detach(workflow: Workflow) -> None:
 
 
 def adopt(workflow: Workflow) -> None:
-    """Give a new workflow what a deleted one of the same key left."""
+    """Give a workflow that is made again what it left when it was deleted."""
     for model in _OUTLIVING:
         left = model.objects.filter(workflow=None, deleted_key=workflow.key)
         left.update(workflow=workflow, deleted_key="")

@@ -27,6 +27,7 @@ class SaveWorkflow(Edit):
     # By the key of each displaced column (see `relocating`), the key of the one for its tasks.
     destinations: Mapping[str, str] = field(default_factory=dict)
     note: str = ""  # opens the summary
+    revives: bool = False  # it is the deleted workflow of that key, with its history and overrides
 
     @classmethod
     def restoring(cls, key: str, number: int) -> "SaveWorkflow":
@@ -36,6 +37,7 @@ class SaveWorkflow(Edit):
             Workflow.objects.filter(key=key).first(),
             source=revisions.source_at(key, number),
             note=f"restored revision {number}",
+            revives=True,
         )
 
     def scope(self) -> EditScope:
@@ -47,9 +49,11 @@ class SaveWorkflow(Edit):
         self._old = old = latest(self.replacing).spec() if self.replacing else None
         self._new = new = _with_ids(as_stored(self.spec), old or NOTHING, proposal.unsaved_ids)
         self._routes = relocating.after_edit(old, new, self.destinations) if old else []
-        self._returning_limits = overrides.returning_limits(old, new)
         proposal.workflows[new.id] = new
-        proposal.returning += overrides.returning(old, new)
+        self._returning_limits = {}
+        if old or self.revives:
+            self._returning_limits = overrides.returning_limits(old, new)
+            proposal.returning += overrides.returning(old, new)
         if old:
             proposal.leaving += overrides.leaving(old, new)
             if _as_planned(old) != _as_planned(new):
@@ -70,11 +74,12 @@ class SaveWorkflow(Edit):
 
     def write(self, actor: str) -> list[Change]:
         old, new = self._old, self._new
+        if old or not self.revives:
+            revisions.make_way(new.key)
         if self.replacing and old:
             workflow = latest(self.replacing)
             before = revisions.current(workflow, old).pk
             summary, differences = summarize(old, new), compare(old, new)
-            revisions.make_way(new.key)
         else:
             workflow, before = Workflow(version=revisions.last_number(new.key)), None
             summary, differences = "created", []

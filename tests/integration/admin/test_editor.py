@@ -244,3 +244,12 @@ def test_replacing_by_a_file_asks_where_displaced_tasks_go(operator, staff, odd)
     assert columns(project) == {"A": "soak"}
     upload(operator, text, **fields, confirm=fingerprint_in(preview))
     assert columns(project) == {"A": "queue"}
+
+
+def test_keys_that_nobody_typed_are_made_to_differ(operator):
+    for name in ("Этап 1", "Очередь 1", "🔥", "💧"):
+        names = {"columns-0-name": "🔥", "columns-1-name": "💧", "columns-2-name": "Этап 1"}
+        save(operator, operator.get(url("workflows_workflow_add")), {"name": name} | names)
+    made = Workflow.objects.order_by("-id")[:4]
+    assert [each.key for each in made] == ["workflow-2", "workflow", "очередь-1", "этап-1"]
+    assert [column.key for column in made[0].spec().columns][:3] == ["column", "column-2", "этап-1"]

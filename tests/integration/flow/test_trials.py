@@ -11,7 +11,10 @@ from django.test.utils import CaptureQueriesContext
 
 from scheduling import jobs
 from scheduling.admin.common.pages import url
-from scheduling.edits.configs import delete_project
+from scheduling.edits import commit, preview
+from scheduling.edits.configs import Configure, delete_project
+from scheduling.edits.rules import SetRules
+from scheduling.edits.undo import inverse
 from scheduling.flow.trials import result_of
 from scheduling.models import Enrolment, Notice, Sweep, Trial
 from scheduling.notifications.targets import add_target
@@ -33,10 +36,11 @@ from tests.factories import (
     select,
     stored_rules,
     tick,
+    undo,
 )
 from tests.integration.admin.browsing import words
 from tests.integration.flow.conftest import HOUR
-from workflows.models import Rule, Task
+from workflows.models import ProjectConfig, Rule, Task, Workflow
 from workflows.rules import RuleSpec
 
 TRIAL = RuleSpec("trial", "quick", share=50)
@@ -115,7 +119,7 @@ def test_the_share_is_compared_with_those_that_could_have_been_in_it(
     assert time["low"] < 1 / 5 < time["high"] < 1
     assert trial["measures"]["cost"] == dict.fromkeys(time) | {"withheld": False}
     assert api("GET", "/trials").json() == [trial]
-    assert trial["summary"].startswith("The share takes 0.")
+    assert trial["summary"].startswith("Against “Simple”, “Quick” takes 0.")
     assert trial["summary"] in page(admin_client, project)
     out = StringIO()
     call_command("trials", stdout=out)
@@ -335,7 +339,7 @@ def test_the_sweep_sees_a_share_that_sql_changed(project):
     save_rules(project, [TRIAL])
     Rule.objects.update(share=70)
     sweep()
-    assert Trial.objects.values_list("lowest_share", "highest_share").get() == (50, 70)
+    assert Trial.objects.values_list("share", flat=True).get() == 70
 
 
 @pytest.mark.parametrize("owner", ["project", "site"])
@@ -390,3 +394,70 @@ def test_its_buttons_lead_to_a_preview_and_change_nothing(project, admin_client,
     for button in ("give_all", "end"):
         assert "Confirm" in words(admin_client.get(trial[button]))
     assert stored_rules(owner) == [TRIAL]
+
+
+def told(edit):
+    return " ".join(each.text for each in preview(edit).consequences)
+
+
+def test_a_mistyped_share_is_warned_of_and_its_undo_restores_the_verdict(project, run):
+    save_rules(project, [TRIAL])
+    run(project, INSIDE + OUTSIDE)
+    before = trials()
+    assert before[0]["summary"].startswith("Against “Simple”, “Quick” takes 0.")
+    mistyped = SetRules("shop", [replace(TRIAL, share=5)])
+    assert f"loses {len(set(INSIDE) - set(drawn(30, 0, 5)))} of its 60 tasks" in told(mistyped)
+    changes = commit(mistyped, actor="test")
+    assert told(inverse(*changes)) == (
+        'The trial "trial" of shop would go on at 50%, and keep its tasks.'
+    )
+    undo(*changes)
+    assert trials() == before
+
+
+def test_undoing_its_end_resumes_a_trial_with_what_finished_meanwhile(project, run):
+    save_rules(project, [TRIAL])
+    run(project, INSIDE[:5])
+    add(project, OUTSIDE[0])
+    tick(project)
+    ending = SetRules("shop", [replace(TRIAL, share=0)])
+    assert "would end" in told(ending)
+    changes = commit(ending, actor="test")
+    moves.move(project, OUTSIDE[:1], "done", actor="test")
+    assert arms("finished") == (5, 0)
+    undo(*changes)
+    assert ([each["ended"] for each in trials()], arms("finished")) == ([None], (5, 1))
+
+
+@pytest.mark.parametrize("of_the_site", [False, True])
+def test_making_the_tried_workflow_the_default_ends_the_trial(project, run, of_the_site):
+    save_rules(None if of_the_site else project, [TRIAL])
+    run(project, INSIDE[:2])
+    adopting = Configure("shop", {"default_workflow": "quick"})
+    assert "would end, as one of its arms would follow another workflow" in told(adopting)
+    changes = commit(adopting, actor="test")
+    sweep()
+    run(project, OUTSIDE[:2])
+    assert ([bool(each["ended"]) for each in trials()], arms()) == ([True], (2, 0))
+    undo(*changes)
+    assert [each["ended"] for each in trials()] == [None]
+
+
+def test_a_later_rule_ends_a_trial_only_if_it_takes_its_other_tasks(project, run):
+    bugs = replace(TRIAL, labels=("bug",))
+    save_rules(project, [bugs])
+    run(project, INSIDE[:2], labels=["bug"])
+    assert not told(SetRules("shop", [bugs, RuleSpec("docs", "planned", labels=("docs",))]))
+    everything = SetRules(None, [RuleSpec("all", "planned")])
+    assert "A new trial would begin" in told(everything)
+    changes = commit(everything, actor="test")
+    assert (len(trials()), arms()) == (2, (0, 0))
+    undo(*changes)
+    assert (len(trials()), arms()) == (1, (2, 0))
+
+
+def test_the_sweep_ends_a_trial_whose_default_was_changed_by_sql(project):
+    save_rules(project, [TRIAL])
+    ProjectConfig.objects.update(default_workflow=Workflow.objects.get(key="planned"))
+    sweep()
+    assert [bool(each["ended"]) for each in trials()] == [False, True]

@@ -2,13 +2,13 @@ import pytest
 from django.contrib.auth.models import User
 
 from scheduling.admin.common.pages import url
-from scheduling.models import Enrolment, Event
+from scheduling.models import Enrolment, Event, Trial
 from scheduling.tasks import moves
-from tests.factories import add
+from tests.factories import add, configure
 from tests.integration.admin.browsing import words
 from tests.integration.flow.conftest import flow
 from tests.integration.upgrade.conftest import SECRET
-from workflows.models import Project
+from workflows.models import Project, Workflow
 
 
 def test_old_history_counts_where_it_can_and_is_marked(upgraded, client):
@@ -52,8 +52,15 @@ def test_a_running_trial_begins_afresh_and_says_so(upgraded, client):
     docs = Project.objects.get(key="docs")
     client.force_login(User.objects.get(username="viewer"))
     page = words(client.get(url("workflows_project_flow", docs.pk)))
-    assert "In the share: 0 tasks" in page
+    assert "”: 0 tasks" in page
     assert "This trial began afresh at the upgrade" in page
     task = add(docs, "NEW", labels=["trial"])
     moves.move(docs, ["NEW"], task.column.workflow.spec().columns[1].key, actor="test")
     assert Enrolment.objects.get().task == task
+
+
+def test_a_trial_from_before_arms_were_recorded_ends_with_a_change_of_default(upgraded):
+    trial = Trial.objects.get()
+    configure(trial.project, default_workflow=Workflow.objects.get(pk=trial.workflow_id).key)
+    trial.refresh_from_db()
+    assert trial.ended_at
