@@ -22,6 +22,7 @@ class ProjectOut(BaseModel):
     default_workflow: str | None
     max_concurrent: int | None
     paused: bool | None
+    repository: str | None
 
 
 class ProjectPage(BaseModel):
@@ -82,6 +83,7 @@ def list_projects(request: AgentRequest) -> Json:
         default_workflow=F("config__default_workflow__key"),
         max_concurrent=F("config__max_concurrent"),
         paused=F("config__paused"),
+        repository=F("config__repository"),
     )
     return {"items": list(projects), "count": len(projects)}
 

@@ -1,7 +1,6 @@
 """Asking GitHub about a pull request. Requests go to GITHUB_API_URL alone."""
 
 import re
-import ssl
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
@@ -11,13 +10,12 @@ from django.conf import settings
 from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from scheduling import github_api, texts
+from scheduling import github_api
+from scheduling.github_api import GitHubClient, GitHubError
 
 NOT_CONFIGURED = "GitHub is not configured: set GITHUB_TOKEN"
-LONGEST_WAIT = timedelta(hours=1)
 
 _PULL = re.compile(r"/([\w-][\w.-]*/\.?[\w-][\w.-]*)/pull/(\d{1,12})(?:/.*)?", re.ASCII)
-_MAX_REDIRECTS = 5
 
 
 @dataclass(frozen=True)
@@ -64,8 +62,8 @@ def api_url() -> str:
     return url.rstrip("/")
 
 
-def connect() -> httpx.Client:
-    return github_api.connect(api_url(), _token())
+def connect() -> GitHubClient:
+    return GitHubClient(api_url(), _token())
 
 
 def locate(pr_url: str) -> tuple[str, str] | None:
@@ -75,65 +73,29 @@ def locate(pr_url: str) -> tuple[str, str] | None:
     except ValueError:
         return None
     match = _PULL.fullmatch(url.path)
-    if not match or (url.hostname or "").removeprefix("www.") not in _web_hosts():
+    host = (url.hostname or "").removeprefix("www.")
+    if not match or host not in github_api.web_hosts(api_url()):
         return None
     return match[1], match[2]
 
 
-def _web_hosts() -> set[str]:
-    api = httpx.URL(api_url())
-    hosts = {api.host.removeprefix("api.")}
-    # A company's server has its API under /api/v3. Without that, a local address is a relay.
-    if api.host in ("localhost", "127.0.0.1", "::1") and not api.path.strip("/"):
-        hosts.add("github.com")
-    return hosts
-
-
-def ask(client: httpx.Client, pr_url: str, etag: str, strikes: int) -> Answer:
+def ask(client: GitHubClient, pr_url: str, etag: str, strikes: int) -> Answer:
     """`strikes` counts the rate limits met in a row, after each of which the wait doubles."""
     place = locate(pr_url)
     if not place:
-        host = client.base_url.host.removeprefix("api.")
+        host = httpx.URL(api_url()).host.removeprefix("api.")
         return Answer(error=f"not the address of a pull request on {host}", lasting=True)
-    headers = {}
-    if etag:
-        headers["If-None-Match"] = etag
-    redirected = False
     try:
-        response = client.get("/repos/{}/pulls/{}".format(*place), headers=headers)
-        for _ in range(_MAX_REDIRECTS):
-            if not response.next_request:
-                break
-            if _origin(response.next_request.url) != _origin(client.base_url):
-                error = "GitHub redirected to another host, which is not followed"
-                return Answer(error=error, lasting=True)
-            # Unconditionally, since the whole answer has the new address.
-            response.next_request.headers.pop("If-None-Match", None)
-            response, redirected = client.send(response.next_request), True
-    except httpx.HTTPError as error:
-        return _no_answer(error)
-    if response.status_code == 200:
-        return _read_pull(response, redirected)
-    return _read_refusal(response, strikes)
+        response = client.request("GET", "/repos/{}/pulls/{}".format(*place), etag)
+    except GitHubError as error:
+        return _refused(error, strikes)
+    return _read_pull(response)
 
 
-def _no_answer(error: httpx.HTTPError) -> Answer:
-    cause: BaseException | None = error
-    while cause:
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            advice = "name your authority's certificate in SSL_CERT_FILE"
-            text = f"GitHub's certificate is not trusted ({cause.verify_message}); {advice}"
-            return Answer(error=text, lasting=True, general=True)
-        cause = cause.__cause__ or cause.__context__
-    detail = type(error).__name__
-    # The text of any other error can quote a header, and so the token.
-    if isinstance(error, httpx.ConnectError):
-        detail += f": {error}"
-    return Answer(error=f"GitHub did not answer ({detail})", wait=timedelta())
-
-
-def _read_pull(response: httpx.Response, redirected: bool) -> Answer:
-    wait = _stated_wait(response.headers)
+def _read_pull(response: httpx.Response) -> Answer:
+    wait = _as_wait(github_api.stated_wait(response))
+    if response.status_code == 304:
+        return Answer(wait=wait)
     try:
         pull = _Pull.model_validate_json(response.content)
     except ValidationError:
@@ -143,7 +105,7 @@ def _read_pull(response: httpx.Response, redirected: bool) -> Answer:
     elif pull.state not in ("open", "closed"):
         return Answer(error="GitHub's answer was not a pull request", lasting=True, wait=wait)
     moved_to = ""
-    if redirected and locate(pull.html_url):
+    if response.history and locate(pull.html_url):
         moved_to = pull.html_url
     return Answer(
         pull.state,
@@ -158,52 +120,21 @@ def _read_pull(response: httpx.Response, redirected: bool) -> Answer:
     )
 
 
-def _read_refusal(response: httpx.Response, strikes: int) -> Answer:
-    wait, status = _stated_wait(response.headers), response.status_code
-    if status == 304:
-        return Answer(wait=wait)
-    if status == 429 or (status == 403 and (wait or "rate limit" in response.text.lower())):
+def _refused(error: GitHubError, strikes: int) -> Answer:
+    wait = _as_wait(error.wait)
+    if error.limited:
         wait = wait or backoff(strikes)
         until = f"{timezone.localtime() + wait:%H:%M %Z}"
         return Answer(error=f"GitHub's rate limit lasts until {until}", wait=wait, limited=True)
-    if status == 401:
-        return Answer(error="GitHub refused GITHUB_TOKEN (401)", lasting=True, general=True)
-    if status == 404:
-        error = "not found on GitHub, or GITHUB_TOKEN cannot see it (404)"
-    else:
-        error = f"GitHub answered {status}: {_message(response)}".removesuffix(": ")
-    if "x-github-sso" in response.headers:
-        error += " (authorise GITHUB_TOKEN for the organisation's SAML single sign-on)"
-    return Answer(error=error, lasting=not response.is_server_error, wait=wait)
+    return Answer(error=error.message, lasting=error.lasting, general=error.general, wait=wait)
 
 
 def backoff(strikes: int) -> timedelta:
-    return min(timedelta(minutes=2 ** min(strikes, 6)), LONGEST_WAIT)
+    return timedelta(seconds=min(60 * 2 ** min(strikes, 6), github_api.LONGEST_WAIT))
 
 
-def _message(response: httpx.Response) -> str:
-    try:
-        message = str(response.json()["message"])
-    except (ValueError, KeyError, TypeError):
-        return ""
-    if _token():
-        message = message.replace(_token(), "GITHUB_TOKEN")
-    return texts.one_line(texts.storable(message))[:300]
-
-
-def _stated_wait(headers: httpx.Headers) -> timedelta | None:
-    after, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
-    if after.isdecimal():
-        seconds = float(after)
-    elif headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-        seconds = float(reset) - timezone.now().timestamp()
-    else:
-        return None
-    return timedelta(seconds=min(max(seconds, 1), LONGEST_WAIT.total_seconds()))
-
-
-def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
-    return url.scheme, url.host, url.port
+def _as_wait(seconds: float | None) -> timedelta | None:
+    return None if seconds is None else timedelta(seconds=seconds)
 
 
 def _token() -> str:

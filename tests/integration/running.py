@@ -6,6 +6,10 @@ from contextlib import closing
 
 import httpx
 
+from scheduling.client.runner.git.checkouts import Checkouts
+from scheduling.client.runner.git.executor import Executor
+from scheduling.client.runner.git.repository import Repository
+from scheduling.client.runner.git.settings import WorkSettings
 from scheduling.client.runner.loop import Runner
 from scheduling.client.runner.processes import Launcher
 from scheduling.client.server import Server
@@ -57,6 +61,11 @@ def add_submodule(repo, name):
     return source
 
 
+def executor_in(folder, base=None, remote=None, always=True, passed_env=None, **settings):
+    repository = Repository.open(folder, base, remote, passed_env)
+    return Executor(Checkouts({}, repository), WorkSettings(**settings), always)
+
+
 def runner(api, script, executor=None, timeout=None, **options):
     def relay(request):
         if threading.current_thread() is not threading.main_thread():
@@ -66,6 +75,7 @@ def runner(api, script, executor=None, timeout=None, **options):
 
     server = Server("http://127.0.0.1", api.secret)
     server._http = httpx.Client(transport=httpx.MockTransport(relay))
+    executor = executor or Executor(Checkouts({}, None), WorkSettings())
     return Runner(server, ["sh", "-c", script], [], 60, timeout, True, executor, **options)
 
 

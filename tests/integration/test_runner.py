@@ -157,7 +157,6 @@ def test_options_that_can_bring_no_task_are_named(api):
     assert [line.partition(" (")[0] for line in found] == [
         'no workflow has a column "biulding"',
         '--repo names "shpo", but the token has no such project',
-        "shop: no repository, so nothing is claimed; give --repo shop=PATH",
     ]
 
 

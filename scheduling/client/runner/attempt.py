@@ -2,28 +2,29 @@
 
 import codecs
 import os
+import signal
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
 from scheduling import texts
-from scheduling.client.runner import results
+from scheduling.client.runner import environment, results
 from scheduling.client.runner.brief import brief, variables
 from scheduling.client.runner.console import BufferedOutput, Console
 from scheduling.client.runner.lease import Ending, HeldLease
-from scheduling.client.runner.processes import Launcher, environment
-from scheduling.client.runner.results import Exit, RetryLater
-from scheduling.client.runner.tools import Tool
+from scheduling.client.runner.processes import Launcher
+from scheduling.client.runner.results import Exit, RetryLater, ToolError
+from scheduling.client.runner.tools import Tool, Transcript
 from scheduling.client.server import Json
 from workflows.exceptions import Refused
 
 _LONGEST_GAP = 1.0  # a longer one between two looks at the clock is a sleep
 
 
-@dataclass(frozen=True)
+@dataclass
 class Attempt:
     lease: HeldLease
     launcher: Launcher
@@ -31,6 +32,9 @@ class Attempt:
     stop: Event
     timeout: float | None
     tool: Tool | None = None  # which reads what the command prints
+    passed_env: Mapping[str, str] = field(default_factory=dict)  # by --pass-env
+    tool_error: ToolError | None = None
+    denials: Sequence[str] = ()
     remarks: list[str] = field(default_factory=list)
     paid: Json = field(default_factory=dict)  # the command's `cost`, told however the attempt ends
 
@@ -63,28 +67,36 @@ class Attempt:
             given, result = Path(folder, "brief"), Path(folder, "result.json")
             given.write_text(brief(claim, result, setting), encoding="utf-8")
             env = variables(claim) | {"TICKBOARD_RESULT": str(result)}
-            ended, stopped = self._run(command, cwd, env, given)
-            if self.tool:
-                ended = self.tool.read(ended)
+            ended, stopped = self._run(command, cwd, env, given, self.tool)
             ending = results.ending(ended, result, self.remark)
         self.paid.update(results.cost_of(ending.body))
+        self.denials = ended.denials
+        if ended.denials:
+            self.remark(f"Warning: the tool refused to do: {texts.first_few(ended.denials, 20)}")
         self._raise_if_cut_short(ended, stopped)
+        self.tool_error = ended.tool_error
         return ending
 
     def run(self, command: Sequence[str], cwd: Path, env: dict[str, str]) -> Exit:
         """Raise Refused if it cannot start, times out or is interrupted."""
-        ended, stopped = self._run(command, cwd, env, Path(os.devnull))
+        ended, stopped = self._run(command, cwd, env, Path(os.devnull), None)
         self._raise_if_cut_short(ended, stopped)
         return ended
 
     def _run(
-        self, command: Sequence[str], cwd: Path | None, env: dict[str, str], stdin: Path
+        self,
+        command: Sequence[str],
+        cwd: Path | None,
+        env: dict[str, str],
+        stdin: Path,
+        tool: Tool | None,
     ) -> tuple[Exit, bool]:
         """How it ended, and whether it was told to."""
         self.raise_if_interrupted()
         if cwd:
             env = env | {"PWD": str(cwd)}
-        stdout = _Tail(self.console.stdout, self.lease)
+        transcript = Transcript(tool) if tool else None
+        stdout = _Tail(self.console.stdout, self.lease, transcript.add if transcript else None)
         stderr = _Tail(self.console.stderr, self.lease)
         clock = _WakingTime()
         stopped = False
@@ -95,15 +107,21 @@ class Attempt:
             stopped = overdue or self.stop.is_set() or self.lease.lost is not None
             return stopped
 
-        status = self.launcher.run(
-            command,
-            cwd=cwd,
-            env=environment() | env,
-            stdin=stdin,
-            readers=(stdout.add, stderr.add),
-            should_stop=should_stop,
-        )
-        return Exit(status, stdout.text.strip(), stderr.text.strip()), stopped
+        with environment.for_one_program() as usual:
+            status = self.launcher.run(
+                command,
+                cwd=cwd,
+                env={**usual, **self.passed_env, **env},
+                stdin=stdin,
+                readers=(stdout.add, stderr.add),
+                should_stop=should_stop,
+                # Claude Code reports its cost after SIGINT, but not after SIGTERM.
+                stop_signal=signal.SIGINT if tool else signal.SIGTERM,
+            )
+        ended = Exit(status, stdout.text.strip(), stderr.text.strip())
+        if transcript:
+            ended = transcript.read(ended)
+        return ended, stopped
 
     def _raise_if_cut_short(self, ended: Exit, stopped: bool) -> None:
         if stopped or ended.status:
@@ -115,15 +133,22 @@ class Attempt:
 class _Tail:
     """Passes one of the command's streams on to ours and to the log, and keeps the end of it."""
 
-    def __init__(self, echo: BufferedOutput, lease: HeldLease) -> None:
+    def __init__(
+        self, echo: BufferedOutput, lease: HeldLease, reword: Callable[[str], str] | None = None
+    ) -> None:
         self.text = ""
+        self._reword = reword
         self._echo = echo
         self._lease = lease
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
 
     def add(self, chunk: bytes) -> None:
-        self._echo.write(chunk)
         text = self._decoder.decode(chunk)
+        if self._reword:
+            text = self._reword(text)
+            chunk = text.encode(errors="replace")
+        if chunk:
+            self._echo.write(chunk)
         self._lease.log(text)
         self.text = texts.fit_end(self.text + text)
 

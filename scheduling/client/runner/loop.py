@@ -2,7 +2,7 @@
 
 import random
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -12,9 +12,10 @@ from typing import TypeVar
 from scheduling.client.runner import results, startup
 from scheduling.client.runner.attempt import Attempt
 from scheduling.client.runner.console import Console
-from scheduling.client.runner.git.steps import WorktreeExecutor
+from scheduling.client.runner.git.executor import Executor
 from scheduling.client.runner.lease import Ending, HeldLease
 from scheduling.client.runner.processes import Launcher
+from scheduling.client.runner.served import ServedProjects
 from scheduling.client.runner.streak import FAILED_TASKS, FailureStreak
 from scheduling.client.runner.tools import Tool
 from scheduling.client.server import Json, Server, Unavailable
@@ -34,13 +35,15 @@ class Runner:
     lease_seconds: int
     timeout: float | None
     once: bool
-    executor: WorktreeExecutor | None = None  # with --worktree
+    executor: Executor
     stop: Event = field(default_factory=Event)
     streak: FailureStreak = field(default_factory=FailureStreak)
     console: Console = field(default_factory=Console)
     tool: Tool | None = None  # with --use
     has: Sequence[str] = ()
     only_needed: bool = False
+    passed_env: Mapping[str, str] = field(default_factory=dict)
+    served: ServedProjects = field(default_factory=ServedProjects)
 
     def run(self, jobs: int) -> None:
         """Work until SIGINT or SIGTERM, or raise Refused if the server will not have us."""
@@ -55,27 +58,20 @@ class Runner:
             self.console.flush(self.stop)
 
     def _introduce(self) -> None:
-        """Say where it works, and what in its options can never bring it a task."""
-        if self.executor:
-            for line in self.executor.map():
-                self.console.say(line)
+        """Say what in its options can never bring it a task."""
         startup_warnings = self._wait_for(
-            lambda: startup.startup_warnings(self.server, self.columns, self._projects)
+            lambda: startup.startup_warnings(
+                self.server, self.columns, self.executor.checkouts.named
+            )
         )
         for line in startup_warnings or []:
             self.console.say(line)
 
     @property
-    def _projects(self) -> list[str] | None:
-        if self.executor:
-            return self.executor.projects
-        return None
-
-    @property
     def _wanted(self) -> Json:
         """An older server refuses the keys that it does not know, so none is sent empty."""
         narrowing = {
-            "projects": self._projects,
+            "projects": self.served.keys,
             "has": self.has,
             "only_needed": self.only_needed,
         }
@@ -97,6 +93,9 @@ class Runner:
 
     def _claim(self) -> Json | None:
         if self.streak.resting:
+            return None
+        self.served.refresh(self.server, self.executor.checkouts, self.console.say)
+        if self.served.keys == []:
             return None
         return self.server.post("/claims", self._wanted)
 
@@ -123,10 +122,14 @@ class Runner:
         name = f"{claim['project']}/{claim['task']['key']}"
         lease = HeldLease(self.server, claim, self.lease_seconds)
         self.console.say(f"{name}: claimed")
-        attempt = Attempt(lease, launcher, self.console, self.stop, self.timeout, self.tool)
+        attempt = Attempt(
+            lease, launcher, self.console, self.stop, self.timeout, self.tool, self.passed_env
+        )
         try:
             with lease:  # which is renewed for as long as the report has to wait
                 ending = results.with_remarks(self._attempt(attempt), attempt.remarks)
+                if attempt.tool_error and "retry_after" not in ending.body:
+                    ending.body.update(self.streak.excuse(name, attempt.tool_error))
                 ending, answer = self._report(attempt, ending)
         except LeaseLost as error:
             self.console.say(f"{name}: {error}")
@@ -136,9 +139,7 @@ class Runner:
 
     def _attempt(self, attempt: Attempt) -> Ending:
         try:
-            if self.executor:
-                return self.executor.do(attempt, self.command)
-            return attempt.ask(self.command, attempt.claim["steps"])
+            return self.executor.do(attempt, self.command)
         except Refused as error:  # a lost lease too: its report is refused, but its cost counts
             return results.refusal(error)
 
@@ -146,7 +147,7 @@ class Runner:
         """The ending that the server took, and its answer."""
         lease, ending = attempt.lease, Ending(ending.action, ending.body | attempt.paid)
         going_on = not (self.once or self.stop.is_set() or self.streak.resting)
-        if ending.action == "finish" and going_on:
+        if ending.action == "finish" and going_on and self.served.keys != []:
             ending = Ending("finish", ending.body | {"claim_next": self._wanted})
         try:
             return ending, lease.end(ending, self.stop)
@@ -159,16 +160,18 @@ class Runner:
     def _take_note(self, name: str, ending: Ending) -> None:
         if ending.action != "fail":
             self.console.say(f"{name}: {ending.action}")
-            self.streak.succeeded()
+            self.streak.succeeded(name)
             return
         lines = ending.body["error"].splitlines()
         cause = ": ".join(dict.fromkeys(lines[:1] + lines[-1:]))[:500]
         self.console.say(f"{name}: fail ({cause})")
         if "retry_after" not in ending.body:
             self._count_failure(name, cause, ending.body.get("retry_later", False))
-        elif ending.body.get("retry_later"):  # the command's own word, not the runner's
+            return
+        if ending.body.get("retry_later"):  # the command's own word, not the runner's
             self.streak.rest(ending.body["retry_after"])
-            self.console.say(f"resting, and claiming nothing for {ending.body['retry_after']} s")
+        if self.streak.resting:
+            self.console.say(f"resting, and claiming nothing for {self.streak.seconds_left:.0f} s")
 
     def _count_failure(self, name: str, cause: str, deferred: bool) -> None:
         rest = self.streak.failed(name, deferred=deferred)

@@ -9,19 +9,13 @@ from multiprocessing.connection import Connection, Pipe, wait
 from multiprocessing.reduction import send_handle
 from pathlib import Path
 
-from scheduling.client.runner import reaper
+from scheduling.client.runner import environment, reaper
 from workflows.exceptions import Invalid
 
-_TOKENS = ("TICKBOARD_TOKEN", "GITHUB_TOKEN")
 _POLL_SECONDS = 0.2
 _WHOLE_PIPE = 2**20  # no pipe holds more
 
 Reader = Callable[[bytes], None]
-
-
-def environment() -> dict[str, str]:
-    """Ours, without the tokens: what the runner starts reports through the runner."""
-    return {name: value for name, value in os.environ.items() if name not in _TOKENS}
 
 
 class Launcher:
@@ -39,11 +33,17 @@ class Launcher:
         stdin: Path,
         readers: tuple[Reader, Reader],
         should_stop: Callable[[], bool],
+        stop_signal: int,
     ) -> int:
         """Return the exit status, once all that the command started has ended and been read."""
         try:
             with ExitStack() as stack:
-                request = {"args": list(command), "cwd": cwd and str(cwd), "env": dict(env)}
+                request: dict[str, object] = {
+                    "args": list(command),
+                    "cwd": cwd and str(cwd),
+                    "env": dict(env),
+                }
+                request["stop_signal"] = int(stop_signal)
                 pipes = dict(zip(self._start(request, stdin, stack), readers, strict=True))
                 status = self._follow(pipes, should_stop)
         except (EOFError, ConnectionError):
@@ -68,7 +68,7 @@ class Launcher:
                     [sys.executable, "-I", "-S", reaper.__file__, str(theirs.fileno())],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
-                    env=environment(),
+                    env=environment.without_secrets(),
                     pass_fds=[theirs.fileno()],
                     start_new_session=True,
                 )

@@ -48,6 +48,7 @@ class ProcessReaper:
         streams: dict[str, Any] = {
             name: recv_handle(self.runner) for name in ("stdin", "stdout", "stderr")
         }
+        stop_signal = request.pop("stop_signal")
         try:
             command = subprocess.Popen(**request, **streams, process_group=0)
         except OSError as error:
@@ -56,7 +57,7 @@ class ProcessReaper:
             for descriptor in streams.values():
                 os.close(descriptor)
         try:
-            self._wait_for(command)
+            self._wait_for(command, stop_signal)
         finally:
             _signal_group(command, signal.SIGKILL)
             command.kill()  # in case it left its group
@@ -64,7 +65,7 @@ class ProcessReaper:
             _end_leftovers(command)
         return command.returncode
 
-    def _wait_for(self, command: subprocess.Popen[bytes]) -> None:
+    def _wait_for(self, command: subprocess.Popen[bytes], stop_signal: int) -> None:
         """Return when it has exited, or was told to stop and has had its time."""
         deadline = float("inf")
         while command.poll() is None and time.monotonic() < deadline:
@@ -74,7 +75,7 @@ class ProcessReaper:
                 _reap_orphans(command)
             if self.runner in ready:
                 self.runner.recv()
-                _signal_group(command, signal.SIGTERM)
+                _signal_group(command, stop_signal)
                 deadline = time.monotonic() + GRACE_SECONDS
 
 

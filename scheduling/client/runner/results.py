@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,13 +46,21 @@ class NeedsPerson(RetryLater):
         super().__init__(message, seconds)
 
 
+class ToolError(NamedTuple):
+    """A fault of the tool, its account or its model's server, and not of the task."""
+
+    resets_in: int | None = None  # seconds, if it is a limit whose end is known
+    needs_person: bool = False  # its key was refused, or its credit is gone
+
+
 class Exit(NamedTuple):
     status: int
     stdout: str
     stderr: str
     cost: float | None = None  # as a tool itself reports it
-    retry_after: int | None = None  # if a tool has met its limit
-    needs_person: bool = False  # if its key was refused, or its credit is gone
+    cost_unknown: bool = False
+    tool_error: ToolError | None = None
+    denials: Sequence[str] = ()  # what a tool refused its model
 
     @property
     def cause(self) -> str:
@@ -71,11 +79,10 @@ def ending(ended: Exit, result: Path, warn: Callable[[str], None]) -> Ending:
         body = _known(_read(result), warn)
     except Invalid as error:
         if not ended.status:
-            return Ending("fail", refusal(error).body | cost_of({"cost": ended.cost}))
+            return Ending("fail", refusal(error).body | cost_of(_tools_cost(ended)))
         body = {}
-    if ended.cost is not None:
-        body["cost"] = ended.cost
-    retry_after = _seconds(body.pop("retry_after", ended.retry_after), warn)
+    body |= _tools_cost(ended)
+    retry_after = _seconds(body.pop("retry_after", None), warn)
     if ended.status or retry_after is not None:
         return Ending("fail", _failure(ended, retry_after) | cost_of(body))
     if not body.get("wait"):
@@ -87,7 +94,22 @@ def ending(ended: Exit, result: Path, warn: Callable[[str], None]) -> Ending:
         return Ending("finish", body)
     if note is True:
         note = body["output"]
-    return Ending("send-back", {"note": note} | _only(body, "cost", "tasks"))
+    return Ending("send-back", {"note": note} | _only(body, "cost", "cost_unknown", "tasks"))
+
+
+def as_send_back(finish: Json, note: str) -> Ending:
+    """In place of this finish, with all that both endings take."""
+    only_in_a_finish = ("output", "question", "needs_approval", "wait", "files", "pr_url")
+    kept = {name: value for name, value in finish.items() if name not in only_in_a_finish}
+    return Ending("send-back", kept | {"note": texts.fit(note)})
+
+
+def _tools_cost(ended: Exit) -> Json:
+    if ended.cost is not None:
+        return {"cost": ended.cost}
+    if ended.cost_unknown:
+        return {"cost_unknown": True}
+    return {}
 
 
 def refusal(error: Refused) -> Ending:
@@ -113,10 +135,7 @@ def _failure(ended: Exit, retry_after: int | None) -> Json:
     error = f"{ended.cause}\n{ended.last_words}".strip()
     if retry_after is None:
         return {"error": error, "retry_later": ended.status == RETRY_LATER}
-    body = {"error": error, "retry_later": True, "retry_after": retry_after}
-    if ended.needs_person:
-        body["needs_person"] = True
-    return body
+    return {"error": error, "retry_later": True, "retry_after": retry_after}
 
 
 def _seconds(value: object, warn: Callable[[str], None]) -> int | None:
@@ -161,10 +180,12 @@ def _read(result: Path) -> Json:
 
 def cost_of(body: Json) -> Json:
     """The cost, if the server will take it: a failure has to be heard."""
-    cost = body.get("cost")
-    if type(cost) in (int, float) and 0 <= body["cost"] <= texts.MAX_COST:
-        return {"cost": cost}
-    return {}
+    paid: Json = {}
+    if type(body.get("cost")) in (int, float) and 0 <= body["cost"] <= texts.MAX_COST:
+        paid["cost"] = body["cost"]
+    if body.get("cost_unknown") is True:
+        paid["cost_unknown"] = True
+    return paid
 
 
 def _only(body: Json, *names: str) -> Json:

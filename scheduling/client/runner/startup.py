@@ -1,12 +1,12 @@
 """Holding a runner's options against what its server has, so that it never idles in silence."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from scheduling.client.server import Server
 
 
 def startup_warnings(
-    server: Server, columns: Sequence[str], projects: Sequence[str] | None
+    server: Server, columns: Collection[str], projects: Collection[str]
 ) -> list[str]:
     """These stop nothing, since a workflow or a token may be changed while the runner waits."""
     found = []
@@ -18,6 +18,4 @@ def startup_warnings(
         keys = {project["key"] for project in server.items("/projects")}
         for key in sorted(set(projects) - keys):
             found.append(f'--repo names "{key}", but the token has no such project')
-        for key in sorted(keys - set(projects)):
-            found.append(f"{key}: no repository, so nothing is claimed; give --repo {key}=PATH")
     return found

@@ -1,19 +1,25 @@
 import math
+import os
 import shutil
+from argparse import BooleanOptionalAction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
 
 from scheduling.client.runner import tools
+from scheduling.client.runner.git.checkouts import Checkouts
+from scheduling.client.runner.git.executor import Executor
 from scheduling.client.runner.git.messages import check_template
 from scheduling.client.runner.git.repository import Repository
-from scheduling.client.runner.git.steps import WorktreeExecutor
+from scheduling.client.runner.git.settings import WorkSettings
 from scheduling.client.runner.loop import Runner
 from scheduling.management import base, client
 from workflows.exceptions import Invalid
 
-_HOW = ("check", "setup", "check_retries", "squash", "commit_message")  # WorktreeExecutor's fields
+_SETTINGS = ("check", "setup", "check_retries", "squash", "commit_message")
+_NEED_A_REPOSITORY = ("worktree", "base", "remote", "check", "setup", "commit_message")
 
 
 class Command(base.SiteCommand):
@@ -30,13 +36,14 @@ class Command(base.SiteCommand):
         option("--lease", type=base.positive, default=60, metavar="S", help="the lease's length")
         option("--once", action="store_true", help="claim once, then exit")
         option("--use", choices=["claude", "codex"], help="run that tool; CMD is its arguments")
-        option("--price", metavar="IN,OUT", help="of a million tokens, for --use codex")
+        option("--price", metavar="IN,OUT[,CACHED]", help="of a million tokens, for --use codex")
+        option("--pass-env", action="append", default=[], metavar="NAME", help="a secret for CMD")
         option("command", nargs="*", metavar="CMD")
         option = parser.add_argument_group("git").add_argument
         option(
             "--worktree",
             action="store_true",
-            help="give each task a branch, and do merge and pull-request steps",
+            help="give each task a branch, even if its workflow never merges",
         )
         option(
             "--repo",
@@ -45,12 +52,20 @@ class Command(base.SiteCommand):
             metavar="PROJECT=PATH",
             help="a project's repository (default: the current one)",
         )
-        option("--base", metavar="BRANCH", help="where tasks merge (default: the current branch)")
+        option("--repos", type=Path, metavar="DIR", help="a folder of the projects' repositories")
+        option(
+            "--base", metavar="BRANCH", help="where new tasks start (default: the current branch)"
+        )
         option("--remote", metavar="NAME", help="fetch from it, and push branches and merges to it")
         option("--setup", metavar="CMD", help="a shell command to run in each new worktree")
-        option("--check", metavar="CMD", help="a shell command that must pass before a merge")
+        option("--check", metavar="CMD", help="a shell command that a task's code must pass")
         option("--check-retries", type=int, default=0, metavar="N", help="more tries of the check")
-        option("--squash", action="store_true", help="merge each task as one commit")
+        option(
+            "--squash",
+            action=BooleanOptionalAction,
+            default=True,
+            help="merge each task as one commit",
+        )
         option("--commit-message", metavar="TEMPLATE", help="with {key} and {title}")
 
     def handle(self, *, command: list[str], timeout: float | None, **options: Any) -> None:
@@ -68,9 +83,13 @@ class Command(base.SiteCommand):
         has = [name.strip() for name in ",".join(options["has"]).split(",") if name.strip()]
         if options["only_needed"] and not has:
             raise Invalid("--only-needed needs --has")
-        executor = _executor(options)
-        if executor:
-            command = [str(Path(program).absolute()), *command[1:]]  # it will run in other folders
+        for name in options["pass_env"]:
+            if name not in os.environ:
+                shown = name.partition("=")[0]  # never a value
+                raise Invalid(f'--pass-env: no variable "{shown}" is set; give its name alone')
+        passed_env = {name: os.environ[name] for name in options["pass_env"]}
+        executor = self._executor(options, passed_env)
+        command = [str(Path(program).absolute()), *command[1:]]  # it may run in other folders
         runner = Runner(
             server,
             command,
@@ -82,8 +101,48 @@ class Command(base.SiteCommand):
             tool=tool,
             has=has,
             only_needed=options["only_needed"],
+            passed_env=passed_env,
         )
         runner.run(options["jobs"])
+
+    def _executor(self, options: dict[str, Any], passed_env: dict[str, str]) -> Executor:
+        if options["check_retries"] < 0:
+            raise Invalid("--check-retries must be 0 or more")
+        if options["commit_message"] is not None:
+            check_template(options["commit_message"], "--commit-message")
+        settings = WorkSettings(**{name: options[name] for name in _SETTINGS})
+        opener = partial(
+            Repository.open, base=options["base"], remote=options["remote"], passed_env=passed_env
+        )
+        named = {}
+        for pair in options["repo"]:
+            project, _, path = pair.partition("=")
+            if not project or not path:
+                raise Invalid(f'--repo takes PROJECT=PATH, not "{pair}"')
+            named[project] = opener(Path(path).expanduser())
+        if options["repos"]:
+            found = self._repositories_in(options["repos"].expanduser(), opener)
+            return Executor(Checkouts(named, None, found), settings, options["worktree"])
+        try:
+            current = opener(Path.cwd())
+        except Invalid as error:  # which only matters to a task that needs a worktree
+            if not named and any(options[name] for name in _NEED_A_REPOSITORY):
+                raise
+            return Executor(Checkouts(named, None), settings, options["worktree"], str(error))
+        is_given = any(each.locks.samefile(current.locks) for each in named.values())
+        checkouts = Checkouts(named, None if is_given else current)
+        return Executor(checkouts, settings, options["worktree"])
+
+    def _repositories_in(self, folder: Path, opener: partial[Repository]) -> list[Repository]:
+        found = []
+        for mark in sorted(folder.glob("*/.git")):
+            try:
+                found.append(opener(mark.parent))
+            except Invalid as error:
+                self.stderr.write(f"tickboard agent: left out, since {error}")
+        if not found:
+            raise Invalid(f"--repos: no folder in {folder} is a usable git repository")
+        return found
 
 
 def _tool(name: str | None, price: str | None) -> tools.Tool | None:
@@ -96,50 +155,16 @@ def _tool(name: str | None, price: str | None) -> tools.Tool | None:
     return None
 
 
-def _price(text: str | None) -> tuple[float, float] | None:
+def _price(text: str | None) -> tools.Price | None:
     if text is None:
         return None
-    refusal = Invalid(f'--price takes two prices, such as 1.25,10, not "{text}"')
+    refusal = Invalid(f'--price takes two prices or three, such as 1.25,10,0.125, not "{text}"')
     try:
-        taken, given = map(float, text.split(","))
+        prices = [float(part) for part in text.split(",")]
     except ValueError:
         raise refusal from None
-    if not (0 <= taken < math.inf and 0 <= given < math.inf):
+    if len(prices) not in (2, 3) or not all(0 <= price < math.inf for price in prices):
         raise refusal
-    return taken, given
-
-
-def _executor(options: dict[str, Any]) -> WorktreeExecutor | None:
-    if not options["worktree"]:
-        for name in ("repo", "base", "remote", *_HOW):
-            if options[name]:
-                raise Invalid(f"--{name.replace('_', '-')} needs --worktree")
-        return None
-    if not shutil.which("git"):
-        raise Invalid("--worktree needs git, which is not on PATH")
-    if options["check_retries"] < 0:
-        raise Invalid("--check-retries must be 0 or more")
-    if options["commit_message"] is not None:
-        check_template(options["commit_message"])
-    repositories = {}
-    for pair in options["repo"]:
-        project, _, path = pair.partition("=")
-        if not project or not path:
-            raise Invalid(f'--repo takes PROJECT=PATH, not "{pair}"')
-        folder = Path(path).expanduser()
-        repositories[project] = Repository.open(folder, options["base"], options["remote"])
-    default = _default(options, list(repositories.values()))
-    return WorktreeExecutor(repositories, default, **{name: options[name] for name in _HOW})
-
-
-def _default(options: dict[str, Any], given: list[Repository]) -> Repository | None:
-    """The current repository, unless it was given to a project."""
-    try:
-        current = Repository.open(Path.cwd(), options["base"], options["remote"])
-    except Invalid:
-        if not given:
-            raise
-        return None
-    if any(each.locks.samefile(current.locks) for each in given):
-        return None
-    return current
+    if len(prices) == 2:
+        prices.append(prices[0])
+    return tools.Price(*prices)

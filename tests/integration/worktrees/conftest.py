@@ -1,9 +1,7 @@
 import pytest
 
-from scheduling.client.runner.git.repository import Repository
-from scheduling.client.runner.git.steps import WorktreeExecutor
 from tests.factories import COMPLETE, QUEUE, WIP, add, make_workflow
-from tests.integration.running import git, make_repository, runner, work_once
+from tests.integration.running import executor_in, git, make_repository, runner, work_once
 from workflows.definition import StepSpec
 from workflows.traits import trait
 
@@ -39,9 +37,9 @@ def other(tmp_path, origin):
 def step(api, repo):
     """Does the next step that can be claimed, and returns its task."""
 
-    def step(script="exit 9", *, at=repo, base=None, check=None, remote=None, **options):
-        executor = WorktreeExecutor({}, Repository.open(at, base, remote), check, **options)
-        return work_once(api, runner(api, script, executor))
+    def step(script="exit 9", *, at=repo, timeout=None, **options):
+        passed = {"passed_env": options.get("passed_env", {})}
+        return work_once(api, runner(api, script, executor_in(at, **options), timeout, **passed))
 
     return step
 

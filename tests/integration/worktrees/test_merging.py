@@ -142,13 +142,13 @@ def test_a_place_that_cannot_serve_is_refused_at_the_start(tmp_path, repo):
 
 
 def test_a_squash_leaves_out_what_was_only_in_the_history(api, repo, step, task):
-    step("echo key > .env.local; echo mine > new.txt")
+    step("echo key > key.txt; echo mine > new.txt")
     api("POST", "/tasks/A/send-back", {"note": "No keys."})
-    step("rm .env.local")
-    assert work.branch_of(task).history_files == [".env.local"]
-    assert step(squash=True, commit_message="feat: {title} ({key})")["column"] == "done"
+    step("rm key.txt")
+    assert work.branch_of(task).history_files == ["key.txt"]
+    assert step(commit_message="feat: {title} ({key})")["column"] == "done"
     assert git(repo, "log", "--format=%s").splitlines() == ["feat: Task A (A)", "Write shared.txt"]
-    assert git(repo, "log", "--all", "--", ".env.local") == ""
+    assert git(repo, "log", "--all", "--", "key.txt") == ""
     assert_nothing_left(repo)
 
 

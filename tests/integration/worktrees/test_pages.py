@@ -22,9 +22,9 @@ def test_a_task_with_no_change_says_so_and_leaves_nothing_unmerged(api, admin_cl
 
 
 def test_a_file_that_is_only_in_the_history_is_named(admin_client, step, task):
-    step("touch .env.local new.txt; git add .; git commit -qm Both; rm .env.local")
+    step("touch draft.txt new.txt; git add .; git commit -qm Both; rm draft.txt")
     page = admin_client.get(page_of(task)).text
-    assert "in its commits: <code>.env.local</code>." in " ".join(page.split())
+    assert "in its commits: <code>draft.txt</code>." in " ".join(page.split())
     assert "changed no file" not in page
 
 

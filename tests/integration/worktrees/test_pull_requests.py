@@ -1,21 +1,23 @@
 """The pull-request action, in `starter-pr`."""
 
 import pytest
+from django.utils import timezone
 
 from scheduling.agents import pull_requests
 from scheduling.readers.attention import tasks_needing_a_person
-from tests.factories import add, describe, drain
+from tests.factories import add, configure, describe, drain
 from tests.fake_github import fake_github
 from tests.integration.running import files_on, git
 
 ISSUE = "7"
+ISSUE_URL = "https://github.com/acme/plans/issues/7"
 PULLS = "/repos/acme/shop/pulls"
 
 
 @pytest.fixture
 def github(repo, origin, monkeypatch, settings):
-    git(repo, "remote", "set-url", "origin", "git@github.invalid:acme/shop.git")
-    git(repo, "config", f"url.{origin}.insteadOf", "git@github.invalid:acme/shop.git")
+    git(repo, "remote", "set-url", "origin", "git@github.com:acme/shop.git")
+    git(repo, "config", f"url.{origin}.insteadOf", "git@github.com:acme/shop.git")
     with fake_github() as server:
         settings.GITHUB_API_URL = server.url
         monkeypatch.setenv("GITHUB_API_URL", server.url)
@@ -80,16 +82,71 @@ def test_a_runner_with_no_token_says_so(github, task, propose, monkeypatch):
 @pytest.mark.parametrize("squash", [True, False])
 def test_a_merge_closes_the_issue_that_its_task_came_from(api, repo, step, squash):
     add(api.project, "A", workflow="starter-merge", column="building")
-    api.project.tasks.update(tracker="github", tracker_id=ISSUE)
+    api.project.tasks.update(tracker="github", tracker_id=ISSUE, tracker_url=ISSUE_URL)
     step("touch new.txt")
     step("true")
     api("POST", "/tasks/A/approve")
     step(squash=squash)
-    assert "\n\nCloses #7" in git(repo, "log", "-1", "--format=%B")
+    assert "\n\nCloses acme/plans#7" in git(repo, "log", "-1", "--format=%B")
 
 
 def test_so_does_a_pull_request(api, github, task, propose):
+    api.project.tasks.update(tracker="github", tracker_id=ISSUE, tracker_url=ISSUE_URL)
+    propose("touch new.txt")
+    [pull] = github.opened.values()
+    assert pull["body"].endswith("\n\nCloses acme/plans#7")
+
+
+@pytest.mark.parametrize(("repository", "closes"), [("acme/shop", "Closes acme/shop#7"), ("", "")])
+def test_an_issue_of_no_known_address_is_the_projects_or_stays_open(
+    api, github, task, propose, repository, closes
+):
+    configure(api.project, repository=repository)
     api.project.tasks.update(tracker="github", tracker_id=ISSUE)
     propose("touch new.txt")
     [pull] = github.opened.values()
-    assert pull["body"].endswith("\n\nCloses #7")
+    assert pull["body"].rpartition("```")[2].strip() == closes
+
+
+def test_a_repository_that_moved_to_another_owner_is_followed(github, task, propose):
+    query = "?state=open&head=acme%3Atickboard%2Fshop%2FA&base=main"
+    moved = {
+        f"{PULLS}{query}": f"/repositories/9/pulls{query}",
+        "/repos/acme/shop": "/repositories/9",
+    }
+    for old, new in moved.items():
+        github.forced[old] = 301, {"Location": github.url + new}, {}
+    github.forced["/repositories/9"] = 200, {}, {"full_name": "corp/store"}
+    assert propose("touch new.txt")["pr_url"] == "https://github.com/corp/store/pull/1"
+    assert "head=corp%3A" in github.requests[-2][0]
+
+
+@pytest.mark.parametrize("url", ["git@gitlab.example:a/b.git", "https://u@git.corp.example/a/b"])
+def test_the_token_is_not_used_for_a_remote_on_another_host(
+    repo, origin, github, task, propose, url
+):
+    git(repo, "remote", "set-url", "origin", url)
+    git(repo, "config", f"url.{origin}.insteadOf", url)
+    assert ".example, which" in propose("touch new.txt")["last_error"]
+    assert github.requests == []
+
+
+def test_a_rate_limit_is_waited_out(github, task, propose):
+    github.forced[PULLS] = 403, {"Retry-After": "900"}, {"message": "Slow down"}
+    propose("touch new.txt")
+    task.refresh_from_db()
+    assert 850 < (task.retry_at - timezone.now()).total_seconds() <= 900
+    assert not task.environment_error
+
+
+def test_a_422_keeps_its_field_and_code(github, task, propose):
+    errors = [{"resource": "PullRequest", "field": "base", "code": "invalid"}]
+    github.forced[PULLS] = 422, {}, {"message": "Validation Failed", "errors": errors}
+    assert propose("touch new.txt")["last_error"].endswith("Validation Failed: base invalid")
+
+
+def test_the_check_runs_before_the_pull_request(github, task, step):
+    step("touch new.txt", remote="origin")
+    step("true", remote="origin")
+    sent_back = step(remote="origin", check="test ! -e new.txt")
+    assert (sent_back["column"], github.requests) == ("building", [])

@@ -58,7 +58,7 @@ def test_every_commit_of_the_runners_follows_the_template(repo, step, task):
     step(f"{WRITE}; exit 1", commit_message="fix: {title}")
     commit(repo, "moved.txt", "on\n")
     step("true", commit_message="fix: {title}")
-    step(commit_message="fix: {title}")
+    step(commit_message="fix: {title}", squash=False)
     subjects = git(repo, "log", "--format=%s", "--invert-grep", "--grep=^Write")
     assert subjects.splitlines() == ["fix: Task A"] * 3
 

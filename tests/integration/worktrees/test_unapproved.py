@@ -177,14 +177,12 @@ def test_a_dependent_is_told_of_code_that_was_never_merged(api, step, approve):
     assert f"commits on {BRANCH} that were never merged" in step("cat")["outputs"][0]["text"]
 
 
-@pytest.mark.parametrize("undo", ["switch main", "reset --hard HEAD~"])
-def test_a_commit_that_was_on_the_base_and_so_never_shown(repo, build, step, approve, undo):
-    """The runner is started anew on another branch, or a bad commit is taken off the base."""
+def test_a_commit_that_was_taken_off_the_base_and_so_never_shown(repo, build, step, approve):
     git(repo, "switch", "-c", "mine")
     commit(repo, "unseen.py", "1\n")
     build(PAYMENTS)
     approve()
-    git(repo, *undo.split())
+    git(repo, "reset", "--hard", "HEAD~")
     held = step()
     assert (held["finished"], held["failures"]) == (False, 0)
     assert ("Write unseen.py" in held["last_error"], files_on(repo, "@")) == (True, ["shared.txt"])

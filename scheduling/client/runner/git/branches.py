@@ -1,18 +1,15 @@
 """A task's branch, here and on the remote: whose it is, what it has, and what is set aside."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
-from scheduling import texts
-from scheduling.client.runner.git import contents
-from scheduling.client.runner.git.commands import GitError
-from scheduling.client.runner.git.repository import PREFIX, Repository
+from scheduling.client.runner.git import diffs, file_kinds, tidying
+from scheduling.client.runner.git.commands import GitError, listed
+from scheduling.client.runner.git.repository import aside_for
 from scheduling.client.runner.git.worktree import Worktree
 from scheduling.client.runner.results import NeedsPerson, RetryLater
 from scheduling.client.server import Json
-from workflows import limits
 
-ASIDE = "tickboard-aside/"
+MAX_PUSHES = 3
 
 
 class TaskBranch:
@@ -26,20 +23,32 @@ class TaskBranch:
         self._ref = f"refs/heads/{self.name}"
         self._task = task
         self._remark = remark
+        self._seen: str | None = None  # the remote's tip, before the command ran
 
     def disown_leftovers(self) -> None:
         """Set aside what another task of this key left, and what another clone has dropped."""
-        if "id" in self._task:
-            why = "It was left by another task of this key"
-            if self._ours() and not self._is_the_tasks():
-                self._set_ours_aside(None, why)
-            theirs, ours = self._theirs(), self._ours()
-            pushed_from_here = theirs and ours and self._git.contains(ours, theirs)
-            if theirs and not self._task["branch"] and not pushed_from_here:
-                self._set_theirs_aside(theirs, None, why)
+        why = "It was left by another task of this key"
+        if self._ours() and not self._is_the_tasks():
+            self._set_ours_aside(None, why)
+        theirs, ours = self._theirs(), self._ours()
+        pushed_from_here = theirs and ours and self._git.contains(ours, theirs)
+        if theirs and not self._task["branch"] and not pushed_from_here:
+            self._set_theirs_aside(theirs, None, why)
         theirs, pushed = self._theirs(), self._recorded("pushed")
         if theirs and pushed and not self._git.contains(theirs, pushed):
             self._set_ours_aside(theirs, f"The branch was rewritten on {self._repository.remote}")
+        self._seen = theirs
+
+    def keep(self, commit: str | None) -> None:
+        """Set a commit aside if the branch has dropped it, and the base lacks it."""
+        tip = self._ours() or self._theirs()
+        if not commit or (tip and self._git.contains(tip, commit)):
+            return
+        aside = self._aside(commit)
+        if not self._repository.has_merged(commit) and not self._git.commit_of(aside):
+            self._git("update-ref", f"refs/heads/{aside}", commit)
+            why = f"It was reported, and {self.name} no longer has it"
+            self._remark(f"Set {commit[:12]} aside as {aside}, in {self._git.folder}. {why}.")
 
     def pin(self, commit: str) -> None:
         """Set aside all that the branch has beyond this commit."""
@@ -50,22 +59,63 @@ class TaskBranch:
             self._set_theirs_aside(theirs, commit, why)
 
     def adopt(self) -> None:
-        if "id" in self._task:
-            self._record("task", str(self._task["id"]))
+        self._record("task", str(self._task["id"]))
+        self._record("base", self._repository.base)
 
-    def publish(self, tip: str) -> None:
-        theirs = self._theirs()
-        if not self._repository.remote or (not theirs and self._repository.has_merged(tip)):
-            return
-        if tip != theirs:
-            # The command may have rewritten the branch. What somebody else pushed is not lost.
-            lease = f"--force-with-lease={self._ref}:{theirs or ''}"
-            try:
-                self._repository.push(lease, f"{tip}:{self._ref}")
-            except GitError:
-                self._repository.fetch()  # a remote that is away is no fault of the work
+    def publish(self, tip: str) -> str:
+        """Push it, with what others have pushed meanwhile merged in. Returns the new tip."""
+        repository = self._repository
+        self._refuse_secrets(tip)
+        if not repository.remote:
+            return tip
+        for _ in range(MAX_PUSHES):
+            theirs = self._theirs()
+            if theirs and theirs != self._seen and not self._git.contains(tip, theirs):
+                if not self._worktree.exists:
+                    raise RetryLater(f"{self.name} has just changed on {repository.remote}", 1)
+                self._worktree.bring_in(theirs)
+                tip = self._worktree.git("rev-parse", "HEAD")
+                self._remark(f"Merged in {theirs[:12]}, which somebody pushed to {self.name}.")
+            if not theirs and repository.has_merged(tip):
+                return tip
+            if self._push(tip, theirs):
+                self._record("pushed", tip)
+                return tip
+        raise GitError(f"{self.name} changed on {repository.remote} during each try to push it")
+
+    def _push(self, tip: str, theirs: str | None) -> bool:
+        """False if the remote's branch is no longer at `theirs`."""
+        repository, seen = self._repository, self._seen
+        if seen and self._goes_beyond(seen, tip):  # the command has rewritten the branch
+            self._copy_aside(seen, "The command dropped it from the branch")
+        try:
+            if tip != theirs:
+                lease = f"--force-with-lease={self._ref}:{theirs or ''}"
+                repository.push(lease, f"{tip}:{self._ref}")
+        except GitError:
+            repository.fetch()  # a remote that is away is no fault of the work
+            if self._theirs() == theirs:
                 raise
-        self._record("pushed", tip)
+            return False
+        return True
+
+    def _refuse_secrets(self, tip: str) -> None:
+        """In any commit that is new, since even a file that was removed again would be pushed."""
+        base = self._repository.base_ref
+        span = [tip, "--not", base, *filter(None, [self._seen])]
+        added = diffs.touched(self._git, "--diff-filter=A", *span)
+        found = [path for path in added if file_kinds.is_secret(path)]
+        secrets = [path for path in found if path not in self._task["files"]]
+        if not secrets:
+            return
+        literal = self._git.having(GIT_LITERAL_PATHSPECS="1")
+        first = literal("rev-list", "--full-history", *span, "--", *secrets[:50]).split()[-1]
+        raise GitError(
+            f"Nothing was pushed or reported. Undo the commits with `git reset --soft "
+            f"{first[:12]}^`, and leave the committing to the runner. If the file is no secret, "
+            "a person can add its path to the task's files.\n"
+            f"A commit has a new file that is named like a secret: {listed(secrets)}"
+        )
 
     def _is_the_tasks(self) -> bool:
         owner = self._recorded("task")
@@ -85,7 +135,7 @@ class TaskBranch:
         if not ours or (keep and not self._goes_beyond(ours, keep)):
             return
         aside = self._aside(ours)
-        self._repository.remove_worktree(self._worktree.path)
+        tidying.remove_worktree(self._repository, self.name, self._remark)
         with self._repository.lock("worktrees"):
             self._git("branch", "-M", self.name, aside)
             if keep:
@@ -95,17 +145,21 @@ class TaskBranch:
         self._remark(f"Set {ours[:12]} aside as {aside}, in {self._git.folder}. {why}.")
 
     def _set_theirs_aside(self, theirs: str, keep: str | None, why: str) -> None:
-        aside, lease = self._aside(theirs), f"--force-with-lease={self._ref}:{theirs}"
-        self._repository.push(f"{theirs}:refs/heads/{aside}")
+        self._copy_aside(theirs, why)
+        lease = f"--force-with-lease={self._ref}:{theirs}"
         self._repository.push(lease, f"{keep or ''}:{self._ref}")
         self._repository.fetch()
+
+    def _copy_aside(self, theirs: str, why: str) -> None:
+        aside = self._aside(theirs)
+        self._repository.push(f"{theirs}:refs/heads/{aside}")
         self._remark(f"Set {theirs[:12]} aside as {aside}, on {self._repository.remote}. {why}.")
 
     def _goes_beyond(self, tip: str, commit: str) -> bool:
         return not self._git.contains(commit, tip) and not self._repository.has_merged(tip)
 
     def _aside(self, commit: str) -> str:
-        return f"{ASIDE}{self.name.removeprefix(PREFIX)}-{commit[:8]}"
+        return aside_for(self.name, commit)
 
     def _ours(self) -> str | None:
         return self._git.commit_of(self._ref)
@@ -116,67 +170,7 @@ class TaskBranch:
         return self._git.commit_of(self._repository.remote_ref(self.name))
 
     def _recorded(self, fact: str) -> str:
-        return self._git.run("config", f"branch.{self.name}.tickboard-{fact}").stdout.strip()
+        return self._repository.recorded(self.name, fact)
 
     def _record(self, fact: str, value: str) -> None:
-        """Git keeps this with the branch: it is renamed and deleted with it."""
-        if self._ours() and self._recorded(fact) != value:
-            with self._repository.lock("worktrees"):
-                self._git("config", f"branch.{self.name}.tickboard-{fact}", value)
-
-
-def commits_beyond_base(repository: Repository, tip: str) -> list[Json]:
-    log = ("rev-list", "--no-merges", f"--max-count={texts.MAX_COMMITS}", "--pretty=oneline")
-    lines = repository.git(*log, f"{repository.base_ref}..{tip}", "--").split("\n")
-    commits = [line.partition(" ") for line in lines if line]
-    return [{"sha": sha, "subject": subject[: limits.TITLE]} for sha, _, subject in commits]
-
-
-def describe(repository: Repository, branch: str, tip: str) -> Json:
-    """The code, as each ending takes it."""
-    git, base = repository.git, repository.base_ref
-    span = f"{base}...{tip}"
-    changed = git.changed(span)
-    names = ("--format=", "--name-only", "--no-renames", "--no-show-signature", "-c")
-    touched = git.paths("log", *names, f"{base}..{tip}", "--")
-    diff = git("diff", "--no-ext-diff", "--no-textconv", "--no-color", span, "--")
-    return {
-        "branch": branch,
-        "base": repository.base,
-        "commit": tip,
-        "commits": commits_beyond_base(repository, tip),
-        "changed_files": changed[: limits.FILES + 1],
-        "history_files": sorted(set(touched) - set(changed))[: limits.FILES + 1],
-        "diff": texts.fit_start(diff),
-    }
-
-
-def tidy(repository: Repository) -> None:
-    """Remove our branches that the base has whole, with their worktrees, unless in use."""
-    listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", f"refs/heads/{PREFIX}")
-    merged = repository.git(*listing, "--merged", repository.base_ref).splitlines()
-    squashed = set(repository.squashed())
-    for line in repository.git(*listing).splitlines():
-        tip, _, branch = line.partition(" ")
-        if (line in merged or tip in squashed) and branch != repository.base:
-            with suppress(RetryLater, GitError), repository.lock(branch, _give_up):
-                _remove_if_spent(repository, branch, tip)
-
-
-def _remove_if_spent(repository: Repository, branch: str, tip: str) -> None:
-    path = repository.path_for(branch)
-    if repository.git.commit_of(f"refs/heads/{branch}") != tip:
-        return
-    if path.exists():
-        git = repository.git.at(path)
-        if repository.checkout_of(branch) != path or git.changed("HEAD"):
-            return
-        if contents.new_files(git) or contents.stranded(git, repository.base_ref):
-            return
-    repository.remove_worktree(path)
-    with repository.lock("worktrees"):
-        repository.git("branch", "-D", branch)
-
-
-def _give_up() -> None:
-    raise RetryLater("it is in use")
+        self._repository.record(self.name, fact, value)

@@ -40,8 +40,11 @@ class Merge:
             try:
                 for _ in range(MAX_ROUNDS):
                     repository.fetch()
+                    repository.require_base()
+                    self._wait_for_commands_on_the_base()
                     base = repository.git("rev-parse", repository.base_ref)
                     if repository.has_merged(self.commit):
+                        self._ask_the_server([])
                         return self._done(base, self._nothing_to_merge())
                     ending = self._try(repository.add_worktree(scratch, "--detach", base), base)
                     if ending:
@@ -51,6 +54,13 @@ class Merge:
         raise RetryLater(
             f"{repository.base} moved during each of {MAX_ROUNDS} tries to merge into it"
         )
+
+    def _wait_for_commands_on_the_base(self) -> None:
+        """Such a command may have committed there, which is undone when it ends."""
+        repository = self.repository
+        checkout = repository.checkout_of(repository.base)
+        if not repository.remote and checkout and checkout.is_relative_to(repository.folder):
+            raise RetryLater(f"a task's command has {repository.base} checked out in {checkout}")
 
     def _nothing_to_merge(self) -> str:
         if self.attempt.claim["task"]["commits"]:
@@ -68,9 +78,9 @@ class Merge:
             )
         tree = git("write-tree")
         changed = git.changed(base, tree)
+        self._ask_the_server(changed)
         if self.squash and not changed:
             return self._done(base, NO_CHANGE)
-        self._ask_the_server(changed)
         if not self.repository.remote:
             self._refuse_to_touch_uncommitted(base, tree)
         fault = self.checks.set_up(git)  # before the commit, whose hooks may need it
@@ -101,7 +111,7 @@ class Merge:
         message = self.messages.merge
         if self.squash:
             message = f"{self.messages.squash}\n\n{SQUASHED}: {self.commit}"
-        git("commit", "-q", "--cleanup=whitespace", "-m", message)
+        git("commit", "-q", "--cleanup=whitespace", "--allow-empty", "-m", message)
         altered = git.changed(tree, "HEAD")
         if altered:
             raise GitError(f"not merged, since a hook or the set-up changed: {listed(altered)}")
@@ -139,7 +149,8 @@ class Merge:
         repository = self.repository
         try:
             if repository.remote:
-                repository.push(f"{merged}:refs/heads/{repository.base}")
+                ref = f"refs/heads/{repository.base}"  # the lease keeps it from being created
+                repository.push(f"--force-with-lease={ref}:{base}", f"{merged}:{ref}")
             else:
                 self._fast_forward(merged)
         except GitError as error:

@@ -12,12 +12,12 @@ _FIELD = re.compile(r"\{(\w*)\}")
 _LONGEST_TITLE, _LONGEST_PART, _LONGEST_BODY = 256, 10_000, 60_000  # GitHub takes 65,536
 
 
-def check_template(template: str) -> None:
+def check_template(template: str, what: str) -> None:
     if not template.strip():
-        raise Invalid("--commit-message is empty")
+        raise Invalid(f"{what} is empty")
     for name in _FIELD.findall(template):
         if name not in ("key", "title"):
-            raise Invalid(f"--commit-message takes {{key}} and {{title}}, not {{{name}}}")
+            raise Invalid(f"{what} takes {{key}} and {{title}}, not {{{name}}}")
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,8 @@ class Messages:
         return self._closing(body.strip()).strip()
 
     def _closing(self, text: str) -> str:
-        if self.task["github_issue"]:
-            return f"{text}\n\nCloses #{self.task['github_issue']}"
+        """A bare number would close that issue of whichever repository gets the commit."""
+        repository = self.task["issue_repository"] or self.task["repository"]
+        if self.task["github_issue"] and repository:
+            return f"{text}\n\nCloses {repository}#{self.task['github_issue']}"
         return text

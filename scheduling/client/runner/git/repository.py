@@ -1,21 +1,26 @@
 """A repository: its base branch, its remote, and the branches and worktrees that are ours."""
 
 import hashlib
+import os
 import re
+import shlex
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from scheduling import texts
+from scheduling.client.runner.environment import GITHUB_TOKENS
 from scheduling.client.runner.git.commands import Git, GitError
 from scheduling.client.runner.git.locks import locked
+from scheduling.client.runner.git.remotes import Address
 from scheduling.client.runner.results import NeedsPerson
 from workflows.exceptions import Invalid
 
 PREFIX = "tickboard/"
+ASIDE = "tickboard-aside/"
 SQUASHED = "Tickboard-Commit"  # the trailer by which a squash names the commit that it stands for
 
 _NAMELESS = {
@@ -28,6 +33,11 @@ _NAMELESS = {
 
 def branch_for(project: str, key: str) -> str:
     return f"{PREFIX}{_safe(project, project.lower())}/{_safe(key, key.upper())}"
+
+
+def aside_for(branch: str, commit: str) -> str:
+    """The branch that keeps a commit which a task's branch, or the base, is not to have."""
+    return f"{ASIDE}{branch.removeprefix(PREFIX)}-{commit[:8]}"
 
 
 def _safe(key: str, usual_case: str) -> str:
@@ -52,10 +62,19 @@ class Repository:
     folder: Path  # of the worktrees: beside the repository, so that no tool takes them for a part
     locks: Path
     checkout: Path  # the one that the runner was given, which may be a linked worktree
+    base_was_given: bool
 
     @classmethod
-    def open(cls, path: Path, base: str | None, remote: str | None) -> Self:
+    def open(
+        cls,
+        path: Path,
+        base: str | None,
+        remote: str | None,
+        passed_env: Mapping[str, str] | None = None,
+    ) -> Self:
         """Raise Invalid, with the way out, if tasks could not be worked on there."""
+        if not shutil.which("git"):
+            raise Invalid("git is not on PATH")
         git = Git(path.resolve())
         found = git.run("rev-parse", "--path-format=absolute", "--git-common-dir")
         if found.status:
@@ -63,18 +82,21 @@ class Repository:
                 f"{git.folder} is no usable git repository ({found.stderr.strip()}); "
                 "run the agent in one, or give --repo PROJECT=PATH"
             )
+        base_was_given = bool(base)
         base = base or git("branch", "--show-current")
         if not base:
             raise Invalid(f"{git.folder} is on no branch; give --base BRANCH")
         if remote and remote not in git("remote").splitlines():
             raise Invalid(f'{git.folder} has no remote "{remote}"; `git remote` lists them')
         root = _checkouts(git)[0].path
-        env = {}
+        env = dict(passed_env or {})
         if not git.succeeds("var", "GIT_COMMITTER_IDENT"):
-            env = _NAMELESS
+            env |= _NAMELESS
         locks = Path(found.stdout.removesuffix("\n"), "tickboard")
         checkout = Path(git.run("rev-parse", "--show-toplevel").stdout.removesuffix("\n") or root)
-        repository = cls(Git(root, env), base, remote, Path(f"{root}.worktrees"), locks, checkout)
+        repository = cls(
+            Git(root, env), base, remote, Path(f"{root}.worktrees"), locks, checkout, base_was_given
+        )
         if not repository.git.commit_of(repository.base_ref):
             raise Invalid(f'{root} has no commit on a branch "{base}"; make one, or give --base')
         try:
@@ -82,6 +104,54 @@ class Repository:
         except OSError as error:
             raise Invalid(f"cannot write in {locks.parent}: {error.strerror}") from error
         return repository
+
+    def onto(self, base: str, *branches: str) -> Self:
+        """Fetch, and return the repository of a task that was cut from this base, if from any."""
+        ours = self
+        if base and self.is_branch_name(base):
+            ours = replace(self, base=base)
+        ours.fetch(*filter(self.is_branch_name, branches))
+        if ours != self and not ours._has_base() and self.base_was_given:
+            return self.onto("", *branches)
+        ours.require_base()
+        for ref in ("refs/heads/tickboard", self.remote_ref("tickboard")):
+            if self.git.succeeds("show-ref", "--verify", "-q", ref):
+                raise NeedsPerson(
+                    f"{self.git.folder} has the branch {ref.split('/', 2)[2]}, so git can make no "
+                    f"branch {PREFIX}PROJECT/KEY. Rename that branch"
+                )
+        return ours
+
+    def require_base(self) -> None:
+        """The runner never creates it, least of all on a remote, where it would be published."""
+        if not self._has_base():
+            raise NeedsPerson(
+                f"{self.remote or self.git.folder} has no branch {self.base}, which is the task's "
+                "base. Create it there, or give the runner another --base"
+            )
+
+    def _has_base(self) -> bool:
+        if self.remote:
+            return bool(self.git.commit_of(self.remote_ref(self.base)))
+        return bool(self.git.commit_of(self.base_ref))
+
+    def is_branch_name(self, name: str) -> bool:
+        return bool(name) and self.git.succeeds("check-ref-format", f"refs/heads/{name}")
+
+    def has_remote(self, wanted: str) -> bool:
+        """Whether any remote's address ends in this owner/name."""
+        listing = self.git.run("config", "--get-regexp", r"^remote\..*\.url$").stdout.splitlines()
+        addresses = [Address.parse(line.partition(" ")[2]) for line in listing]
+        return any(each and each.repository.lower() == wanted.lower() for each in addresses)
+
+    def recorded(self, branch: str, fact: str) -> str:
+        return self.git.run("config", f"branch.{branch}.tickboard-{fact}").stdout.strip()
+
+    def record(self, branch: str, fact: str, value: str) -> None:
+        """Git keeps this with the branch: it is renamed and deleted with it."""
+        if self.recorded(branch, fact) != value and self.git.commit_of(f"refs/heads/{branch}"):
+            with self.lock("worktrees"):
+                self.git("config", f"branch.{branch}.tickboard-{fact}", value)
 
     @property
     def base_ref(self) -> str:
@@ -121,7 +191,7 @@ class Repository:
         if not self.remote:
             return
         # As patterns, they may match nothing.
-        names = dict.fromkeys([self.base, PREFIX, *branches])
+        names = dict.fromkeys([self.base, PREFIX.removesuffix("/"), *branches])
         specs = [f"+refs/heads/{name}*:{self.remote_ref(name)}*" for name in names]
         try:
             with self.lock("remote"):
@@ -135,10 +205,26 @@ class Repository:
         if not self.remote:
             return
         with self.lock("remote"):
-            pushed = self.git.online().run("push", "-q", self.remote, *args)
+            pushed = self.git.online(self._pre_push_without_tokens()).run(
+                "push", "-q", self.remote, *args
+            )
         if pushed.status:
             said = texts.fit_end(f"{pushed.stdout}\n{pushed.stderr}".strip(), 4_000)
             raise GitError(f"git push failed in {self.git.folder}\n{said}\n{_refusal(said)}")
+
+    def _pre_push_without_tokens(self) -> Path:
+        """A folder of hooks, whose only one runs the repository's own."""
+        own = self.git("rev-parse", "--path-format=absolute", "--git-path", "hooks/pre-push")
+        if not os.access(own, os.X_OK):
+            return Path(os.devnull)
+        hidden = " ".join(name for name in GITHUB_TOKENS if name not in self.git.env)
+        hook = self.locks / "hooks/pre-push"
+        hook.parent.mkdir(exist_ok=True)
+        hook.write_text(
+            f'#!/bin/sh\nunset GIT_CONFIG_PARAMETERS {hidden}\nexec {shlex.quote(own)} "$@"\n'
+        )
+        hook.chmod(0o755)
+        return hook.parent
 
     def checkouts(self) -> list[Checkout]:
         with self.lock("worktrees"):

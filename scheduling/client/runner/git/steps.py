@@ -1,25 +1,24 @@
 """Doing a claim's steps in its task's worktree: the command's first, then the runner's own."""
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from scheduling.client.runner import github, results
 from scheduling.client.runner.attempt import Attempt
 from scheduling.client.runner.brief import entries, fenced
-from scheduling.client.runner.git import branches
+from scheduling.client.runner.git import base_guard, branches, diffs
 from scheduling.client.runner.git.checks import Checks
 from scheduling.client.runner.git.commands import GitError, listed
 from scheduling.client.runner.git.merging import NO_CHANGE, Merge
 from scheduling.client.runner.git.messages import Messages
 from scheduling.client.runner.git.repository import Repository, branch_for
+from scheduling.client.runner.git.settings import WorkSettings
 from scheduling.client.runner.git.worktree import Worktree
 from scheduling.client.runner.lease import Ending
 from scheduling.client.runner.results import NeedsPerson, RetryLater
 from scheduling.client.server import Json, NotApproved
-from scheduling.texts import MAX_COMMITS, one_line
+from scheduling.texts import MAX_COMMITS, first_few, one_line
 from workflows import limits
 from workflows.definition import Action
 from workflows.exceptions import Refused
@@ -27,7 +26,8 @@ from workflows.exceptions import Refused
 _SETTING = """\
 You are in a git worktree of this task's own, on the branch `{branch}`. Stay on it.
 `git diff {base}...` shows what the task has changed so far. Whatever you leave here is committed
-for you, so you need not commit. Do not push."""
+for you, so you need not commit. Do not push. Files that git ignores, and new files that are named
+like secrets, are left out."""
 _CONFLICTS = """
 
 `{base}` has changed, and merging it in left a conflict in: {files}
@@ -39,75 +39,35 @@ Setting this worktree up failed, though it works on `{base}`. Mend that first:
 {fault}"""
 
 
-@dataclass(frozen=True)
-class WorktreeExecutor:
-    """The repositories that a runner works in, and how."""
+class TaskWork:
+    """Its user holds the lock on the task's branch, and has fetched."""
 
-    repositories: Mapping[str, Repository]  # by project
-    default: Repository | None
-    check: str | None
-    setup: str | None = None
-    check_retries: int = 0
-    squash: bool = False
-    commit_message: str | None = None
-
-    @property
-    def projects(self) -> list[str] | None:
-        """Those that it has a repository for. None: any."""
-        if self.default:
-            return None
-        return list(self.repositories)
-
-    def map(self) -> list[str]:
-        places = dict(self.repositories)
-        if self.default and places:
-            places["any other project"] = self.default
-        elif self.default:
-            places["every project"] = self.default
-        return [f"{name}: {each.checkout}, onto {each.base}" for name, each in places.items()]
-
-    def do(self, attempt: Attempt, command: Sequence[str]) -> Ending:
-        project = attempt.claim["project"]
-        repository = self.repositories.get(project, self.default)
-        if repository is None:
-            raise RetryLater(f"the runner has no repository for it; give --repo {project}=PATH", 60)
-        work = _Work(self, repository, attempt)
-        try:
-            with repository.lock(work.branch.name, attempt.raise_if_interrupted):
-                return work.do(command)
-        except GitError as error:  # not over the command's work, so no new attempt would mend it
-            raise NeedsPerson(str(error)) from error
-        finally:
-            with suppress(GitError):
-                branches.tidy(repository)
-
-
-class _Work:
-    def __init__(
-        self, executor: WorktreeExecutor, repository: Repository, attempt: Attempt
-    ) -> None:
+    def __init__(self, repository: Repository, settings: WorkSettings, attempt: Attempt) -> None:
         self.repository = repository
+        self.settings = settings
         self.attempt = attempt
         self.task = attempt.claim["task"]
-        self.squash = executor.squash
-        self.checks = Checks(
-            repository, attempt, executor.setup, executor.check, executor.check_retries
-        )
-        self.messages = Messages(self.task, executor.commit_message)
+        self.checks = Checks(repository, attempt, settings)
+        self.messages = Messages(self.task, settings.commit_message)
         name = branch_for(attempt.claim["project"], self.task["key"])
         self.worktree = Worktree(repository, name, self.messages)
         self.branch = branches.TaskBranch(self.worktree, self.task, attempt.remark)
+        self.merged = False  # by this attempt: all that its own branch has
 
     def do(self, command: Sequence[str]) -> Ending:
         steps = self.attempt.claim["steps"]
         actions = {step["action"] for step in steps} & {Action.PULL_REQUEST, Action.MERGE}
         prompts = [step for step in steps if step["action"] not in actions]
         self.worktree.recover()
+        if self.worktree.exists:  # after a runner that was killed
+            base_guard.restore(self.worktree, self.attempt.remark)
         branch, tip = self._find_code()
         if actions == {Action.MERGE} and not prompts:
             return self._merge_reported(branch, tip)
         if actions and not prompts:
-            return self._act({"output": ""} | self._publish(tip or self._fresh_start()), actions)
+            code = self._publish(tip or self._fresh_start())
+            checked = self._checked(Ending("finish", {"output": ""} | code))
+            return self._act(checked.body, actions) if checked.action == "finish" else checked
         built = self._build(command, prompts, tip)
         unfinished = built.body.get("question") or built.body.get("wait")
         if built.action != "finish" or unfinished or not actions:
@@ -144,9 +104,8 @@ class _Work:
         """The branch that has the task's code, and its tip. None if no branch has."""
         repository, reported = self.repository, self.task["branch"]
         names = [self.branch.name]
-        if reported and repository.git.succeeds("check-ref-format", f"refs/heads/{reported}"):
+        if repository.is_branch_name(reported):
             names.insert(0, reported)
-        repository.fetch(*(name for name in names if name != self.branch.name))
         self.branch.disown_leftovers()
         for name in names:
             tip = repository.tip_of(name)
@@ -183,6 +142,7 @@ class _Work:
             commit = self._reported_commit()
             if commit and branch == self.branch.name:
                 self.branch.pin(commit)
+                self.branch.keep(commit)
                 self._refuse_what_was_not_shown(commit)
         if commit:
             return self._merge(branch, commit)
@@ -193,7 +153,7 @@ class _Work:
             return Ending("finish", {"output": NO_CHANGE})
         raise GitError(
             f"there is no branch {self.task['branch'] or branch} to merge in "
-            f"{self.repository.git.folder}; build the task with --worktree, or report its `branch`"
+            f"{self.repository.git.folder}; send the task back to be built, or report its `branch`"
         )
 
     def _refuse_what_was_not_shown(self, commit: str) -> None:
@@ -201,23 +161,31 @@ class _Work:
         shown = {each["sha"] for each in self.task["commits"]}
         if len(shown) == MAX_COMMITS or self.repository.has_merged(commit):
             return
-        for each in branches.commits_beyond_base(self.repository, commit):
+        for each in diffs.commits_beyond_base(self.repository, commit):
             if each["sha"] not in shown:
                 raise NeedsPerson(
                     f"not merged: {self.repository.base} would also gain {each['sha'][:12]} "
-                    f"({each['subject']}), which the task never showed. Give the runner the --base "
-                    "that the task was built on, or send the task back."
+                    f"({each['subject']}), which the task never showed. Send the task back."
                 )
 
     def _merge(self, branch: str, commit: str) -> Ending:
         merge = Merge(
-            self.repository, self.attempt, self.checks, self.messages, branch, commit, self.squash
+            self.repository,
+            self.attempt,
+            self.checks,
+            self.messages,
+            branch,
+            commit,
+            self.settings.squash,
         )
         try:
-            return merge.run()
+            ending = merge.run()
         except NotApproved as error:  # with the code, a person sees what there is to approve
             refusal = results.refusal(RetryLater(f"not merged: {error}", seconds=1))
             return Ending("fail", refusal.body | self._describe(branch, commit))
+        own_tip = self.repository.git.commit_of(f"refs/heads/{self.branch.name}")
+        self.merged = ending.action == "finish" and own_tip == commit
+        return ending
 
     def _propose(self, branch: str, commit: str) -> Ending:
         repository = self.repository
@@ -244,7 +212,13 @@ class _Work:
             keep_conflicts=self._was_sent_back(),
         )
         self.branch.adopt()
-        ending = self.attempt.ask(command, steps, worktree.path, self._set_up(conflicts))
+        setting = self._set_up(conflicts)
+        base_guard.watch(worktree)
+        try:
+            ending = self.attempt.ask(command, steps, worktree.path, setting)
+        finally:
+            self.branch.keep(self._reported_commit())
+            base_guard.restore(worktree, self.attempt.remark)
         finished = ending.action == "finish" and not ending.body.get("question")
         try:
             unresolved = worktree.unresolved()
@@ -253,15 +227,53 @@ class _Work:
             if unresolved or (conflicts and not finished):
                 return ending  # the next attempt goes on from here
             worktree.commit()
-            tip = worktree.git("rev-parse", "HEAD")
-            code = self._publish(tip)
+            code = self._publish(worktree.git("rev-parse", "HEAD")) | self._warnings()
         except Refused as error:
             if ending.action == "fail":
                 return ending
             return results.refusal(error)
         if ending.action == "finish":
-            code |= self._files(ending.body, tip)
-        return Ending(ending.action, ending.body | code)
+            code |= self._files(ending.body, code["commit"])
+        ending = Ending(ending.action, ending.body | code)
+        if finished and not ending.body.get("wait"):
+            return self._checked(ending)
+        return ending
+
+    def _warnings(self) -> Json:
+        warnings: Json = {}
+        if self.attempt.denials:
+            warnings["permission_denials"] = list(self.attempt.denials)[-limits.FILES :]
+        left_out = self.worktree.left_out()
+        if left_out is not None:
+            warnings["ignored_files"] = left_out[: limits.FILES]
+        if left_out:
+            self.attempt.remark(f"Not committed, as ignored or secret: {first_few(left_out, 10)}")
+        return warnings
+
+    def _checked(self, ending: Ending) -> Ending:
+        """Check a finished step's commit, unless it has passed already. A fault sends it back."""
+        repository, name, tip = self.repository, self.branch.name, ending.body["commit"]
+        if not self.settings.check or not ending.body["changed_files"]:
+            return ending
+        fault = ""
+        if repository.recorded(name, "checked") != f"{tip} {self.settings.check}":
+            try:
+                fault = self.checks.run_on(tip, name)
+            except RetryLater as error:  # no reason to pay for the step again: the merge checks too
+                self.attempt.remark(f"Not checked: {error}")
+                return ending
+            except Refused as error:
+                fault = f"the check did not end: {error}"
+        body = ending.body | {"check": {"commit": tip, "passed": not fault}}
+        if not fault:
+            repository.record(name, "checked", f"{tip} {self.settings.check}")
+            return Ending("finish", body)
+        try:
+            self.checks.try_the_base(repository.base_ref, with_check=True)
+        except Refused as error:
+            self.attempt.remark(f"The check failed, but not through this task alone. {error}")
+            return Ending("finish", body)
+        return results.as_send_back(body, f"On {tip[:12]}, {fault}")
 
     def _set_up(self, conflicts: list[str]) -> str:
         """Returns what the command is told of its worktree."""
@@ -277,11 +289,13 @@ class _Work:
         return setting
 
     def _publish(self, tip: str) -> Json:
-        self.branch.publish(tip)
-        return self._describe(self.branch.name, tip)
+        code = self._describe(self.branch.name, self.branch.publish(tip))
+        if code["commits"]:
+            self.repository.record(self.branch.name, "built", code["commit"])
+        return code
 
     def _describe(self, branch: str, tip: str) -> Json:
-        return branches.describe(self.repository, branch, tip)
+        return diffs.describe(self.repository, branch, tip)
 
     def _was_sent_back(self) -> bool:
         """Then the step is to mend the code, so it settles conflicts too. A review does not."""

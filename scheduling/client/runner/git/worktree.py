@@ -80,13 +80,31 @@ class Worktree:
             self._commit_all(options)  # a formatter's hook refuses, having mended the files
         if strayed:
             self._return_to_branch()
-        if self._owed and self._merge(self._owed):
-            raise GitError(f"the work conflicts with what {self.branch} has gained elsewhere")
+        if self._owed:
+            self.bring_in(self._owed)
+
+    def bring_in(self, commit: str) -> None:
+        """Merge what the branch has gained elsewhere. The next attempt settles any conflict."""
+        conflicts = self._merge(commit)
+        if conflicts:
+            raise GitError(
+                f"the work conflicts with what {self.branch} has gained elsewhere, "
+                f"in: {listed(conflicts)}"
+            )
+
+    def left_out(self) -> list[str] | None:
+        """None if there never was any here, so that another machine's report stands."""
+        files, mark = contents.left_out(self.git), self.git.own_file("tickboard-left-out")
+        if files:
+            mark.touch()
+        return files if mark.exists() else None
 
     def _commit_all(self, options: tuple[str, ...]) -> None:
-        contents.stage_work(self.git)
+        contents.stage_work(self.git, self.base_ref, self.messages.task["files"])
         if self.git.commit_of("MERGE_HEAD") or self.git.changed("--cached"):
-            self.git("commit", "-q", "--cleanup=whitespace", *options, "-m", self.messages.work)
+            # Git takes a commit for empty if it only moves a submodule that it is told to ignore.
+            how = ("-q", "--cleanup=whitespace", "--allow-empty", *options)
+            self.git("commit", *how, "-m", self.messages.work)
 
     def _check_out(self, start: str) -> None:
         if self.exists:
