@@ -92,7 +92,7 @@ def test_retry_after_rests_the_runner_and_is_no_failure(api, status):
     add(api.project, "A", column="doing")
     tired = runner(api, f"""echo '{{"retry_after": 900}}' > "$TICKBOARD_RESULT"; exit {status}""")
     task = work_once(api, tired)
-    tired.streak.succeeded()  # as another of its jobs may
+    tired.streak.succeeded("shop/A")  # as another of its jobs may
     assert (task["failures"], task["finished"], tired.streak.resting) == (0, False, True)
     assert 800 < (api.project.tasks.get().retry_at - timezone.now()).total_seconds() <= 900
 
@@ -215,7 +215,7 @@ def test_three_different_failed_tasks_rest_the_runner_for_longer_each_time(monke
     assert [record.failed(task) for task in "AAABCD"] == [0, 0, 0, 0, 60, 0]
     now[0] += 61
     assert (record.resting, record.failed("A"), record.resting) == (False, 120, True)
-    record.succeeded()
+    record.succeeded("shop/A")
     assert (record.resting, record.failed("A")) == (False, 0)
 
 
