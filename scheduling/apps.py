@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.core import checks
 from django.core.signals import request_started
-from django.db.models.signals import post_migrate, post_save, pre_migrate
+from django.db.models.signals import post_migrate, post_save, pre_delete, pre_migrate
 
 from scheduling.hosting.checks import check_settings, require_apps
 
@@ -16,7 +16,7 @@ class SchedulingConfig(AppConfig):
 
     def ready(self) -> None:
         from scheduling import history
-        from scheduling.agents import server_heartbeat
+        from scheduling.agents import server_heartbeat, tokens
         from scheduling.edits.trials import trial_resumed
         from scheduling.edits.workflows import starters
         from scheduling.flow import enrolling
@@ -33,6 +33,7 @@ class SchedulingConfig(AppConfig):
         trial_resumed.connect(enrolling.on_trial_resumed)
         signals.changed.connect(wakes.on_change)
         post_save.connect(wakes.on_project_saved, sender=Project)
+        pre_delete.connect(tokens.on_group_deleting, sender="auth.Group")
         permissions = installing.NewPermissions()
         pre_migrate.connect(permissions.before_migrate, sender=self, weak=False)
         post_migrate.connect(permissions.after_migrate, sender=self, weak=False)

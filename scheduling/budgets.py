@@ -1,26 +1,43 @@
 """This month's spend against the budgets. It takes no lock."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
 from scheduling.models import MonthlySpend
-from workflows.models import ProjectConfig, SiteConfig
+from workflows.models import ProjectConfig, SiteConfig, TeamConfig
 from workflows.records import Config
 
 ProjectKeys = Collection[str] | None  # None: the whole site, deleted projects included
 
 NEARLY, FULLY = 80, 100  # per cent
 UNKNOWN = "unknown"
+TEAM = "@"  # before a team's name; no project's key has it
 
 
 class Account(NamedTuple):
-    project: str  # its key; "" for the site
+    project: str  # its key; "" for the site, and "@NAME" for a team
     spent: float
     budget: float | None
+
+    @property
+    def team(self) -> str:
+        return self.project.removeprefix(TEAM) if self.project.startswith(TEAM) else ""
+
+    @property
+    def kind(self) -> str:
+        if self.team:
+            return "team"
+        return "project" if self.project else "site"
+
+    @property
+    def owner(self) -> str:
+        if self.team:
+            return f'the team "{self.team}"'
+        return self.project or "the site"
 
     @property
     def reached(self) -> int:
@@ -41,23 +58,30 @@ def this_month() -> date:
 
 
 def accounts_binding(config: Config) -> list[Account]:
-    """The project's and the site's, if they have budgets. Each costs a query."""
+    """The project's, its team's and the site's, if they have budgets. Each costs a query."""
     found = []
     if config.budget is not None:
         spent = _sum(_of(this_month()).filter(project=config.project_key))
         found.append(Account(config.project_key, spent, config.budget))
+    if config.team and config.team_budget is not None:
+        ours = Q(team__name=config.team) | Q(project=config.project_key)
+        spent = _sum(_of(this_month()).filter(ours))
+        found.append(Account(TEAM + config.team, spent, config.team_budget))
     if config.site_budget is not None:
         found.append(Account("", _sum(_of(this_month())), config.site_budget))
     return found
 
 
-def whose_budget_is_spent(config: Config) -> str:
-    """One of "project", "site" and "". Or UNKNOWN, if agents have stopped because nobody knows."""
+def whose_budget_is_spent(config: Config, instead: Mapping[str, Account] | None = None) -> str:
+    """An account's `kind`, or "". Or UNKNOWN, if agents have stopped because nobody knows.
+
+    A preview gives some accounts as they would be, `instead` of the stored ones.
+    """
     if config.paused_for_unknown_costs:
         return UNKNOWN
     for account in accounts_binding(config):
-        if account.reached == FULLY:
-            return "project" if account.project else "site"
+        if (instead or {}).get(account.project, account).reached == FULLY:
+            return account.kind
     return ""
 
 
@@ -74,6 +98,33 @@ def project_accounts(month: date, projects: ProjectKeys) -> list[Account]:
     budgets = dict(configs.values_list("project__key", "budget"))
     accounts = [Account(key, tidy(spent.get(key, 0)), budgets.get(key)) for key in budgets | spent]
     return sorted(accounts, key=lambda account: (-account.spent, account.project))
+
+
+def team_accounts(month: date, projects: ProjectKeys = None) -> list[Account]:
+    """Of the teams of these projects, with the spend of these alone. The most spent first."""
+    sums, configs = _of(month).exclude(team=None), ProjectConfig.objects.exclude(team=None)
+    budgets = dict(TeamConfig.objects.exclude(budget=None).values_list("group__name", "budget"))
+    names = set(budgets)
+    if projects is not None:
+        sums, configs = sums.filter(project__in=projects), configs.filter(project__key__in=projects)
+        names = set()
+    spent = dict(sums.values_list("team__name").annotate(Sum("spent")))
+    names.update(spent, configs.values_list("team__name", flat=True).distinct())
+    accounts = [Account(TEAM + name, tidy(spent.get(name, 0)), budgets.get(name)) for name in names]
+    return sorted(accounts, key=lambda account: (-account.spent, account.project))
+
+
+def spent_by_no_team(month: date, projects: ProjectKeys) -> float:
+    sums = _of(month).filter(team=None)
+    return _sum(sums if projects is None else sums.filter(project__in=projects))
+
+
+def account_named(name: str, month: date) -> Account:
+    """`name` is as in `Account.project`."""
+    if not name:
+        return site_account(month)
+    accounts = team_accounts(month) if name.startswith(TEAM) else project_accounts(month, [name])
+    return next((each for each in accounts if each.project == name), Account(name, 0, None))
 
 
 def _of(month: date) -> QuerySet[MonthlySpend]:

@@ -29,6 +29,8 @@ class Config:
     urgent_slots: int = 0
     repository: str = ""
     unknown_costs: int = 0
+    team: str | None = None  # its group's name
+    team_budget: float | None = None
 
     @property
     def paused_for_unknown_costs(self) -> bool:

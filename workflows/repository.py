@@ -119,6 +119,7 @@ def _config(project: Any) -> QuerySet[Any, Any]:
         RawSQL(_HAS_RULES, (), BooleanField()),
         "budget", Subquery(SiteConfig.objects.values("budget")), "max_task_cost",
         "max_in_review", "urgent_slots", "repository", "unknown_costs",
+        "team__name", "team__team_config__budget",
         "column_limits__column", "column_limits__limit",
     )  # fmt: skip
 

@@ -1,9 +1,12 @@
 from collections.abc import Iterable
+from copy import deepcopy
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
+from django.contrib.auth.models import Group
 from django.contrib.humanize.templatetags.humanize import naturaltime
-from django.db.models import Count, Min, QuerySet
+from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
@@ -15,10 +18,10 @@ from scheduling.admin.common.deleting import DeletingAdmin
 from scheduling.admin.common.pages import actor, chosen_ids, counted, page, url
 from scheduling.admin.submissions import repeats
 from scheduling.agents.tokens import edit_token, issue_token, revoke
-from scheduling.models import Scope, Token
+from scheduling.models import Lease, Scope, Token
 from scheduling.teams import SITE, ProjectAccess, visible_to
 from workflows.exceptions import Invalid
-from workflows.models import Project
+from workflows.models import Project, ProjectConfig
 
 # What a person needs in order to do by hand what a scope allows.
 _PERMISSIONS = {
@@ -52,22 +55,51 @@ def _check_scopes(request: HttpRequest, token: Token, projects: Iterable[Project
     return access
 
 
-class RevokedFilter(admin.SimpleListFilter):
+def _serves_a_project() -> Q:
+    """`Token.reached`, for all the rows of a list at once."""
+    its = Project.objects.filter(Q(tokens=OuterRef("pk")) | Q(config__team=OuterRef("team")))
+    its_owners = its.filter(config__team__user=OuterRef("owner"))
+    with_owner = Q(Exists(its_owners), owner__is_active=True, owner__is_staff=True)
+    return Q(Exists(its), owner=None) | with_owner
+
+
+class TokenForm(forms.ModelForm[Token]):
+    for_team = forms.ModelChoiceField(
+        Group.objects.none(),
+        required=False,
+        to_field_name="name",
+        label="Or a team",
+        help_text="The token then serves all of that team's projects, later ones included.",
+    )
+
+    def clean(self) -> None:
+        super().clean()
+        chosen = [name for name in ("projects", "for_team") if self.cleaned_data.get(name)]
+        if "projects" in self.fields and len(chosen) != 1 and not self.errors:
+            both = "Choose either projects or a team."
+            self.add_error("projects", "Choose a project." if self.instance.pk else both)
+
+
+class StateFilter(admin.SimpleListFilter):
     title = parameter_name = "state"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("active", "Active"), ("revoked", "Revoked")]
+        return [("active", "Active"), ("idle", "Serves no project"), ("revoked", "Revoked")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Token]) -> QuerySet[Token]:
         if not self.value():
             return queryset
-        return queryset.filter(revoked_at__isnull=self.value() == "active")
+        if self.value() == "revoked":
+            return queryset.exclude(revoked_at=None)
+        serving = _serves_a_project()
+        return queryset.filter(serving if self.value() == "active" else ~serving, revoked_at=None)
 
 
 class TokenAdmin(DeletingAdmin[Token]):
+    form = TokenForm
     autocomplete_fields = ["projects"]
     list_display = ["name", "serves", "can", "seen", "state", "created_at"]
-    list_filter = [RevokedFilter]
+    list_filter = [StateFilter]
     search_fields = ["name"]
     ordering = ["name", "id"]
     actions = ["revoke_selected", "delete_selected"]
@@ -75,7 +107,23 @@ class TokenAdmin(DeletingAdmin[Token]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
         tokens = super().get_queryset(request).select_related("team", "owner")
-        return tokens.annotate(project_count=Count("projects"), first_project=Min("projects__key"))
+        return tokens.annotate(
+            project_count=Count("projects"),
+            first_project=Min("projects__key"),
+            is_serving=_serves_a_project(),
+        )
+
+    def get_form(
+        self, request: HttpRequest, obj: Token | None = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        form = super().get_form(request, obj, *args, **kwargs)
+        configs = self.access(request, "add").narrow(ProjectConfig.objects.all())
+        teams = Group.objects.filter(pk__in=configs.values("team")).order_by("name")
+        form.base_fields["for_team"] = field = deepcopy(form.base_fields["for_team"])
+        field.queryset = teams
+        if "projects" in form.base_fields:
+            form.base_fields["projects"].required = False
+        return form
 
     @admin.display(description="Projects")
     def serves(self, token: Any) -> str:
@@ -93,8 +141,10 @@ class TokenAdmin(DeletingAdmin[Token]):
         return naturaltime(token.last_seen_at) if token.last_seen_at else "never"
 
     @admin.display(ordering="revoked_at")
-    def state(self, token: Token) -> str:
-        tone, text = ("bad", "revoked") if token.revoked_at else ("good", "active")
+    def state(self, token: Any) -> str:
+        tone, text = ("good", "active") if token.is_serving else ("warn", "serves no project")
+        if token.revoked_at:
+            tone, text = "bad", "revoked"
         return format_html('<span class="tb-tag {}">{}</span>', tone, text)
 
     @admin.action(permissions=["change"], description="Revoke selected agent tokens")
@@ -103,11 +153,18 @@ class TokenAdmin(DeletingAdmin[Token]):
         tokens = Token.objects.filter(pk__in=ids, revoked_at=None)
         for token in tokens:
             self.log_change(request, token, "Revoked.")
+        stopping = Lease.held().filter(token__in=tokens).exclude(task=None).count()
         revoked = revoke(tokens, actor=actor(request))
-        messages.success(request, f"Revoked {counted(revoked, 'token')}.")
+        text = f"Revoked {counted(revoked, 'token')}."
+        if stopping:
+            text += f" Work has stopped on {counted(stopping, 'task')}, which counts as no failure."
+        messages.success(request, text)
 
     def consequences(self, rows: QuerySet[Token]) -> list[str]:
-        return ["Its agent is shut out at once. Its leases run out, and their tasks roll back."]
+        return [
+            "Its agent is shut out at once, and its leases end with no failure.",
+            "What a running attempt has cost is never counted. Revoke the token to count it.",
+        ]
 
     def delete_rows(self, request: HttpRequest, rows: QuerySet[Token]) -> None:
         tokens = Token.objects.filter(pk__in=chosen_ids(rows))
@@ -116,7 +173,7 @@ class TokenAdmin(DeletingAdmin[Token]):
 
     def get_fields(self, request: HttpRequest, obj: Token | None = None) -> list[Any]:
         if obj is None:
-            return ["name", "projects", *(scope.field for scope in Scope)]
+            return ["name", "projects", "for_team", *(scope.field for scope in Scope)]
         if obj.team:
             return ["name", *self.get_readonly_fields(request, obj)]
         return ["name", "projects", *self.get_readonly_fields(request, obj)]
@@ -126,10 +183,17 @@ class TokenAdmin(DeletingAdmin[Token]):
             return []
         fields = ["can", "state", "seen", "created_at"]
         if obj.team:
-            return ["serves", *fields]
+            fields.insert(0, "serves")
         if obj.owner:
-            return [*fields, "made_by"]
+            fields.append("made_by")
+        if Lease.held().filter(token=obj).exclude(task=None).exists():
+            fields.append("at_work")
         return fields
+
+    @admin.display(description="At work")
+    def at_work(self, token: Token) -> str:
+        tasks = counted(Lease.held().filter(token=token).exclude(task=None).count(), "task")
+        return f"On {tasks}. Revoking it, or taking the project away, stops that work at once."
 
     @admin.display(description="Made by")
     def made_by(self, token: Token) -> str:
@@ -150,10 +214,12 @@ class TokenAdmin(DeletingAdmin[Token]):
                     "make one of your own"
                 )
         if not change:
-            access = _check_scopes(request, obj, projects) & self.access(request, "add")
+            team = form.cleaned_data["for_team"]
+            served = Project.objects.filter(config__team=team) if team else projects
+            access = _check_scopes(request, obj, served) & self.access(request, "add")
             owner = None if access.is_site else request.user
             token, secret = issue_token(
-                obj.name, projects, obj.scopes, actor=actor(request), owner=owner
+                obj.name, projects, obj.scopes, actor=actor(request), team=team, owner=owner
             )
             obj.pk = token.pk
             obj.secret = secret

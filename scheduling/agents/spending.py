@@ -1,6 +1,6 @@
 """Counting the cost in an agent's report. The caller holds the project's lock."""
 
-from django.db.models import F
+from django.db.models import F, Subquery
 from django.utils import timezone
 
 from scheduling import budgets, history
@@ -11,7 +11,7 @@ from scheduling.models import Event, Lease, MonthlySpend, Spend, Wake
 from scheduling.planner import transitions
 from scheduling.tick.apply import update_tasks
 from scheduling.tick.wakes import wake
-from workflows.models import Task
+from workflows.models import ProjectConfig, Task
 from workflows.records import Config
 from workflows.selection import SelectionCache
 
@@ -36,8 +36,10 @@ def charge(lease: Lease, cost: float | None, *, actor: str, unknown: bool = Fals
         lease=lease.pk, project=key, day=today, agent=actor, workflow=workflow, cost=cost
     )
     month = today.replace(day=1)
-    if not MonthlySpend.objects.filter(month=month, project=key).update(spent=F("spent") + cost):
-        MonthlySpend.objects.create(month=month, project=key, spent=cost)
+    team = Subquery(ProjectConfig.objects.filter(project=lease.project_id).values("team"))
+    sums = MonthlySpend.objects.filter(month=month, project=key)
+    if not sums.update(spent=F("spent") + cost, team=team):
+        MonthlySpend.objects.create(month=month, project=key, spent=cost, team_id=team)
     config = SelectionCache().config(lease.project_id)
     if not unknown:
         unknown_costs.end_streak(lease.project_id, config)

@@ -15,7 +15,8 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from scheduling.models import Scope, Token
+from scheduling.edits.access import end_leases_out_of_reach
+from scheduling.models import Lease, Scope, Token
 from scheduling.planner.routing import Offer
 from scheduling.texts import first_few
 from workflows import limits
@@ -72,6 +73,7 @@ def edit_token(token: Token, name: str, projects: Iterable[Project], *, actor: s
     token.save(update_fields=["name"])
     _set_projects(token, projects)
     _record(token, "Changed", actor)
+    end_leases_out_of_reach(token.leases.all(), actor=actor)
 
 
 def _set_projects(token: Token, projects: Iterable[Project]) -> None:
@@ -93,11 +95,17 @@ def find_team(name: str) -> Group:
 
 @transaction.atomic
 def revoke(tokens: QuerySet[Token], *, actor: str = "a program") -> int:
-    """Their leases can no longer be renewed, so they run out and the tasks roll back."""
-    live = tokens.filter(revoked_at=None)
+    """Their leases end at once, with no failure."""
+    live = list(tokens.filter(revoked_at=None))
     for token in live:
         _record(token, "Revoked", actor)
-    return live.update(revoked_at=timezone.now())
+    Token.objects.filter(pk__in=[token.pk for token in live]).update(revoked_at=timezone.now())
+    end_leases_out_of_reach(Lease.objects.filter(token__in=live), actor=actor)
+    return len(live)
+
+
+def on_group_deleting(instance: Group, **_: Any) -> None:
+    revoke(Token.objects.filter(team=instance), actor="the deletion of its group")
 
 
 def _record(token: Token, verb: str, actor: str) -> None:
@@ -124,7 +132,7 @@ class Agent:
     name: str
     projects: dict[str, int]  # ids by key
     projects_with_work: list[int]  # those to claim in
-    scopes: tuple[Scope, ...] = tuple(Scope)
+    scopes: tuple[Scope, ...] = tuple(Scope)  # none, if it is shut out
     drained: Mapping[int, str] = field(
         default_factory=dict
     )  # by project, `SchedulerState.drained_for`
@@ -178,6 +186,12 @@ def authenticate(secret: str) -> Agent | None:
         offers=json.loads(offers or "{}"),
         scopes=tuple(scope for scope, may in zip(Scope, allowed, strict=True) if may),
     )
+
+
+def shut_out(secret: str) -> Agent | None:
+    """A token that `authenticate` refuses, with no project. It may still report a lease's cost."""
+    token = Token.objects.filter(digest=digest(secret), can_work=True).first()
+    return Agent(token.pk, token.name, {}, [], scopes=()) if token else None
 
 
 def note_offer(agent: Agent, offer: Offer) -> None:

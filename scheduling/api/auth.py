@@ -32,6 +32,14 @@ class TokenAuth(HttpBearer):
         return agent
 
 
+class HolderAuth(TokenAuth):
+    """For a lease's routes, where a revoked token hears that its lease is lost."""
+
+    def authenticate(self, request: HttpRequest, token: str) -> tokens.Agent | None:
+        return super().authenticate(request, token) or tokens.shut_out(token)
+
+
+LEASE_HOLDER = HolderAuth()
 ANY_TOKEN = TokenAuth(None)
 CAN_READ = TokenAuth(Scope.READ)
 CAN_WRITE = TokenAuth(Scope.WRITE)

@@ -1,14 +1,17 @@
+from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from ninja import Router, Status
+from ninja.errors import AuthenticationError
 
 from scheduling.agents import claims, leases, merge_check, next_claim, work
 from scheduling.agents.tokens import Agent
 from scheduling.api import claim_schemas
-from scheduling.api.auth import CAN_READ, AgentRequest
+from scheduling.api.auth import CAN_READ, LEASE_HOLDER, AgentRequest
 from scheduling.api.cutting import cut_reports
 from scheduling.api.schemas import ERRORS
+from scheduling.edits.access import end_leases_out_of_reach
 from scheduling.models import Lease
 from scheduling.readers.explain import Json
 from workflows.exceptions import NotFound
@@ -41,7 +44,9 @@ def claim(request: AgentRequest, project: str, body: claim_schemas.ClaimIn = _CL
     return _claim(request.auth.within(project), body)
 
 
-@router.post(LEASE + "/heartbeat", response={200: claim_schemas.LeaseOut, **ERRORS})
+@router.post(
+    LEASE + "/heartbeat", response={200: claim_schemas.LeaseOut, **ERRORS}, auth=LEASE_HOLDER
+)
 def heartbeat(
     request: AgentRequest, project: str, lease: str, body: claim_schemas.HeartbeatIn = _HEARTBEAT
 ) -> Json:
@@ -58,7 +63,9 @@ def may_merge(request: AgentRequest, project: str, lease: str, body: claim_schem
     return {"commit": body.commit}
 
 
-@router.post(LEASE + "/finish", response={200: claim_schemas.FinishOut, **ERRORS})
+@router.post(
+    LEASE + "/finish", response={200: claim_schemas.FinishOut, **ERRORS}, auth=LEASE_HOLDER
+)
 def finish(
     request: AgentRequest, project: str, lease: str, body: claim_schemas.FinishIn = _FINISH
 ) -> Json:
@@ -73,7 +80,7 @@ def finish(
     return answer | {"next": following and _render(following)}
 
 
-@router.post(LEASE + "/fail", response=ENDED)
+@router.post(LEASE + "/fail", response=ENDED, auth=LEASE_HOLDER)
 def fail(
     request: AgentRequest, project: str, lease: str, body: claim_schemas.FailIn = _FAIL
 ) -> Json:
@@ -90,7 +97,7 @@ def fail(
     return {"lease": found.pk, "outcome": Lease.Outcome.FAILED}
 
 
-@router.post(LEASE + "/send-back", response=ENDED)
+@router.post(LEASE + "/send-back", response=ENDED, auth=LEASE_HOLDER)
 def send_back(
     request: AgentRequest, project: str, lease: str, body: claim_schemas.AgentSendBackIn
 ) -> Json:
@@ -140,8 +147,15 @@ def _render(claim: claims.Claim) -> Json:
 
 
 def _find(agent: Agent, project: str, lease: str) -> Lease:
-    ours = Lease.objects.filter(project=agent.project(project), token=agent.token_id)
-    try:
-        return ours.defer("log").get(pk=lease)
-    except (Lease.DoesNotExist, ValidationError):
-        raise NotFound(f'this token has no such lease in project "{project}"') from None
+    ours = Lease.objects.filter(token=agent.token_id).defer("log")
+    with suppress(Lease.DoesNotExist, ValidationError):
+        if project in agent.projects:
+            return ours.get(pk=lease, project=agent.projects[project])
+        # The token has lost the project. The lease is lost too, and only its cost can count.
+        end_leases_out_of_reach(ours.filter(pk=lease), actor=agent.name)
+        lost = ours.get(pk=lease, outcome=Lease.Outcome.REVOKED)
+        if lost.project.key == project:
+            return lost
+    if not agent.scopes:
+        raise AuthenticationError
+    raise NotFound(f'this token has no such lease in project "{agent.project(project).key}"')

@@ -82,7 +82,7 @@ class SpendQuery(BaseModel):
 class SpendRow(BaseModel):
     name: str
     spent: float
-    budget: float | None = Field(description="The project's, as it is today.")
+    budget: float | None = Field(description="The project's or the team's, as it is today.")
 
 
 class FeedQuery(BaseModel):

@@ -14,6 +14,7 @@ from django.core.exceptions import PermissionDenied
 from scheduling.edits.consequences import Consequence
 from scheduling.edits.differences import Difference
 from scheduling.edits.effects import Effect
+from scheduling.edits.stoppages import BudgetChanges
 from scheduling.edits.trials import Choices
 from scheduling.planner.state import Snapshot
 from scheduling.teams import ProjectAccess
@@ -84,6 +85,7 @@ class Proposal:
         self.returning: list[Override] = []
         self.consequences: list[Consequence] = []  # besides those that the plans show
         self.choices = Choices()  # from which the trials' fate follows
+        self.budgets = BudgetChanges()
         self.notes: list[str] = []  # for the author, who is not asked to confirm them
 
     def workflow_names(self) -> dict[int, str]:

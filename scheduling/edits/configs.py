@@ -7,8 +7,10 @@ from typing import Any
 from django.contrib.auth.models import Group
 from django.db import models
 
-from scheduling.edits import settings
+from scheduling.budgets import TEAM, this_month
+from scheduling.edits import access, settings
 from scheduling.edits.base import Differences, Edit, EditScope, Inverse, Proposal, Subject
+from scheduling.edits.budgets import stored_budget
 from scheduling.edits.differences import Difference
 from scheduling.edits.settings import (
     GROUPS,
@@ -21,6 +23,7 @@ from scheduling.edits.settings import (
     Values,
 )
 from scheduling.edits.workflows import starters
+from scheduling.models import Lease, MonthlySpend, SchedulerState
 from scheduling.planner.state import Snapshot
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Conflict, Invalid, NotFound, Problems, Stale, naming
@@ -79,14 +82,29 @@ class Configure(Edit):
         changed = self._changed(config)
         if any(map(_moves_tasks, changed)):
             proposal.planned.add(config.pk)
-        if "default_workflow" in changed and config.pk:
-            default = find_workflow(self._workflows.values(), changed["default_workflow"][1])
-            proposal.choices.defaults[config.pk] = default.id
+        self._report(config, changed, proposal)
         words = {} if proposal.by_key else _words(changed, self._workflows)
         found = [difference for _, difference in self._describe(config, changed, words)]
         if config._state.adding:
             found.insert(0, Difference("project", "", self.project))
         return {Subject("Project", self.project): found} if found else {}
+
+    def _report(self, config: ProjectConfig, changed: Changed, proposal: Proposal) -> None:
+        """Tell the proposal of all that the settings do besides moving tasks."""
+        if "default_workflow" in changed and config.pk:
+            default = find_workflow(self._workflows.values(), changed["default_workflow"][1])
+            proposal.choices.defaults[config.pk] = default.id
+        if "budget" in changed:
+            proposal.budgets.amounts[self.project] = changed["budget"][1]
+        if "team" in changed:
+            proposal.budgets.teams[self.project] = changed["team"]
+        for role in GROUPS:
+            if role in changed:
+                proposal.consequences += access.change_of_group(
+                    config.project, role, *changed[role]
+                )
+        team = self._wanted.get("team")
+        self._team_budget = team and proposal.budgets.amounts.get(TEAM + team, stored_budget(team))
 
     def alter(self, snapshot: Snapshot) -> Snapshot:
         if snapshot.project_key != self.project:
@@ -100,7 +118,9 @@ class Configure(Edit):
                     limits[find_workflow(workflows, name.workflow).column(name.key).id] = value
             elif name == "default_workflow":
                 fields["default_workflow_id"] = find_workflow(workflows, value).id
-            elif _moves_tasks(name):
+            elif name == "team":
+                fields |= {"team": value, "team_budget": self._team_budget}
+            elif name == "budget" or _moves_tasks(name):
                 fields[name] = value
         limits = {pk: limit for pk, limit in limits.items() if limit is not None}
         return replace(snapshot, config=replace(snapshot.config, column_limits=limits, **fields))
@@ -116,6 +136,8 @@ class Configure(Edit):
             config.project, _ = Project.objects.get_or_create(key=self.project)
             config.default_workflow = _first_default()
         _store(config, {name: new for name, (_, new) in changed.items()})
+        if "team" in changed:
+            _hand_over(config, actor)
         if self.forget_kept:
             config.kept_overrides.all().delete()
         phrases = [phrase for phrase, _ in done]
@@ -261,6 +283,15 @@ def _store(config: ProjectConfig, values: Values) -> None:
     for name, value in values.items():
         if isinstance(name, OverrideKey):
             _store_override(config, name, value)
+
+
+def _hand_over(config: ProjectConfig, actor: str) -> None:
+    """To its new team, with this month's spend. The old team's other projects may go on again."""
+    sums = MonthlySpend.objects.filter(month=this_month(), project=config.project.key)
+    if sums.update(team=config.team):
+        unlocked = SchedulerState.objects.filter(drained=True).select_for_update(skip_locked=True)
+        SchedulerState.objects.filter(pk__in=unlocked).update(drained=False)
+    access.end_leases_out_of_reach(Lease.objects.filter(project=config.pk), actor=actor)
 
 
 def _store_override(config: ProjectConfig, name: OverrideKey, value: Any) -> None:

@@ -39,6 +39,9 @@ class Impact(StrEnum):
     WAITS = "would wait in the old workflow"
     QUEUES = "would move, and then wait"
     MOVES = "would move"
+    UNCLAIMABLE = "would get no agent"
+    CLAIMABLE = "could be claimed by an agent"
+    REROUTED = "would need another kind of agent"
     RESELECTED = "would get another selection"
     LEFT_ALONE = "would be left alone"
 
@@ -186,6 +189,14 @@ class Outcome:
         reviews = reviews_on_the_way(workflow, column, self.ends[task_id].cleared)
         return len(reviews), sum(stage(workflow, each) > Stage.BEFORE_WORK for each in reviews)
 
+    def claim_needs(self, task_id: int) -> str | None:
+        """What an agent needs to claim the task. None: no agent can."""
+        task = self.board.tasks.get(task_id)
+        if task is None or (self.columns[task.column_id].column.parking and not task.planning):
+            return None
+        waits = reasons(self.board, task)
+        return next((wait.detail for wait in waits if wait.reason is Reason.AGENT), None)
+
     def waits(self, task_id: int) -> str:
         task = self.board.tasks.get(task_id)
         if task is None:
@@ -210,6 +221,7 @@ def compare(before: Outcome, after: Outcome) -> Iterator[Effect]:
             impacts.append(Impact.LOSES_STEPS)
         if _is_reselected(task.id, before, after):
             impacts.append(Impact.RESELECTED)
+        impacts = impacts or list(_claim_changes(task.id, before, after))
         if not impacts:
             continue
         waits = ""
@@ -293,6 +305,17 @@ def _requirement_changes(task_id: int, before: Outcome, after: Outcome) -> Itera
         yield Impact.SHEDS
     if new - old:
         yield Impact.REQUIRED
+
+
+def _claim_changes(task_id: int, before: Outcome, after: Outcome) -> Iterator[Impact]:
+    """For a task that the edit leaves as it is in every other way."""
+    old, new = before.claim_needs(task_id), after.claim_needs(task_id)
+    if old == new:
+        return
+    if new is None:
+        yield Impact.UNCLAIMABLE
+    else:
+        yield Impact.CLAIMABLE if old is None else Impact.REROUTED
 
 
 def _goes_back(origin: NamedColumn, course: list[NamedColumn]) -> bool:

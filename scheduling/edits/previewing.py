@@ -91,8 +91,10 @@ def preview(
         differences = edit.differences(proposal)
         consequences = list(dict.fromkeys(proposal.consequences))
         consequences += consequences_for_trials(proposal.choices)
+        consequences += proposal.budgets.consequences()
         planned = {
-            pk: known.get(pk) or _plan(edit, pk, stored) for pk in _to_plan(proposal, stored)
+            pk: known.get(pk) or _plan(edit, proposal, pk, stored)
+            for pk in _to_plan(proposal, stored)
         }
     effects = [effect for each in planned.values() for effect in each.effects]
     listed = {effect.task_id for effect in effects}
@@ -124,16 +126,20 @@ def task_titles(effects: list[Effect]) -> dict[int, str]:
 
 def _to_plan(proposal: Proposal, workflows: Mapping[int, WorkflowSpec]) -> list[int]:
     configs = ProjectConfig.objects.order_by("project__key").values_list("project", flat=True)
-    if not proposal.plans_all:
-        return list(configs.filter(project__in=proposal.planned))
+    if not proposal.plans_all and "" not in proposal.budgets.turning:
+        return list(
+            configs.filter(project__in={*proposal.planned, *proposal.budgets.project_ids()})
+        )
     unfinished = Task.objects.filter(column__in=open_column_ids(workflows))
     return list(configs.filter(project__in=unfinished.values("project")))
 
 
-def _plan(edit: Edit, project_id: int, workflows: Mapping[int, WorkflowSpec]) -> Planned:
+def _plan(
+    edit: Edit, proposal: Proposal, project_id: int, workflows: Mapping[int, WorkflowSpec]
+) -> Planned:
     # With all workflows, as an edit may bring in one that the project does not use yet.
     snapshot = replace(load_snapshot(project_id, SelectionCache()), workflows=workflows)
-    altered, now = edit.alter(snapshot), timezone.now()
+    altered, now = proposal.budgets.applied_to(edit.alter(snapshot)), timezone.now()
     after, before = Outcome(altered, now), Outcome(snapshot, now)
     return Planned(
         list(compare(before, after)),

@@ -8,7 +8,7 @@ from django.db.models import Q, TextField, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
-from scheduling.edits import configs, rules, selections, site_budget
+from scheduling.edits import budgets, configs, rules, selections
 from scheduling.edits.base import Batch, Edit, EditScope, Inverse, Proposal
 from scheduling.edits.workflows import inverses
 from scheduling.edits.workflows.saving import scope_of
@@ -22,7 +22,7 @@ UNDOABLE = Q(undo__isnull=False, undone_at=None)
 _INVERSES: dict[str, Callable[[Sequence[Change], Proposal], Inverse]] = {
     Change.Subject.WORKFLOW: inverses.inverse,
     Change.Subject.CONFIG: configs.inverse,
-    Change.Subject.BUDGET: site_budget.inverse,
+    Change.Subject.BUDGET: budgets.inverse,
     Change.Subject.RULES: rules.inverse,
     Change.Subject.SELECTION: selections.inverse,
 }

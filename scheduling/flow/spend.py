@@ -16,6 +16,7 @@ from workflows.exceptions import Invalid
 
 class SpentBy(StrEnum):
     PROJECT = "project"
+    TEAM = "team"
     AGENT = "agent"
     WORKFLOW = "workflow"
 
@@ -35,6 +36,10 @@ def describe_spend(month: date, projects: ProjectKeys, by: SpentBy) -> list[dict
     rows: list[tuple[str, float, float | None]]
     if by is SpentBy.PROJECT:
         rows = [*budgets.project_accounts(month, projects)]
+    elif by is SpentBy.TEAM:
+        rows = [(a.team, a.spent, a.budget) for a in budgets.team_accounts(month, projects)]
+        if no_team := budgets.spent_by_no_team(month, projects):
+            rows = sorted([*rows, ("", no_team, None)], key=lambda row: -row[1])
     else:
         rows = [(name, spent, None) for name, spent in _sums(month, projects, by.value).items()]
     return [{"name": name, "spent": spent, "budget": budget} for name, spent, budget in rows]

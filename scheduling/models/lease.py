@@ -17,7 +17,7 @@ class Lease(models.Model):
         FAILED = "failed"
         SENT_BACK = "sent-back"
         EXPIRED = "expired"
-        REVOKED = "revoked"  # the task was paused, moved or deleted
+        REVOKED = "revoked"  # the task was paused, moved or deleted, or the token lost the project
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")

@@ -34,6 +34,13 @@ class MonthlySpend(models.Model):
 
     month = models.DateField(help_text="Its first day.")
     project = models.CharField(max_length=limits.KEY)
+    team = models.ForeignKey(
+        "auth.Group",
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="The last that the project had in that month.",
+    )
     spent = models.FloatField()
 
     class Meta:
@@ -48,7 +55,9 @@ class BudgetAlert(models.Model):
     """That a notice has been given. Another month, or another budget, gets its own."""
 
     month = models.DateField()
-    project = models.CharField(max_length=limits.KEY, blank=True, help_text="Blank: the site.")
+    project = models.CharField(
+        max_length=limits.NAME, blank=True, help_text="Blank: the site. @NAME: a team."
+    )
     budget = models.FloatField()
     percent = models.PositiveSmallIntegerField()
 

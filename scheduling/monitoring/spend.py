@@ -14,14 +14,21 @@ class SpendFigures(Collector):
         month = budgets.this_month()
         with consistent_reads():
             site, accounts = budgets.site_account(month), budgets.project_accounts(month, None)
+            teams = budgets.team_accounts(month)
         yield GaugeMetricFamily("tickboard_site_spend", "Spent this month, in all.", site.spent)
         if site.budget is not None:
             yield GaugeMetricFamily("tickboard_site_budget", "The site's, a month.", site.budget)
-        spend = GaugeMetricFamily("tickboard_spend", "Spent this month.", labels=["project"])
-        budget = GaugeMetricFamily("tickboard_budget", "A project's, a month.", labels=["project"])
-        for account in accounts:
-            if account.spent or account.budget is not None:
-                spend.add_metric([account.project], account.spent)
-            if account.budget is not None:
-                budget.add_metric([account.project], account.budget)
-        yield from (spend, budget)
+        yield from _gauges("tickboard", "project", accounts)
+        yield from _gauges("tickboard_team", "team", teams)
+
+
+def _gauges(prefix: str, label: str, accounts: list[budgets.Account]) -> list[Metric]:
+    spend = GaugeMetricFamily(f"{prefix}_spend", "Spent this month.", labels=[label])
+    budget = GaugeMetricFamily(f"{prefix}_budget", f"A {label}'s, a month.", labels=[label])
+    for account in accounts:
+        name = account.team or account.project
+        if account.spent or account.budget is not None:
+            spend.add_metric([name], account.spent)
+        if account.budget is not None:
+            budget.add_metric([name], account.budget)
+    return [spend, budget]

@@ -173,7 +173,8 @@ def announce_budgets() -> None:
     audience, month = _Audience(), budgets.this_month()
     if not audience.targets:
         return
-    for account in [budgets.site_account(month), *budgets.project_accounts(month, None)]:
+    site, teams = budgets.site_account(month), budgets.team_accounts(month)
+    for account in [site, *teams, *budgets.project_accounts(month, None)]:
         if account.reached:
             _tell_budget(account, month, audience)
 
@@ -181,7 +182,8 @@ def announce_budgets() -> None:
 @transaction.atomic
 def _tell_budget(account: budgets.Account, month: date, audience: "_Audience") -> None:
     project_id = Project.objects.filter(key=account.project).values_list("id", flat=True).first()
-    targets = audience.of(project_id)
+    its_projects = Project.objects.filter(config__team__name=account.team)
+    targets = audience.of(project_id, *its_projects.values_list("id", flat=True))
     if not targets:
         return
     assert account.budget is not None
@@ -193,7 +195,7 @@ def _tell_budget(account: budgets.Account, month: date, audience: "_Audience") -
     detail = f"{account.reached}% reached: {amount(account.spent)} of {amount(account.budget)}"
     if account.reached == budgets.FULLY:
         detail += "; agents get no more work until it is raised or the month turns"
-    news = _News(project_id, Kind.BUDGET, project_id, account.project or "the site", detail)
+    news = _News(project_id, Kind.BUDGET, project_id, account.owner, detail)
     Notice.objects.bulk_create(_notice(news, to) for to in targets)
 
 
@@ -201,9 +203,9 @@ class _Audience:
     def __init__(self) -> None:
         self.targets = list(Target.objects.values_list("id", "project", "url"))
 
-    def of(self, project_id: int | None) -> list[int]:
-        """The targets that hear of the project. A URL that is there twice hears once."""
-        by_url = {url: pk for pk, project, url in self.targets if project in (None, project_id)}
+    def of(self, *project_ids: int | None) -> list[int]:
+        """The targets that hear of these projects. A URL that is there twice hears once."""
+        by_url = {url: pk for pk, project, url in self.targets if project in (None, *project_ids)}
         return list(by_url.values())
 
 

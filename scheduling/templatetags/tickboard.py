@@ -69,5 +69,13 @@ def amount(cost: float) -> str:
     return f"{whole}.{decimals[:2]}{decimals[2:].rstrip('0')}"
 
 
+@register.filter
+def slots_of(working: int, config: Any) -> str:
+    """Such as "1 of 2", or "2 of 2 + 1 urgent" while an urgent slot is in use."""
+    urgent = min(max(0, working - config.max_concurrent), config.urgent_slots)
+    usual = f"{working - urgent:,} of {config.max_concurrent:,}"
+    return f"{usual} + {urgent:,} urgent" if urgent else usual
+
+
 def _on_our_site(request: HttpRequest) -> bool:
     return bool(request.resolver_match and request.resolver_match.namespace == admin.site.name)

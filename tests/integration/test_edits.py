@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduling.edits import Batch, commit, committing, preview
+from scheduling.edits.budgets import SetBudget
 from scheduling.edits.configs import Configure, delete_project
 from scheduling.edits.effects import Impact
 from scheduling.edits.fingerprints import Outdated
 from scheduling.edits.rules import SetRules
 from scheduling.edits.selections import Switch
 from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey
-from scheduling.edits.site_budget import SetSiteBudget
 from scheduling.edits.undo import inverse
 from scheduling.edits.workflows import revisions
 from scheduling.edits.workflows.deleting import DeleteWorkflows
@@ -93,7 +93,7 @@ def draw_config(data, project):
 
 
 def draw_site_budget(data, project):
-    return SetSiteBudget(data.draw(st.sampled_from([None, 0, 2.5])))
+    return SetBudget(data.draw(st.sampled_from([None, 0, 2.5])))
 
 
 def draw_save(data, project):

@@ -1,5 +1,12 @@
 from workflows.models.change import Change
-from workflows.models.project import ColumnLimit, Project, ProjectConfig, PromptOverride, SiteConfig
+from workflows.models.project import (
+    ColumnLimit,
+    Project,
+    ProjectConfig,
+    PromptOverride,
+    SiteConfig,
+    TeamConfig,
+)
 from workflows.models.revision import KeptOverride, Revision
 from workflows.models.rule import Rule
 from workflows.models.selection import TaskWorkflowSelection
@@ -26,5 +33,6 @@ __all__ = [
     "Submission",
     "Task",
     "TaskWorkflowSelection",
+    "TeamConfig",
     "Workflow",
 ]

@@ -16,7 +16,7 @@ class Change(models.Model):
         SELECTION = "selection"
         CONFIG = "config"
         RULES = "rules"
-        BUDGET = "budget"  # the site's
+        BUDGET = "budget"  # the site's or a team's
         TOKEN = "token"
 
     at = models.DateTimeField(default=timezone.now)

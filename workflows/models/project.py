@@ -66,10 +66,10 @@ class ProjectConfig(models.Model):
         default=0, db_default=0, editable=False, help_text="Attempts in a row with no known cost."
     )
     team = models.ForeignKey(
-        "auth.Group", models.SET_NULL, null=True, blank=True, related_name="team_of"
+        "auth.Group", models.PROTECT, null=True, blank=True, related_name="team_of"
     )
     viewers = models.ForeignKey(
-        "auth.Group", models.SET_NULL, null=True, blank=True, related_name="+"
+        "auth.Group", models.PROTECT, null=True, blank=True, related_name="+"
     )
     version = models.PositiveIntegerField(default=1, editable=False)
 
@@ -101,6 +101,21 @@ class SiteConfig(models.Model):
     @classmethod
     def get(cls) -> "SiteConfig":
         return cls.objects.filter(pk=1).first() or cls(pk=1)
+
+
+class TeamConfig(models.Model):
+    """What holds for all of a team's projects together."""
+
+    group = models.OneToOneField(
+        "auth.Group", models.CASCADE, primary_key=True, related_name="team_config"
+    )
+    budget = models.FloatField(null=True, blank=True, help_text="A month, in the agents' unit.")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Config of the team {self.group}"
 
 
 class ColumnLimit(models.Model):

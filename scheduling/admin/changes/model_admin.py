@@ -5,6 +5,7 @@ from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.safestring import SafeString
 
 from scheduling.admin.changes import page
 from scheduling.admin.changes import undo as undoing
@@ -45,6 +46,10 @@ class ChangeAdmin(RecordAdmin[Change]):
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         return [*self.list_display, "undoing" if self.has_undo_permission(request) else "undone_at"]
+
+    def action_checkbox(self, change: Any) -> SafeString:
+        """Only for a change that this user can undo."""
+        return super().action_checkbox(change) if change.undoable else SafeString()
 
     @admin.display(description="Undo")
     def undoing(self, change: Any) -> str:

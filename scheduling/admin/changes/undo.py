@@ -77,6 +77,8 @@ class UndoView(EditView):
                 tasks += len(change.undo)
             elif change.subject == Change.Subject.WORKFLOW:
                 sentences.append(f"{capfirst(change.summary)}.")
+            elif change.subject == Change.Subject.BUDGET:
+                sentences.append(f"Restored the budget ({change.summary.removeprefix('undo: ')}).")
             else:
                 sentences.append(
                     f"Restored the {change.subject} of {change.project or 'the site'}."

@@ -28,6 +28,7 @@ _TONES = {
     Impact.FINISHES: "warn",
     Impact.LOSES_STEPS: "warn",
     Impact.PLANNING_ENDS: "warn",
+    Impact.UNCLAIMABLE: "warn",
     Impact.STARTS: "busy",
 }
 

@@ -5,12 +5,14 @@ from collections.abc import Collection
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import Group
 from django.db.models import Q
 from django.http import QueryDict
 
 from scheduling.admin.common.choices import WorkflowChoiceField
 from scheduling.admin.common.fields import AmountField, CountField, TextField, plain
 from scheduling.admin.common.stale import MergingForm
+from scheduling.budgets import account_named, this_month
 from scheduling.edits.configs import Configure
 from scheduling.edits.settings import (
     GROUPS,
@@ -21,6 +23,7 @@ from scheduling.edits.settings import (
     RESERVED,
     OverrideKey,
 )
+from scheduling.flow.units import amount
 from scheduling.tick.snapshot import open_column_ids
 from workflows import limits
 from workflows.models import Column, ProjectConfig, Step, Task, TaskWorkflowSelection, Workflow
@@ -28,6 +31,22 @@ from workflows.selection import SelectionCache
 from workflows.titles import titles
 
 _OVERRIDE = re.compile(r"(limit|prompt)-([0-9]+)")
+
+
+def _groups() -> list[tuple[str, str]]:
+    names = Group.objects.order_by("name").values_list("name", flat=True)
+    return [("", "None"), *((name, name) for name in names)]
+
+
+class GroupField(forms.ChoiceField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(choices=_groups, required=False, **kwargs)
+
+
+class NewGroupField(forms.CharField):
+    def __init__(self, **kwargs: Any) -> None:
+        widget = forms.TextInput({"placeholder": "its name"})
+        super().__init__(max_length=MAX_GROUP_NAME, required=False, widget=widget, **kwargs)
 
 
 class ConfigFields(forms.Form):
@@ -55,14 +74,10 @@ class ConfigFields(forms.Form):
     )
     budget = AmountField(help_text="A month, in the agents' unit. At it, they get no more work.")
     max_task_cost = AmountField(help_text="A task that has cost more is paused for a person.")
-    team = forms.CharField(
-        max_length=MAX_GROUP_NAME,
-        required=False,
-        help_text="The group that runs this project. One that does not exist is made.",
-    )
-    viewers = forms.CharField(
-        max_length=MAX_GROUP_NAME, required=False, help_text="A group that may only look at it."
-    )
+    team = GroupField(help_text="The group that runs this project.")
+    new_team = NewGroupField(label="Or a new group as its team")
+    viewers = GroupField(help_text="A group that may only look at it.")
+    new_viewers = NewGroupField(label="Or a new group as its viewers")
     version = forms.IntegerField(min_value=0, max_value=2**31 - 1, widget=forms.HiddenInput)
 
     def __init__(
@@ -74,6 +89,8 @@ class ConfigFields(forms.Form):
         super().__init__(data, initial=initial, label_suffix="")
         self.config, self.also, self.titles = config, also, titles()
         self.overrides: dict[str, OverrideKey] = {}  # by field
+        spent = account_named(config.project.key, this_month()).spent
+        self.fields["budget"].help_text += f" Spent so far this month: {amount(spent)}."
         if data is not None:
             self.fields["max_send_backs"].required = "max_send_backs" in data
         overridden = dict(config.column_limits.values_list("column", "limit"))
@@ -116,6 +133,9 @@ class ConfigForm(MergingForm, ConfigFields):
         unsent = {"version", *(name for name in RESERVED if name not in self.data)}
         edited = [name for name in self.changed_data if name not in unsent]
         values = {self.overrides.get(name, name): self.cleaned_data[name] for name in edited}
+        for role in GROUPS:
+            if name := values.pop(f"new_{role}", ""):
+                values[role] = name
         if "default_workflow" in values:
             values["default_workflow"] = values["default_workflow"].key
         return Configure(self.config.project.key, values, version=self.config.version)

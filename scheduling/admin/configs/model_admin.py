@@ -9,7 +9,7 @@ from scheduling.admin.common.base import BaseAdmin, View
 from scheduling.admin.common.choices import WorkflowFilter
 from scheduling.admin.common.fields import CountField
 from scheduling.admin.common.pages import actor, chosen_ids, parse_id
-from scheduling.admin.configs import bulk, sharing, site_budget
+from scheduling.admin.configs import budget, bulk, sharing
 from scheduling.admin.configs import page as config_page
 from scheduling.edits import commit
 from scheduling.edits.configs import Configure
@@ -34,7 +34,7 @@ class ConfigAdmin(BaseAdmin[ProjectConfig]):
         return {
             "share/": sharing.share,
             "bulk-delete/": bulk.answered,
-            "site-budget/": site_budget.edit,
+            "site-budget/": budget.edit,
         }
 
     @admin.action(permissions=["delete"], description="Reset selected project configs")

@@ -38,7 +38,9 @@ class ConfigView(EditView):
         self.form = ConfigForm(request.POST or None, config, also=carried_ids(request))
         for name in () if self.access.is_site else RESERVED:
             self.form.fields[name].disabled = True
-            self.form.fields[name].help_text = "Set by an operator of the whole site."
+            self.form.fields[name].help_text += " Set by an operator of the whole site."
+        for role in () if self.access.is_site else GROUPS:
+            self.form.fields[f"new_{role}"].disabled = True
         self.changes = Change.objects.filter(subject=Change.Subject.CONFIG, project=config.pk)
         self.missed: dict[str, Any] = {}
 

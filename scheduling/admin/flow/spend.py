@@ -6,15 +6,15 @@ from django.utils import timezone
 from django.utils.formats import date_format
 
 from scheduling import budgets
-from scheduling.admin.common.pages import Head
+from scheduling.admin.common.access import teams_in
 from scheduling.admin.flow.charts import Chart
 from scheduling.budgets import Account
 from scheduling.flow.spend import by_day
 from scheduling.flow.units import amount
-from scheduling.teams import ProjectAccess
+from scheduling.teams import SITE, ProjectAccess
 from workflows.models import Project
 
-MAX_SHOWN = 6
+MAX_UNFOLDED = 12
 _TONES = {budgets.FULLY: "bad", budgets.NEARLY: "warn", 0: ""}
 
 
@@ -24,21 +24,33 @@ def spend_panel(access: ProjectAccess) -> dict[str, Any]:
     if not access.is_site:
         projects = list(access.narrow(Project.objects.all()).values_list("key", flat=True))
     month = budgets.this_month()
-    accounts = budgets.project_accounts(month, projects)
+    site, accounts = budgets.site_account(month), budgets.project_accounts(month, projects)
+    ours = teams_in(access)
+    teams = [each for each in budgets.team_accounts(month) if access.is_site or each.team in ours]
+    stopped = _stopped([site, *teams, *accounts])
+    if not access.is_site:  # a team's total tells of all its projects
+        everywhere = teams_in(SITE)
+        teams = [each for each in teams if ours[each.team] == everywhere[each.team]]
     accounts = [each for each in accounts if each.spent or each.budget is not None]
     accounts.sort(key=lambda each: (-each.reached, each.budget is None))
-    shown = accounts[:MAX_SHOWN]
-    found = Project.objects.in_bulk([each.project for each in shown], field_name="key")
-    rows = [_row(each) | {"project": found.get(each.project)} for each in shown]
-    site = None
-    if projects is None:
-        site = _row(budgets.site_account(month))
+    found = Project.objects.in_bulk([each.project for each in accounts], field_name="key")
+    rows = [_row(each) | {"project": found.get(each.project)} for each in accounts]
     return {
         "month": month,
-        "site": site,
-        "projects": Head(rows, len(accounts)),
+        "stopped": stopped,
+        "site": _row(site) if access.is_site else None,
+        "teams": list(map(_row, teams)),
+        "projects": rows[:MAX_UNFOLDED],
+        "folded": rows[MAX_UNFOLDED:],
         "chart": _chart({date_format(d, "M j"): sum for d, sum in by_day(month, projects).items()}),
     }
+
+
+def _stopped(accounts: list[Account]) -> str:
+    """The first budget that is spent, in words."""
+    spent = (account for account in accounts if account.reached == budgets.FULLY)
+    kinds = {"site": "The site's", "team": "A team's", "project": "A project's"}
+    return next((f"{kinds[account.kind]} budget" for account in spent), "")
 
 
 def _row(account: Account) -> dict[str, Any]:

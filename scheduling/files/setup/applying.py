@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from scheduling.edits.base import Batch, Edit, Proposal
+from scheduling.edits.budgets import SetBudget
 from scheduling.edits.configs import Configure
 from scheduling.edits.rules import SetRules
 from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey
-from scheduling.edits.site_budget import SetSiteBudget
 from scheduling.edits.workflows import relocating
 from scheduling.edits.workflows.saving import SaveWorkflow, as_stored
 from scheduling.files.setup.parsing import Document, Path
@@ -40,7 +40,10 @@ class ApplySetup(Batch):
             proposal.notes += [f'workflow "{save.spec.key}": {warning}' for warning in warnings]
             yield save
         if "budget" in self.setup.given():
-            yield SetSiteBudget(self.setup.budget, self.document.where(("budget",)))
+            yield SetBudget(self.setup.budget, place=self.document.where(("budget",)))
+        for name, team in self.setup.teams.items():
+            if "budget" in team.given():
+                yield SetBudget(team.budget, name, self.document.where(("teams", name)))
         if "rules" in self.setup.given():
             yield self._rules(None, self.setup.rules, ("rules",))
         for key, entry in self.setup.projects.items():

@@ -3,15 +3,15 @@
 from operator import attrgetter
 from typing import Any
 
+from scheduling.edits.budgets import stored_budget
 from scheduling.edits.rules import Workflows, read_rules
 from scheduling.edits.settings import GROUPS, LIMITS, PROMPTS, OverrideKey, stored_values
-from scheduling.edits.site_budget import stored_budget
 from scheduling.files.setup.schema import SPARE, TRAIT_SETTINGS, RuleEntry, StepEntry
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid
 from workflows.locks import consistent_reads
-from workflows.models import ProjectConfig, Workflow
+from workflows.models import ProjectConfig, TeamConfig, Workflow
 from workflows.traits import settings_by_name
 
 Values = dict[str, Any]
@@ -24,8 +24,12 @@ def dump_setup() -> Values:
         workflows = {workflow.pk: workflow.spec() for workflow in stored}
         rows = ProjectConfig.objects.select_related("project", "default_workflow", *GROUPS)
         configs = sorted(rows.defer("default_workflow__source"), key=attrgetter("project.key"))
+        with_a_budget = TeamConfig.objects.exclude(budget=None)
+        teams = set(with_a_budget.values_list("group__name", flat=True))
+        teams.update(config.team.name for config in configs if config.team)
         return {
             "budget": stored_budget(),
+            "teams": {name: {"budget": stored_budget(name)} for name in sorted(teams)},
             "workflows": {workflow.key: _workflow(workflow) for workflow in workflows.values()},
             "rules": _rules(None, workflows),
             "projects": {config.project.key: _project(config, workflows) for config in configs},

@@ -175,8 +175,13 @@ class ProjectEntry(StrictEntry):
     rules: list[RuleEntry] = []
 
 
+class TeamEntry(StrictEntry):
+    budget: float | None = None
+
+
 class Setup(StrictEntry):
     budget: float | None = None
+    teams: dict[str, TeamEntry] = {}
     workflows: dict[str, WorkflowEntry] = {}
     rules: list[RuleEntry] = []
     projects: dict[str, ProjectEntry] = {}

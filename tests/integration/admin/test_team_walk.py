@@ -23,7 +23,7 @@ from django.utils import timezone
 from scheduling.admin.common.pages import carry, url
 from scheduling.agents.tokens import issue_token
 from scheduling.edits import commit
-from scheduling.edits.site_budget import SetSiteBudget
+from scheduling.edits.budgets import SetBudget
 from scheduling.edits.workflows import starters
 from scheduling.models import SchedulerState, Target, Token
 from scheduling.notifications.targets import add_target
@@ -81,7 +81,7 @@ def furnish(key, team, mark):
 @pytest.fixture
 def ours(db):
     save_rules(None, [RuleSpec("half", "starter-kanban", share=50)])
-    commit(SetSiteBudget(1_000), actor="test")
+    commit(SetBudget(1_000), actor="test")
     return furnish("shop", "web", "plain")
 
 

@@ -4,7 +4,7 @@ import re
 from io import StringIO
 
 import pytest
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.core.management import call_command
 from django.test import Client
@@ -62,7 +62,9 @@ def test_the_file_and_the_flags_make_groups_and_take_them_away(db, tmp_path):
 
 def test_an_operator_hands_a_project_over_and_takes_that_back(operator, lead, shop):
     config = url("workflows_projectconfig_change", shop.pk)
-    saved = submit(operator, operator.get(config), "team", team="mobile")
+    saved = confirm(
+        operator, submit(operator, operator.get(config), "team", new_team="mobile"), "team"
+    )
     assert "team from web to mobile" in words(saved)
     assert lead.get(config).status_code == 403
     undo = re.search(r'href="([^"]*)">Undo', saved.text)[1]
@@ -176,7 +178,7 @@ def test_a_teams_token_follows_its_projects(shop, billing):
     assert [each["key"] for each in agent.get("/api/v1/projects").json()["items"]] == ["billing"]
     assert not unattended_projects(SelectionCache())
     assert agent.post("/api/v1/claims", {}, "application/json").json()["task"]["key"] == "A"
-    Group.objects.get(name="web").delete()
+    configure(billing, team=None)
     assert authenticate(secret).projects == {}
 
 

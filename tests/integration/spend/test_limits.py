@@ -6,7 +6,7 @@ from django.test import Client
 from scheduling import jobs
 from scheduling.admin.common.pages import url
 from scheduling.edits import commit
-from scheduling.edits.site_budget import SetSiteBudget
+from scheduling.edits.budgets import SetBudget
 from scheduling.models import Notice, Sweep
 from scheduling.notifications.targets import add_target
 from scheduling.tasks import flags
@@ -25,7 +25,7 @@ def owner(request):
 def set_budget(project, owner):
     def set_budget(budget):
         if owner == "site":
-            commit(SetSiteBudget(budget), actor="test")
+            commit(SetBudget(budget), actor="test")
         else:
             configure(project, budget=budget)
 

@@ -6,7 +6,7 @@ from django.test import Client
 
 from scheduling.agents.tokens import issue_token
 from scheduling.edits import commit
-from scheduling.edits.site_budget import SetSiteBudget
+from scheduling.edits.budgets import SetBudget
 from scheduling.edits.workflows.saving import SaveWorkflow
 from scheduling.models import Event, Spend
 from scheduling.tasks import flags
@@ -30,7 +30,7 @@ AGENTS, BUDGET = 8, 60
 @pytest.mark.postgres
 def test_eight_agents_lose_no_cost_count_none_twice_and_stop(transactional_db):
     commit(SaveWorkflow(make_spec("flow", todo=QUEUE, doing=WIP, done=COMPLETE)), actor="test")
-    commit(SetSiteBudget(BUDGET), actor="test")
+    commit(SetBudget(BUDGET), actor="test")
     projects = {key: make_project(key, "flow", max_concurrent=100) for key in ("shop", "blog")}
     for project in projects.values():
         add(project, *keys(60))

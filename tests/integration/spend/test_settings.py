@@ -4,7 +4,7 @@ from django.core.management import CommandError
 
 from scheduling.admin.common.pages import url
 from scheduling.edits import commit
-from scheduling.edits.site_budget import SetSiteBudget, stored_budget
+from scheduling.edits.budgets import SetBudget, stored_budget
 from tests.factories import undo
 from tests.integration.admin.browsing import words
 from tests.integration.spend.conftest import run
@@ -87,8 +87,8 @@ def test_the_sites_page_saves_and_tells_of_a_save_that_it_missed(project, admin_
 
 
 def test_undo_leaves_a_later_budget_alone(db):
-    [first] = commit(SetSiteBudget(1), actor="test")
-    [second] = commit(SetSiteBudget(2), actor="test")
+    [first] = commit(SetBudget(1), actor="test")
+    [second] = commit(SetBudget(2), actor="test")
     with pytest.raises(Conflict, match="changed again since"):
         undo(first)
     undo(first, second)

@@ -1,10 +1,14 @@
-from django.contrib.auth.models import User
+from importlib import import_module
+
+from django.apps import apps
+from django.contrib.auth.models import Group, User
 
 from scheduling.agents.tokens import authenticate
 from scheduling.teams import visible_to
 from tests.factories import configure
+from tests.integration.spend.conftest import spend
 from tests.integration.upgrade.conftest import SECRET
-from workflows.models import Project
+from workflows.models import Project, ProjectConfig
 
 
 def test_users_and_tokens_keep_their_rights_when_a_project_gets_a_team(upgraded):
@@ -15,3 +19,10 @@ def test_users_and_tokens_keep_their_rights_when_a_project_gets_a_team(upgraded)
     assert not visible_to(viewer, "workflows.change_task")
     assert not visible_to(viewer, "scheduling.view_token")
     assert "shop" in authenticate(SECRET).projects
+
+
+def test_a_team_has_the_spend_of_its_projects_from_before_the_upgrade(upgraded):
+    shop = Project.objects.get(key="shop")
+    ProjectConfig.objects.filter(project=shop).update(team=Group.objects.create(name="web"))
+    import_module("scheduling.migrations.0019_spend_of_teams").give_to_teams(apps, None)
+    assert spend("--month", "2020-01", "--by", "team") == {"web": 4}
