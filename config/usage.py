@@ -36,6 +36,7 @@ COMMANDS = {
         "delete_workflow": "Delete one",
     },
     "Figures": {
+        "forecast": "When work will be done, its cost, and what would help",
         "flow": "Cycle time, send-backs, failures and cost",
         "trials": "What each trial has found",
         "spend": "A month's spend, and the budgets",

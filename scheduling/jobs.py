@@ -9,6 +9,7 @@ from django.utils import timezone
 from scheduling.agents import pull_requests, unmet
 from scheduling.cluster.broker import enqueue
 from scheduling.edits.trials import update_stale_trials
+from scheduling.forecast import serving
 from scheduling.models import Sweep, Tick
 from scheduling.monitoring import housekeeping
 from scheduling.notifications.raising import announce_budgets, announce_verdicts
@@ -64,6 +65,7 @@ def sweep() -> None:
     unmet.defer_unmet()
     housekeeping.prune()
     feed.number_events()  # so that its first reader finds no backlog
+    serving.tidy_up()
     update_stale_trials()
     announce_verdicts()
     announce_budgets()
@@ -87,3 +89,7 @@ def check_pull_requests() -> None:
 
 def check_budgets() -> None:
     announce_budgets()
+
+
+def make_forecasts() -> None:
+    serving.work_a_slice()

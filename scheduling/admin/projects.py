@@ -6,7 +6,7 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 
-from scheduling.admin import task_files, ticks
+from scheduling.admin import forecast, task_files, ticks
 from scheduling.admin.board import page as board
 from scheduling.admin.common.access import may
 from scheduling.admin.common.base import View
@@ -80,6 +80,9 @@ class ProjectAdmin(DeletingAdmin[Project]):
             "<int:pk>/board/": board.board,
             "site-flow/": flow.site_flow,
             "<int:pk>/flow/": flow.project_flow,
+            "<int:pk>/forecast/": forecast.forecast,
+            "<int:pk>/forecast-part/": forecast.stored_part,
+            "<int:pk>/task-date/": forecast.task_date,
             "<int:pk>/import/": task_files.import_file,
             "<int:pk>/tick/": ticks.tick_now,
             "<int:pk>/dry-run/": ticks.rehearse,

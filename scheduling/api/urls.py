@@ -8,7 +8,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
 from scheduling import texts
-from scheduling.api import catalogue, claims, errors, history, tasks
+from scheduling.api import catalogue, claims, errors, forecast, history, tasks
 from scheduling.api.auth import TokenAuth
 from scheduling.userfiles import decode, parse_json
 
@@ -31,6 +31,7 @@ api = NinjaAPI(
 api.add_router("", tasks.router)
 api.add_router("", claims.router)
 api.add_router("", history.router)
+api.add_router("", forecast.router)
 api.add_router("", catalogue.router)
 for kind in (Exception, Http404, HttpError, ValidationError, AuthenticationError):
     api.add_exception_handler(kind, errors.handle)

@@ -1,6 +1,7 @@
 from scheduling.models.approval import Approval
 from scheduling.models.branch import Branch
 from scheduling.models.event import Event, Feed
+from scheduling.models.forecast import StoredForecast
 from scheduling.models.lease import Lease, ServerHeartbeat
 from scheduling.models.notice import Notice, Target
 from scheduling.models.scheduler_state import SchedulerState
@@ -25,6 +26,7 @@ __all__ = [
     "Scope",
     "ServerHeartbeat",
     "Spend",
+    "StoredForecast",
     "Sweep",
     "Target",
     "Tick",

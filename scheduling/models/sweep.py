@@ -13,6 +13,7 @@ class Sweep(models.Model):
     finished_at = models.DateTimeField(null=True)
     github_resume_at = models.DateTimeField(null=True, help_text="GitHub is not asked before this.")
     github_strikes = models.PositiveIntegerField(default=0, help_text="Rate limits in a row.")
+    forecasting_since = models.DateTimeField(null=True, help_text="Set while a worker is at one.")
 
     class Meta:
         constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_sweep_row")]

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 from django.utils.text import capfirst
 
-from scheduling.admin.common import previews
+from scheduling.admin.common import previews, prices
 from scheduling.admin.common.pages import actor, carry, link, page, url
 from scheduling.edits import Edit, Preview, commit, preview
 from scheduling.edits.fingerprints import Outdated
@@ -64,6 +64,9 @@ class EditView:
     def respond(self) -> HttpResponse:
         try:
             edit = self.edit()
+            if edit and "forecast" in self.request.POST:
+                edit.scope().check(self.access)
+                return prices.respond(self.request, edit)
             if edit and "cancel" not in self.request.POST:
                 changes = self._commit_or_preview(edit)
                 if changes is not None:

@@ -25,7 +25,7 @@ from scheduling.agents.tokens import issue_token
 from scheduling.edits import commit
 from scheduling.edits.budgets import SetBudget
 from scheduling.edits.workflows import starters
-from scheduling.models import SchedulerState, Target, Token
+from scheduling.models import SchedulerState, StoredForecast, Target, Token
 from scheduling.notifications.targets import add_target
 from tests.factories import add, configure, make_project, save_rules, save_workflow, select, tick
 from tests.integration.admin.browsing import Forms, words
@@ -214,7 +214,7 @@ def bodies(operator, address, model, ids, project):
 
 def stored():
     rows = everything_stored() | {model: list(model.objects.values()) for model in (Group, User)}
-    del rows[Submission]
+    del rows[Submission], rows[StoredForecast]  # whoever may look may ask for a forecast
     return rows
 
 

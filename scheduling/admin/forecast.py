@@ -1,0 +1,158 @@
+"""The Forecast tab, and the parts that other pages load once they are on screen."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Count, Max
+from django.db.models.functions import TruncDate
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+
+from scheduling.admin.common.access import find
+from scheduling.admin.common.pages import page, parse_id, url
+from scheduling.forecast import serving, words
+from scheduling.forecast.questions import MAX_AGENTS, MAX_REVIEWING, ForecastQuestion
+from scheduling.models import StoredForecast
+from workflows import limits
+from workflows.exceptions import Refused
+from workflows.locks import consistent_reads
+from workflows.models import Project, Task
+from workflows.selection import SelectionCache
+from workflows.titles import titles
+
+PAST_DAYS = 14
+_WAITS = {
+    "": "Nothing: an agent is at work",
+    "agent": "An agent, or a person to do the work",
+    "approval": "An approval",
+    "backoff": "Its next try",
+    "broken-workflow": "A repair",
+    "budget": "The budget",
+    "children": "Its children",
+    "column-full": "Room in a column",
+    "dependency": "A dependency",
+    "event": "An external event",
+    "files": "Another task's files",
+    "manual": "A person",
+    "parent": "Its parent",
+    "paused": "Being resumed",
+    "planning": "Its plan",
+    "project-full": "A slot",
+    "project-paused": "The project to be resumed",
+    "pull-request": "A pull request",
+    "question": "An answer",
+    "review-full": "Room in review",
+    "timer": "A timer",
+}
+
+
+class ForecastForm(forms.Form):
+    task = forms.CharField(label="Only the task", max_length=limits.KEY, required=False)
+    label = forms.CharField(label="Only the label", max_length=limits.LABEL, required=False)
+    max_concurrent = forms.IntegerField(label="Slots", min_value=1, required=False)
+    agents = forms.IntegerField(min_value=1, max_value=MAX_AGENTS, required=False)
+    reviewing = forms.FloatField(
+        label="Times the reviewing", min_value=0.1, max_value=MAX_REVIEWING, required=False
+    )
+    workflow = forms.ChoiceField(label="Workflow for unstarted tasks", required=False)
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, label_suffix="")
+        workflows = SelectionCache().workflows()
+        names = titles(workflows.values())
+        field: Any = self.fields["workflow"]
+        field.choices = {"": "As it is"} | {w.key: names[pk] for pk, w in workflows.items()}
+
+
+def forecast(request: HttpRequest, pk: int) -> HttpResponse:
+    project = find(request, Project.objects.all(), "workflows.view_task", pk=pk)
+    form = ForecastForm(request.GET)
+    context: dict[str, Any] = {"project": project, "tab": "forecast", "form": form}
+    if form.is_valid():
+        asked = {name: value or None for name, value in form.cleaned_data.items()}
+        try:
+            stored = serving.ask(ForecastQuestion(project, **asked))
+            context |= _context(stored, "answer")
+        except Refused as error:
+            context["refusal"] = str(error)
+    return page(request, "scheduling/forecast/page.html", "Forecast", **context)
+
+
+def stored_part(request: HttpRequest, pk: int) -> HttpResponse:
+    """What forecast.js asks for again and again, while a forecast is being made."""
+    project = find(request, Project.objects.all(), "workflows.view_task", pk=pk)
+    rows = StoredForecast.objects.filter(project=project).defer("state", "question")
+    part = "price" if request.GET.get("part") == "price" else "answer"
+    context = _context(get_object_or_404(rows, pk=parse_id(request.GET.get("id", ""))), part)
+    return render(request, f"scheduling/forecast/{part}.html", context)
+
+
+def task_date(request: HttpRequest, pk: int) -> HttpResponse:
+    """The date that the forecast of all open work gives the task."""
+    project = find(request, Project.objects.all(), "workflows.view_task", pk=pk)
+    task = get_object_or_404(project.tasks, pk=parse_id(request.GET.get("id", "")))
+    stored = serving.ask(ForecastQuestion(project), fresh_for=serving.FRESH_IF_QUIET)
+    dates = stored.details.get("dates", {}).get(str(task.pk))
+    context = {"task": task, "stored": stored, "when": dates and words.when(dates)}
+    return render(request, "scheduling/forecast/task_date.html", context)
+
+
+def _context(stored: StoredForecast, part: str) -> dict[str, Any]:
+    answer, details = stored.answer, stored.details
+    context: dict[str, Any] = {
+        "stored": stored,
+        "again": url("workflows_project_forecast_part", stored.project_id, id=stored.pk, part=part),
+        "refusal": stored.refusal,
+    }
+    if answer is None:
+        return context
+    context |= {
+        "made_at": datetime.fromisoformat(answer["at"]),
+        "sentences": words.sentences(answer),
+        "left_out": words.left_out(answer),
+        "what_if": answer["what_if"] and answer["futures"] and words.what_if(answer),
+        "basis": words.basis(answer),
+    }
+    if part == "answer":
+        waits = Counter(details.get("waits", {})).most_common()
+        spent = details.get("budget_spent")
+        context |= {
+            "waits": [(_WAITS.get(reason, reason), count) for reason, count in waits],
+            "budget_spent": spent and words.moment(spent["p50"]),
+            "chart": answer["finish"] and _chart(stored, context["made_at"]),
+        }
+    return context
+
+
+def _chart(stored: StoredForecast, made_at: datetime) -> dict[str, Any]:
+    """Tasks finished, over time in milliseconds. The past is drawn only for all open work."""
+    past = []
+    if stored.details["all_open"]:
+        past = _finished_lately(stored.project_id, made_at)
+    done, now = past[-1][1] if past else 0, made_at.timestamp() * 1_000
+    early, middle, late = (
+        [
+            [now, done],
+            *([now + point[n] * 1_000, done + point[0]] for point in stored.details["band"]),
+        ]
+        for n in (1, 2, 3)
+    )
+    zone = timezone.get_current_timezone_name()
+    return {"past": past, "early": early, "middle": middle, "late": late, "zone": zone}
+
+
+def _finished_lately(project_id: int, until: datetime) -> list[list[float]]:
+    since = until - timedelta(days=PAST_DAYS)
+    with consistent_reads():
+        workflows = SelectionCache().workflows().values()
+        terminal = [c.id for workflow in workflows for c in workflow.columns if c.terminal]
+        tasks = Task.objects.filter(project=project_id, column__in=terminal, started=True)
+        days = tasks.filter(entered_at__range=(since, until)).values_list(TruncDate("entered_at"))
+        counts = list(days.annotate(Count("id"), last=Max("entered_at")).order_by("last"))
+    points = [[since.timestamp() * 1_000, 0]]
+    for _, count, last in counts:
+        points.append([last.timestamp() * 1_000, points[-1][1] + count])
+    return [*points, [until.timestamp() * 1_000, points[-1][1]]]
