@@ -35,7 +35,7 @@ pins:
 $(VENV)/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("Tickboard needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) --editable '.[mcp]'
+	$(PIP) --editable '.[mcp,sso]'
 	@touch $@
 
 $(VENV)/.dev-installed: $(VENV)/.installed

@@ -13,6 +13,7 @@ from workflows import limits
 TICKBOARD_HOME = make_home()
 TICKBOARD_URL = variables.public_url()
 TICKBOARD_METRICS_TOKEN = os.environ.get("TICKBOARD_METRICS_TOKEN", "")
+TICKBOARD_OIDC = variables.oidc_provider()
 GITHUB_API_URL = variables.github_api_url()
 GITHUB_TOKEN = os.environ.get("GITHUB_TOKEN", "")
 
@@ -92,6 +93,7 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_CLIENT_IP_CALLABLE = "config.middleware.client_address"
 AXES_LOCKOUT_TEMPLATE = "config/locked_out.html"
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
 

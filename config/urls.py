@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
@@ -17,3 +18,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("scheduling.urls")),
 ]
+
+if settings.TICKBOARD_OIDC:
+    admin.site.login_template = "config/sso_login.html"
+    urlpatterns.append(path("", include("config.sso")))

@@ -3,9 +3,36 @@
 import logging
 import os
 import re
+from dataclasses import dataclass, field
+from importlib.util import find_spec
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.exceptions import ImproperlyConfigured
+
+
+@dataclass(frozen=True)
+class Provider:
+    """Of single sign-on."""
+
+    issuer: str
+    client_id: str
+    client_secret: str = field(repr=False)
+    groups_claim: str
+
+
+def oidc_provider() -> Provider | None:
+    names = [f"TICKBOARD_OIDC_{name}" for name in ("ISSUER", "CLIENT_ID", "CLIENT_SECRET")]
+    missing = [name for name in names if not os.environ.get(name)]
+    if missing == names:
+        return None
+    if missing:
+        raise ImproperlyConfigured(f"single sign-on also needs {' and '.join(missing)}")
+    address = r"https://\S+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/\S*)?"
+    issuer = _matching(names[0], "", address, "like https://HOST or https://HOST/PATH")
+    if not find_spec("authlib"):
+        raise ImproperlyConfigured(f"{names[0]} needs the extra sso: run `pip install '.[sso]'`")
+    claim = os.environ.get("TICKBOARD_OIDC_GROUPS_CLAIM") or "groups"
+    return Provider(issuer.rstrip("/"), os.environ[names[1]], os.environ[names[2]], claim)
 
 
 def workers() -> int:

@@ -4,11 +4,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
+from django.contrib.auth.models import Group, User
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scheduling.agents import claims
+from scheduling.agents.tokens import authenticate, issue_token
+from scheduling.budgets import this_month
 from scheduling.edits import Batch, commit, committing, preview
 from scheduling.edits.budgets import SetBudget
 from scheduling.edits.configs import Configure, delete_project
@@ -24,8 +28,10 @@ from scheduling.edits.workflows.saving import SaveWorkflow
 from scheduling.files.setup.applying import ApplySetup
 from scheduling.files.setup.dumping import dump_setup
 from scheduling.flow.reading import Period
-from scheduling.models import Branch
+from scheduling.flow.trials import result_of
+from scheduling.models import Branch, MonthlySpend, Token, Trial
 from scheduling.tasks import flags
+from scheduling.teams import visible_to
 from tests import strategies
 from tests.factories import (
     CAPACITY,
@@ -73,7 +79,8 @@ def draw_switch(data, project):
 
 
 def draw_rules(data, project):
-    rule = RuleSpec("r", "other", labels=data.draw(st.sampled_from([[], ["bug"]])))
+    labels = data.draw(st.sampled_from([[], ["bug"]]))
+    rule = RuleSpec("r", "other", labels=labels, share=data.draw(st.sampled_from([100, 0, 5, 50])))
     return SetRules(data.draw(st.sampled_from([None, project.key])), [rule])
 
 
@@ -86,14 +93,17 @@ def draw_config(data, project):
         "paused": st.booleans(),
         "name": st.just("Shop"),
         "budget": st.sampled_from([None, 0, 2.5]),
+        "team": st.sampled_from([None, "web", "api"]),
+        "viewers": st.sampled_from([None, "web", "api"]),
         OverrideKey(LIMITS, "flow", active.key): st.sampled_from([None, 1, 3]),
         **{OverrideKey(PROMPTS, "flow", step.key): st.just("Ours.") for step in flow.steps},
     }
     return Configure(project.key, data.draw(st.fixed_dictionaries({}, optional=choices)))
 
 
-def draw_site_budget(data, project):
-    return SetBudget(data.draw(st.sampled_from([None, 0, 2.5])))
+def draw_budget(data, project):
+    team = data.draw(st.sampled_from([None, "web", "api"]))
+    return SetBudget(data.draw(st.sampled_from([None, 0, 2.5])), team)
 
 
 def draw_save(data, project):
@@ -113,7 +123,9 @@ def draw_deletion(data, project):
 
 
 def draw_batch(data, project):
-    return Batch([draw_config(data, project), draw_rules(data, project)])
+    return Batch(
+        [draw_config(data, project), draw_rules(data, project), draw_budget(data, project)]
+    )
 
 
 def after_a_tick(project):
@@ -124,6 +136,53 @@ def after_a_tick(project):
         found = {key: ((workflow, column), planning) for key, workflow, column, planning in rows}
         transaction.set_rollback(True)
     return found
+
+
+def furnish(project, data):
+    """Teams with a member and a token each, some spend, and perhaps a trial and a spent budget."""
+    for name in ("web", "api"):
+        group = Group.objects.create(name=name)
+        group.user_set.create(username=name, is_staff=True)
+        issue_token(name, [], team=group)
+    MonthlySpend.objects.create(month=this_month(), project=project.key, spent=2)
+    configure(project, team="web")
+    if data.draw(st.sampled_from([False, False, True])):
+        commit(SetBudget(1, data.draw(st.sampled_from([None, "web", "api"]))), actor="test")
+    if data.draw(st.booleans()):
+        save_rules(project, [RuleSpec("r", "other", labels=["bug"], share=50)])
+        for draw in (0, 20, 70):
+            Trial.objects.get().enrolments.create(project=project, draw=draw, inside=draw < 50)
+
+
+def observed(project):
+    """After the next tick: which tasks can be claimed, who reaches it, and the trials' counts."""
+    with transaction.atomic():
+        tick(project)
+        people = {
+            (user.username, permission)
+            for user in User.objects.all()
+            for permission in ("workflows.view_task", "workflows.change_task")
+            if visible_to(user, permission)
+        }
+        agents = {token.name for token in Token.objects.all() if token.reached()}
+        agent, claimable = authenticate(issue_token("probe", [project])[1]), set()
+        while found := claims.claim(agent, claims.ClaimRequest(60)):
+            claimable.add(found.task["key"])
+        counts = {}
+        for trial in Trial.objects.filter(ended_at=None):  # as after its next enrolment
+            trial.lowest_share = min(trial.lowest_share, trial.share)
+            trial.highest_share = max(trial.highest_share, trial.share)
+            counts[trial.pk] = result_of(trial).left_out
+        transaction.set_rollback(True)
+    return claimable, (people, agents), counts
+
+
+def check_that_it_was_told(shown, before, after):
+    kinds = {consequence.kind for consequence in shown.consequences}
+    assert before[0] ^ after[0] <= {effect.key for effect in shown.effects}
+    assert before[1] == after[1] or "access" in kinds
+    if any(after[2].get(pk) != count for pk, count in before[2].items()):
+        assert kinds & {"trial", "trial-ends"}
 
 
 def chosen_by_people():
@@ -141,7 +200,7 @@ def chosen_by_people():
         draw_creation,
         draw_deletion,
         draw_batch,
-        draw_site_budget,
+        draw_budget,
     ],
 )
 @settings(max_examples=12)
@@ -153,6 +212,7 @@ def test_commit_does_what_preview_said_and_the_inverse_restores(draw_edit, flow,
         project = make_project(workflow="flow")
         for key, labels in zip("ABCD", (["bug"], [], ["bug"], []), strict=True):
             add(project, key, labels=labels, column=data.draw(st.sampled_from(flow.columns)).key)
+        furnish(project, data)
         check_edit(project, draw_edit(data, project))
         transaction.set_rollback(True)
 
@@ -167,7 +227,9 @@ def check_edit(project, edit):
             commit(edit, actor="test")
         assert (after_a_tick(project), dump_setup()) == (without, setup)
         return
+    before = observed(project)
     changes = commit(edit, actor="test", confirmed=str(shown.fingerprint))
+    check_that_it_was_told(shown, before, observed(project))
     effects = {effect.key: effect for effect in shown.effects}
     for key, (named, planning) in after_a_tick(project).items():
         if key in effects:
@@ -179,6 +241,10 @@ def check_edit(project, edit):
         project.tasks.filter(selection=None).delete()
         undo(*changes)
     assert (dump_setup(), chosen_by_people()) == (setup, chosen)
+    if not isinstance(edit, DeleteWorkflows):  # one that is made again is another workflow
+        assert set(before[2]) <= set(
+            Trial.objects.filter(ended_at=None).values_list("id", flat=True)
+        )
 
 
 def test_the_preview_of_a_limit_goes_by_the_new_one(project):

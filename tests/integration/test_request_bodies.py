@@ -1,8 +1,11 @@
 """Bodies as servers other than ours hand them over, and forms at their limits."""
 
+from datetime import timedelta
 from io import BytesIO
 
 import pytest
+from axes.models import AccessAttempt
+from django.db.models import F
 from django.test import Client
 
 from tests.factories import add
@@ -54,6 +57,15 @@ def test_a_form_past_a_limit_gets_a_page_that_says_which(admin_client):
     for response, status, said in answers:
         assert (response.status_code, said in response.text) == (status, True)
         assert "<h1>" in response.text
+
+
+def test_an_attempt_during_a_lockout_does_not_prolong_it(client, admin_user):
+    for _ in range(5):
+        client.post("/admin/login/", {"username": "admin", "password": "wrong"})
+    for minutes, status in ((10, 429), (6, 302)):
+        AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=minutes))
+        login = client.post("/admin/login/", {"username": "admin", "password": "password"})
+        assert login.status_code == status
 
 
 def test_the_lockout_is_a_page_with_a_way_on(client, db):
