@@ -93,8 +93,9 @@ class Agenda:
         origin, target = board.places[before.column_id], board.places[task.column_id]
         board.lift(before)
         board.put(task)
-        self._end_reservation(task.id)
-        if target is not origin:
+        if self._reserving.pop(task.id, None):
+            board.reserved.remove(task.id)
+        if not target.column.active:  # or it holds the files that they wait for
             self._recall_behind(task.id)
         self._recall(task.id)
         for room in (origin, board.usual_slots, board.all_slots, board.review):
