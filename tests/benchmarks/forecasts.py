@@ -11,12 +11,17 @@ from random import Random
 from statistics import fmean, median
 
 from django.db import connection, transaction
+from django.utils import timezone
 
 from scheduling.demo.clock import simulated_clock
+from scheduling.forecast import serving
 from scheduling.forecast.model.future import Play
 from scheduling.forecast.questions import ForecastQuestion, prepare
+from scheduling.models import StoredForecast
 from scheduling.tick import run_tick
-from tests.factories import configure, select
+from tests.benchmarks.live import wake_delay
+from tests.factories import configure, keys, make_project, select
+from tests.installation import eventually
 from tests.teams_at_work import MONDAY, Habits, Team
 from workflows.models import Task
 
@@ -225,11 +230,21 @@ def speed(site):
         found[f"future_{name}_s"] = futures[300]
         found[f"future_{name}_ticks"] = futures[300] / tick
         found[f"future_{name}_growth"] = futures[3_000] / futures[300]
-    with simulated_clock(MONDAY) as clock:
-        project = with_backlog("first", 100, clock, "starter-agent")
-        began = time.perf_counter()
-        forecaster = prepare(ForecastQuestion(project))
-        while not forecaster.has_answer:
-            forecaster.step()
-        forecaster.answer()
-    return found | {"first_forecast_s": time.perf_counter() - began}
+    return found
+
+
+def beside_a_wake(site):
+    began = timezone.now() - timedelta(days=30)
+    with simulated_clock(began.replace(hour=0, minute=0)) as clock:
+        small, large = (with_backlog(f"p{n}", n, clock, "starter-agent") for n in (100, 3_000))
+    probe = make_project("probe")
+    site.up()
+    alone = median(wake_delay(probe, key) for key in keys(21))
+    began = time.perf_counter()
+    stored = StoredForecast.objects.filter(pk=serving.ask(ForecastQuestion(small)).pk)
+    eventually(stored.filter(answer__isnull=False).exists, every=0.02)
+    first = time.perf_counter() - began
+    serving.ask(ForecastQuestion(large))
+    beside = median(wake_delay(probe, key) for key in keys(21, "W"))
+    assert StoredForecast.objects.filter(pending=True).exists()
+    return {"first_forecast_s": first, "wake_beside_forecast": beside / alone}

@@ -83,6 +83,23 @@ ROWS = [
     ("preview_locks", "The same: locks taken", "", le, 0),
     ("flow_s", "Flow: a project's 30 days, beside 1,000,000 finished", "ms", le, 0.5),
     ("flow_page_s", "The same, its page with a trial", "ms", le, 0.5),
+    ("future_simple_ticks", "One future of 300 tasks of one step, in full ticks", "x", le, 15),
+    ("future_simple_growth", "The same, 3,000 against 300", "x", le, 15),
+    (
+        "future_reviewed_ticks",
+        "One future of 300 planned and reviewed tasks, likewise",
+        "x",
+        le,
+        15,
+    ),
+    ("future_reviewed_growth", "The same, 3,000 against 300", "x", le, 15),
+    ("first_forecast_s", "First forecast of 100 tasks, from the cluster", "ms", le, 3),
+    ("wake_beside_forecast", "A wake beside a running forecast, against none", "x", le, 2),
+    ("forecast_error", "Forecast: median error of the 50% date", "%", None, None),
+    ("forecast_error_ratio", "The same, against the throughput method's", "x", le, 0.5),
+    ("forecast_date_holds", "The 85% date holds", "%", ge, 77),
+    ("forecast_cost_holds", "The 85% cost holds", "%", ge, 77),
+    ("what_if_sign", "What if: has the sign of a large effect", "%", ge, 90),
     ("jira_import_s", "Import 10,000 rows of a Jira export", "ms", le, 10),
     ("healthz_beside_500_s", "`/healthz` beside 500 half-sent requests: worst", "ms", le, 0.5),
     ("refusal_s", "Refusing a million `step_ids`, or 400,000 unknown fields", "ms", le, 1),
@@ -94,7 +111,7 @@ SQLITE_TARGETS = {"wake_p95_s": 0.4}
 def table(results):
     lines = ["| Work | Target | PostgreSQL | SQLite |", "|---|---|---|---|"]
     for key, words, unit, meets, target in ROWS:
-        if key not in results["postgresql"]:
+        if all(key not in figures for figures in results.values()):
             continue
         show = _UNITS[unit]
         goal = f"{'≥' if meets is ge else '≤'} {show(target)}".replace(".00x", "x") if meets else ""
@@ -102,8 +119,8 @@ def table(results):
             goal += f" (SQLite {show(SQLITE_TARGETS[key])})"
         cells = [words, goal]
         for database, bound in [("postgresql", target), ("sqlite", SQLITE_TARGETS.get(key))]:
-            value = results[database][key]
-            missed = bound is not None and not meets(value, bound)
+            value = results[database].get(key)
+            missed = None not in (bound, value) and not meets(value, bound)
             cells.append("not counted" if value is None else show(value) + " **(miss)**" * missed)
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
