@@ -40,7 +40,7 @@ def cost(costs: Json) -> str:
     if not costs["p85"]:
         return ""
     usual, most = _rounded(costs["p50"]), _rounded(costs["p85"])
-    return f"It will cost about {usual} more, and 85% surely no more than {most}."
+    return f"It will cost about {usual} more, and at most {most} (85% sure)."
 
 
 def _rounded(amount: float) -> str:

@@ -73,6 +73,7 @@ def with_history(seed, clock):
         if day % 7 < 5 and number > 0:
             other = habits.agents and dice.random() < 0.25
             team.add(number, workflow=OTHER_WORKFLOW[habits.workflow] if other else None)
+            team.take_work()
     team.run(MONDAY + timedelta(days=HISTORY_DAYS + dice.randrange(5), hours=dice.uniform(9, 17)))
     team.add(dice.randint(15, 45))
     team.take_work()

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
+from itertools import product
 from random import Random
 
 from scheduling.forecast.model.hours import Hour, Span, by_hour, includes, union
@@ -57,7 +58,7 @@ class AgentKind:
         return any(offer.covers(needs) for offer in self.offers)
 
     def draw(self, dice: Random) -> Week:
-        """An hour with no evidence is like that hour of a similar day, or else like any hour."""
+        """An hour with no evidence is like that of a similar day, its neighbours, or any hour."""
         seen = [count for count in self.counts.values() if count]
         usual = max(dice.choices(seen, k=3)) if seen else self.peak + dice.randint(0, UNSEEN)
         week = {hour: dice.choice(alike) for hour, alike in self._evidence.items()}
@@ -71,5 +72,10 @@ class AgentKind:
         for hour in sorted(self.counts):
             for key in (hour[1:], ("day", hour.of_day), "any"):
                 found[key].append(self.counts[hour])
-        hours = (Hour(0, day, hour) for day in range(7) for hour in range(24))
-        return {h[1:]: found[h[1:]] or found["day", h.of_day] or found["any"] for h in hours}
+        evidence = {}
+        for day, number in product(range(7), range(24)):
+            before, same, after = (
+                found["day", Hour(0, day, (number + n) % 24).of_day] for n in (-1, 0, 1)
+            )
+            evidence[day, number] = found[day, number] or same or before + after or found["any"]
+        return evidence

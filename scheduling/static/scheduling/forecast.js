@@ -47,7 +47,7 @@
         datasets: [
           line("Finished", past),
           line("Probably", middle, { borderDash: [6, 4] }),
-          line("Early", early, { borderWidth: 0 }),
+          line("Early", [...early, late.at(-1)], { borderWidth: 0 }),
           line("Late", late, { borderWidth: 0, fill: "-1", backgroundColor: `${colour}40` }),
         ],
       },

@@ -79,7 +79,7 @@ def test_the_page_shows_the_last_answer_while_it_makes_the_next(project, admin_c
     configure(project, max_concurrent=1)
     text = words(admin_client.get(path))
     assert "Probably by 05:01 today" in text
-    assert "Making a fresh forecast" in text
+    assert "Updating the forecast" in text
     drain()
     assert "Probably by 06:31 today" in words(admin_client.get(path))
 
