@@ -44,11 +44,17 @@ def _run_client(argv: list[str]) -> None:
 
 def _run_on_the_site(argv: list[str]) -> None:
     from django.db import OperationalError, ProgrammingError
+    from django.db.backends.signals import connection_created
 
-    from config.environment import choose_settings
+    from config import environment, guards
 
     try:
-        import_module(choose_settings())
+        chosen = environment.choose_settings()
+        import_module(chosen)
+        if chosen == environment.SETTINGS:  # a site of your own shares its database on purpose
+            connection_created.connect(guards.on_first_connection)
+        if argv[1] == "dumpdata":
+            os.umask(0o077)  # a dump has all that the database has
         execute_from_command_line(argv)
     except ImproperlyConfigured as error:
         sys.exit(f"tickboard: {error}")

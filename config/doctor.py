@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import httpx
 from django.db import connection
 
+from scheduling import certificates
 from scheduling.models import SchedulerState, Sweep
 from scheduling.monitoring.health import queue_depth
 from workflows.models import Project, TaskWorkflowSelection
@@ -31,14 +32,15 @@ class Reading:
 
 def examine(url: str, seconds: int) -> list[Reading]:
     started, scans = time.monotonic(), selection_scans()
-    latency = _slowest_health_check(url, started + seconds)
+    latency, distrust = _slowest_health_check(url, started + seconds)
+    advice = f"{url}: its {distrust}" if distrust else f"is the server at {url}?"
     rate = max(0, selection_scans() - scans) / (time.monotonic() - started)
     # The sample may catch a sweep, which rightly scans once for each project.
     allowed = MAX_SCANS_PER_SECOND + Project.objects.count() / seconds
     overdue = Sweep.OVERDUE_AFTER.total_seconds()
     return [
         Reading("scan_rate", rate, allowed, "/s", "look for a client that polls hard"),
-        Reading("health_latency", latency, SLOWEST_HEALTH_SECONDS, "s", f"is the server at {url}?"),
+        Reading("health_latency", latency, SLOWEST_HEALTH_SECONDS, "s", advice),
         Reading(
             "queue_depth", queue_depth(), DEEPEST_QUEUE, "jobs", "start or enlarge the cluster"
         ),
@@ -59,15 +61,16 @@ def selection_scans() -> float:
         return float(cursor.fetchone()[0])
 
 
-def _slowest_health_check(url: str, until: float) -> float | None:
-    times, failed = [0.0], False
-    with httpx.Client(timeout=5, trust_env=False) as client:
+def _slowest_health_check(url: str, until: float) -> tuple[float | None, str]:
+    """None if any failed. Also why the server's certificate was refused, if it was."""
+    times, failed, distrust = [0.0], False, ""
+    with httpx.Client(timeout=5, trust_env=False, verify=certificates.trusted()) as client:
         while time.monotonic() < until:
             try:
                 times.append(
                     client.get(f"{url}/healthz").raise_for_status().elapsed.total_seconds()
                 )
-            except (httpx.HTTPError, httpx.InvalidURL):
-                failed = True
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                failed, distrust = True, certificates.distrust(error)
             time.sleep(0.2)
-    return None if failed else max(times)
+    return None if failed else max(times), distrust

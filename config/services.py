@@ -64,7 +64,9 @@ def demo_agent(url: str, token: str, has: str = "") -> Service:
         command += ["--has", has]
     command += ["--", *_PYTHON, "scheduling.demo.agent"]
     silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}  # or they bury the URL
-    options = {"env": _env(TICKBOARD_TOKEN=token), **silent}
+    home = settings.TICKBOARD_HOME  # where it finds no repository of yours to work in
+    env = _env(TICKBOARD_TOKEN=token, GIT_CEILING_DIRECTORIES=str(home.parent))
+    options = {"env": env, "cwd": home, **silent}
     return Service("demo agent", command, options)
 
 

@@ -1,6 +1,5 @@
 """The one client of GitHub's API, for the server and the runner alike."""
 
-import ssl
 import time
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 import httpx
 
 from scheduling import texts
+from scheduling.certificates import distrust, trusted
 
 PUBLIC_API = "https://api.github.com"
 LONGEST_WAIT = 3_600  # seconds
@@ -104,23 +104,6 @@ def stated_wait(response: httpx.Response) -> float | None:
     else:
         return None
     return min(max(seconds, 1), LONGEST_WAIT)
-
-
-def trusted() -> ssl.SSLContext:
-    """The usual authorities, and with them the system's and SSL_CERT_FILE's."""
-    context = httpx.create_ssl_context(trust_env=False)
-    context.load_default_certs()
-    return context
-
-
-def distrust(error: BaseException | None) -> str:
-    """If a certificate caused the error, why, and the way out. Otherwise ""."""
-    while error:
-        if isinstance(error, ssl.SSLCertVerificationError):
-            advice = "name your authority's certificate in SSL_CERT_FILE"
-            return f"certificate is not trusted ({error.verify_message}); {advice}"
-        error = error.__cause__ or error.__context__
-    return ""
 
 
 def _no_answer(error: httpx.HTTPError) -> GitHubError:

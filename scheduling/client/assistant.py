@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import wraps
+from importlib import metadata
 from typing import Any, Literal
 
 from mcp.server import MCPServer
@@ -161,7 +162,12 @@ def make_server(tasks: Tasks) -> MCPServer:
             tools.clear_task, tools.move_task,
         ],
     }  # fmt: skip
-    server = _StrictServer("tickboard", instructions=_INSTRUCTIONS, log_level="WARNING")
+    server = _StrictServer(
+        "tickboard",
+        version=metadata.version("tickboard"),
+        instructions=_INSTRUCTIONS,
+        log_level="WARNING",
+    )
     for scope in tasks.scopes():
         for tool in by_scope.get(scope, ()):
             hints = ToolAnnotations(

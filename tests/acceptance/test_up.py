@@ -1,10 +1,15 @@
 import json
 import socket
+import sqlite3
+import ssl
 import stat
+import subprocess
+from contextlib import closing
 
 import psutil
 import pytest
 
+from tests.fake_github import fake_github
 from tests.installation import Installation, eventually, gone
 
 
@@ -83,3 +88,43 @@ def test_a_bad_variable_gets_one_line(tmp_path, name):
     refused = Installation(tmp_path).attempt("workflows", **{f"TICKBOARD_{name}": "no/where"})
     assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
     assert refused.stderr.startswith(f"tickboard: TICKBOARD_{name} must be")
+
+
+@pytest.mark.parametrize("table", ["orders", "auth_user"])
+@pytest.mark.parametrize("command", ["up", "migrate"])
+def test_another_applications_database_is_left_alone(tmp_path, command, table):
+    site, file = Installation(tmp_path), tmp_path / "app.db"
+    with closing(sqlite3.connect(file)) as theirs:
+        theirs.executescript(f"CREATE TABLE {table} (id); INSERT INTO {table} VALUES (1)")
+        port = ["--port", site.port] if command == "up" else []
+        refused = site.attempt(command, *port, DATABASE_URL=f"sqlite:///{file}")
+        assert theirs.execute("SELECT name FROM sqlite_master").fetchall() == [(table,)]
+    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+    assert f"another application's tables, such as {table}" in refused.stderr
+
+
+def test_the_database_and_its_dump_are_private_in_a_home_that_is_not(tmp_path):
+    (tmp_path / "home").mkdir(mode=0o755)
+    site = Installation(tmp_path)
+    site.run("migrate", "auth")  # as a first one that is cut short
+    site.run("migrate")
+    site.run("dumpdata", "--output", tmp_path / "dump.json")
+    for file in ("home/tickboard.sqlite3", "dump.json"):
+        assert stat.S_IMODE((tmp_path / file).stat().st_mode) == 0o600
+
+
+def test_doctor_names_a_certificate_and_trusts_ssl_cert_file(site, tmp_path):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    new = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*new.split(), "-keyout", key, "-out", certificate], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with fake_github(tls) as server:
+        server.forced["/healthz"] = 200, {}, {}
+        doctor = ("doctor", "--json", "--seconds", 1, "--url", server.url)
+        refused = json.loads(site.attempt(*doctor).stdout)["checks"][1]
+        trusted = json.loads(site.attempt(*doctor, SSL_CERT_FILE=str(certificate)).stdout)
+    assert "certificate is not trusted" in refused["advice"]
+    assert trusted["checks"][1]["value"] is not None
