@@ -1,7 +1,9 @@
 """Real runners, a real server and real git: from a task to the main branch."""
 
+import json
 import re
 import shlex
+import shutil
 import signal
 import sys
 import time
@@ -12,7 +14,7 @@ import psutil
 import pytest
 
 from tests.installation import eventually, gone
-from tests.integration.running import git, make_repository, worktrees
+from tests.integration.running import commit, git, make_repository, worktrees
 
 MANUAL = Path(__file__).parents[2] / "docs" / "runner.md"
 
@@ -92,12 +94,12 @@ def test_a_runner_killed_in_mid_merge_leaves_the_base_whole_for_the_next(site, r
     site.run("project", "shop", "--default-workflow", "starter-merge")
     api, checking = site.api("shop"), site.folder / "checking"
     api.post("/tasks", json={"key": "A", "title": "a.txt"})
-    options = ["--worktree", "--repo", f"shop={repo}", "--lease", 3]
+    options = ["--repo", f"shop={repo}", "--lease", 3]
     command = ["--", sys.executable, "-c", SCRIPTED_AGENT]
-    check = f"echo Checking; echo $$ > '{checking}'; exec sleep 600"
+    check = f"test $TICKBOARD_STEPS = merge || exit 0; echo Checking; echo $$ > '{checking}'; exec sleep 600"
     doomed = site.agent(api.token, *options, "--check", check, *command)
     eventually(lambda: tasks(api)["A"]["awaiting_approval"])
-    api.post("/tasks/A/approve")
+    api.post("/tasks/A/approve", json={"version": tasks(api)["A"]["version"]})
     eventually(lambda: "Checking\n" in api.get("/tasks/A/log").json()["log"] and checking.exists())
     family = psutil.Process(doomed.pid).children(recursive=True)
     doomed.kill()
@@ -152,5 +154,58 @@ def test_a_repository_that_is_given_to_one_project_is_no_others(site, repo):
     options = ["--url", site.url, "--once", "--worktree", "--repo", f"shop={repo}", "true"]
     said = [site.attempt("agent", *options, TICKBOARD_TOKEN=token).stderr for _ in range(2)]
     assert f"shop: {repo}, onto main" in said[0]
-    assert "other: no repository, so nothing is claimed" in said[0]
+    assert "other: nothing is claimed, since the runner has no checkout" in said[0]
     assert re.findall(r"(\S+): claimed", "".join(said)) == ["shop/A"]
+
+
+# Its first try at each task has a syntax error, which the repository's own check must catch.
+TWO_LANGUAGES = """
+test "$TICKBOARD_COLUMN" = building || exit 0
+grep -q 'Sent back' && fault= || fault='('
+case $TICKBOARD_PROJECT in
+  api) echo "ANSWER = 42$fault" > answer.py;;
+  web) echo "module.exports = require('half') * 2$fault" > answer.js;;
+esac"""
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+def test_one_runner_takes_a_python_and_an_npm_project_to_merged_code(site):
+    python, npm = (make_repository(site.folder / "code" / name) for name in ("api", "storefront"))
+    commit(python, ".gitignore", ".venv/\n__pycache__/\n")
+    commit(python, "test_all.py", "import glob, runpy\n[*map(runpy.run_path, glob.glob('a*.py'))]")
+    settings = f"setup = '{sys.executable} -m venv --without-pip .venv'\n"
+    commit(python, ".tickboard.toml", settings + "check = '.venv/bin/python test_all.py'")
+    (npm / "half").mkdir()
+    commit(npm, "half/package.json", '{"name": "half", "version": "1.0.0"}')
+    commit(npm, "half/index.js", "module.exports = 21")
+    commit(npm, "answer.js", "require('half')")
+    commit(npm, ".gitignore", "node_modules/\n")
+    package = {"scripts": {"test": "node answer.js"}, "dependencies": {"half": "file:half"}}
+    commit(npm, "package.json", json.dumps(package))
+    settings = "setup = 'npm install --offline --no-audit'\ncheck = 'npm test'\n"
+    commit(npm, ".tickboard.toml", settings + "commit_message = 'feat: {title}'")
+    git(npm, "remote", "add", "origin", "https://git.example/acme/web.git")
+    site.env["npm_config_update_notifier"] = "false"
+    site.up()
+    site.run("project", "api", "--default-workflow", "starter-merge")
+    site.run("project", "web", "--default-workflow", "starter-merge", "--repository", "acme/web")
+    token = site.run("token", "api,web", "laptop", "--can", "work").strip()
+    site.agent(token, "--repos", python.parent, "--jobs", 2, "--", "sh", "-c", TWO_LANGUAGES)
+    apis = [site.api(key) for key in ("api", "web")]
+    for api in apis:
+        api.post("/tasks", json={"key": "A", "title": "answer"})
+    for api in apis:
+        eventually(lambda api=api: tasks(api)["A"]["awaiting_approval"], within=120)
+        task = api.get("/tasks/A").json()
+        assert ["SyntaxError" in note["text"] for note in task["notes"]] == [True]
+        api.post("/tasks/A/approve", json={"version": task["version"]})
+        eventually(lambda api=api: tasks(api)["A"]["finished"], within=120)
+    assert git(python, "show", "--format=%s", "--name-only").split("\n\n") == [
+        "A: answer",
+        "answer.py",
+    ]
+    assert git(npm, "show", "--format=%s", "--name-only").split("\n\n") == [
+        "feat: answer",
+        "answer.js",
+    ]
+    assert sorted(path.name for path in python.parent.iterdir()) == ["api", "storefront"]

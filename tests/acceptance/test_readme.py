@@ -45,6 +45,8 @@ def repo(site):
     repo = make_repository(site.folder / "my shop")
     commit(repo, ".gitignore", ".venv/\n")
     commit(repo, "Makefile", MAKEFILE)
+    [settings] = re.findall(r"```toml\n(.*?)```", README.read_text(), re.S)
+    commit(repo, ".tickboard.toml", settings)
     add_submodule(repo, "lib")
     program(repo / ".git/hooks/pre-commit", "sh .venv/lint")
     program(repo / ".git/hooks/commit-msg", """head -1 "$1" | grep -qE '^(feat|fix): '""")
@@ -88,13 +90,13 @@ def test_three_issues_reach_main(site, repo):
     eventually(approve_until_done, within=120, every=0.3)
     subjects = git(repo, "log", "-3", "--format=%s").splitlines()
     assert sorted(subjects) == ["feat: add 1", "feat: add 2", "feat: add 3"]
-    assert "Closes #2" in git(repo, "log", "-1", "--format=%b", "--", "2.txt")
+    assert "Closes acme/shop#2" in git(repo, "log", "-1", "--format=%b", "--", "2.txt")
     assert_nothing_left(repo)
     assert site.python(COSTS) == "2.25"
 
 
 def test_a_protected_main_gets_pull_requests(site, repo):
-    origin, address = site.folder / "origin.git", "git@github.invalid:acme/shop.git"
+    origin, address = site.folder / "origin.git", "git@github.com:acme/shop.git"
     git(repo, "clone", "--bare", ".", origin)
     program(origin / "hooks/update", 'test "$1" != refs/heads/main')
     git(repo, "remote", "add", "origin", address)
@@ -108,5 +110,5 @@ def test_a_protected_main_gets_pull_requests(site, repo):
         eventually(lambda: all(task["pr_url"] for task in tasks(api)), within=120, every=0.3)
     pulls = sorted(github.opened.values(), key=lambda pull: pull["title"])
     assert [pull["title"] for pull in pulls] == ["feat: add 1", "feat: add 2", "feat: add 3"]
-    assert pulls[0]["body"].endswith("Closes #1")
+    assert pulls[0]["body"].endswith("Closes acme/shop#1")
     assert set(files_on(origin, pulls[0]["head"])) - set(files_on(origin)) == {"1.txt"}

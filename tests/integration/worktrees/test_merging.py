@@ -1,4 +1,4 @@
-"""`agent --worktree` and the merge action, on real git."""
+"""The runner's worktrees and the merge action, on real git."""
 
 import pytest
 

@@ -1,1 +1,1 @@
-"""`--worktree`: a branch and a worktree for each task, and the merge that ends them."""
+"""A branch and a worktree for each task, and the merge that ends them."""
