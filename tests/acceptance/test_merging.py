@@ -96,7 +96,8 @@ def test_a_runner_killed_in_mid_merge_leaves_the_base_whole_for_the_next(site, r
     api.post("/tasks", json={"key": "A", "title": "a.txt"})
     options = ["--repo", f"shop={repo}", "--lease", 3]
     command = ["--", sys.executable, "-c", SCRIPTED_AGENT]
-    check = f"test $TICKBOARD_STEPS = merge || exit 0; echo Checking; echo $$ > '{checking}'; exec sleep 600"
+    hang = f"echo Checking; echo $$ > '{checking}'; exec sleep 600"
+    check = f"test $TICKBOARD_STEPS = merge || exit 0; {hang}"
     doomed = site.agent(api.token, *options, "--check", check, *command)
     eventually(lambda: tasks(api)["A"]["awaiting_approval"])
     api.post("/tasks/A/approve", json={"version": tasks(api)["A"]["version"]})

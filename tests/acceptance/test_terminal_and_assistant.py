@@ -84,6 +84,7 @@ def test_an_assistant_gets_the_tools_that_its_token_allows(site, lead):
 
     async def day():
         async with connect() as client:
+            assert client.server_info.version
 
             async def call(tool, **arguments):
                 result = await client.call_tool(tool, {"project": "shop", **arguments})

@@ -143,6 +143,12 @@ def test_what_you_commit_on_the_base_meanwhile_stays(repo, step, task):
     assert files_on(repo) == ["shared.txt", "yours.txt"]
 
 
+def test_a_base_that_you_have_built_on_since_is_left_to_you(repo, step, task):
+    held = step(f"{WRITE}; {COMMIT}; cd '{repo}'; git merge -q {BRANCH}; touch yours; {COMMIT}")
+    assert ("not put back" in held["last_error"], "yours" in files_on(repo)) == (True, True)
+    assert list(tasks_needing_a_person()) == [task]
+
+
 def test_a_secret_is_named_and_kept_but_never_committed(admin_client, repo, origin, step, task):
     step(f"{WRITE}; echo KEY=1 > .env.local; touch .env.example", remote="origin")
     assert files_on(origin, BRANCH) == [".env.example", "new.txt", "shared.txt"]

@@ -21,6 +21,12 @@ class _Move(NamedTuple):
     subject: str
 
 
+class _Damage(NamedTuple):
+    good: str  # the base, before the command's first move
+    tip: str
+    built_on: bool  # somebody else has moved it since
+
+
 def watch(worktree: Worktree) -> None:
     git = worktree.git
     tip = git.commit_of(f"refs/heads/{worktree.repository.base}")
@@ -35,20 +41,22 @@ def restore(worktree: Worktree, remark: Callable[[str], None]) -> None:
     before, known_moves = json.loads(git.own_file(_BEFORE).read_text() or "[null, 0]")
     if git("branch", "--show-current") == repository.base:
         git("checkout", "-q", "--detach")
-    ref = f"refs/heads/{repository.base}"
-    if before and git.commit_of(ref) not in (before, None):
-        with repository.lock("merge"):
-            _put_back(worktree, before, _moves(git, "HEAD")[known_moves:], remark)
-    git.own_file(_BEFORE).unlink()
+    moved = before and git.commit_of(f"refs/heads/{repository.base}") not in (before, None)
+    own = _moves(git, "HEAD")[known_moves:] if moved else []
+    try:
+        if moved and _judge(worktree, before, own):
+            with repository.lock("merge"):  # which may have moved the base again
+                _put_back(worktree, _judge(worktree, before, own), remark)
+    finally:
+        git.own_file(_BEFORE).unlink()
 
 
-def _put_back(
-    worktree: Worktree, before: str, own: list[_Move], remark: Callable[[str], None]
-) -> None:
-    git, repository = worktree.git, worktree.repository
-    base, ref = repository.base, f"refs/heads/{repository.base}"
+def _judge(worktree: Worktree, before: str, own: list[_Move]) -> _Damage | None:
+    """A move is the command's if this worktree made it, or made a commit that it brought."""
+    git = worktree.git
     made = {move.commit for move in own if move.subject.startswith("commit")}
-    moves = list(takewhile(lambda move: move.commit != before, reversed(_moves(git, ref))))
+    newest_first = reversed(_moves(git, f"refs/heads/{worktree.repository.base}"))
+    moves = list(takewhile(lambda move: move.commit != before, newest_first))
     good, tip, built_on = before, before, False
     for move in reversed(moves):
         gained = git("rev-list", f"{tip}..{move.commit}", "--").split()
@@ -57,26 +65,28 @@ def _put_back(
             if not built_on:
                 good = move.commit
         tip = move.commit
+    return _Damage(good, tip, built_on) if good != tip else None
+
+
+def _put_back(worktree: Worktree, damage: _Damage | None, remark: Callable[[str], None]) -> None:
+    if damage is None:
+        return
+    git, repository = worktree.git, worktree.repository
+    base, (good, tip, built_on) = repository.base, damage
     if built_on:
-        git.own_file(_BEFORE).unlink()
-        remark(f"Warning: the command changed {base} after {good[:12]}, with no review.")
         raise NeedsPerson(
             f"the command changed {base} after {good[:12]}, and somebody has built on that since, "
             f"so it was not put back. Revert the command's commits in {repository.checkout}",
             seconds=3_600,
         )
-    if good == tip:
-        return
     aside = aside_for(worktree.branch, tip)
     git("update-ref", f"refs/heads/{aside}", tip)
     checkout = repository.checkout_of(base)
     if checkout:
         git.at(checkout)("reset", "-q", "--keep", good)
     else:
-        git("update-ref", ref, good, tip)
-    remark(
-        f"The command changed {base}. Put it back at {good[:12]}, and kept that work as {aside}."
-    )
+        git("update-ref", f"refs/heads/{base}", good, tip)
+    remark(f"The command changed {base}. Put it back at {good[:12]}, and kept that as {aside}.")
 
 
 def _moves(git: Git, ref: str) -> list[_Move]:

@@ -144,17 +144,18 @@ class TaskWork:
                 self.branch.pin(commit)
                 self.branch.keep(commit)
                 self._refuse_what_was_not_shown(commit)
-        if commit:
-            return self._merge(branch, commit)
-        self._refuse_if_elsewhere()
-        if self.task["commits"]:
-            return Ending("finish", {"output": f"{self.repository.base} already has its commits."})
-        if self.task["branch"] == self.branch.name:
-            return Ending("finish", {"output": NO_CHANGE})
-        raise GitError(
-            f"there is no branch {self.task['branch'] or branch} to merge in "
-            f"{self.repository.git.folder}; send the task back to be built, or report its `branch`"
-        )
+        if not commit:
+            self._refuse_if_elsewhere()
+            if self.task["commits"]:  # which were squashed into the base, on another machine
+                commit = self.task["commit"] or self.task["commits"][0]["sha"]
+            elif self.task["branch"] == self.branch.name:
+                return Ending("finish", {"output": NO_CHANGE})
+            else:
+                raise GitError(
+                    f"there is no branch {self.task['branch'] or branch} to merge in "
+                    f"{self.repository.git.folder}; send the task back, or report its `branch`"
+                )
+        return self._merge(branch, commit)
 
     def _refuse_what_was_not_shown(self, commit: str) -> None:
         """The task's page leaves out what the base had at the time, which this base may lack."""
@@ -182,6 +183,8 @@ class TaskWork:
             ending = merge.run()
         except NotApproved as error:  # with the code, a person sees what there is to approve
             refusal = results.refusal(RetryLater(f"not merged: {error}", seconds=1))
+            if self.repository.has_merged(commit):
+                return refusal
             return Ending("fail", refusal.body | self._describe(branch, commit))
         own_tip = self.repository.git.commit_of(f"refs/heads/{self.branch.name}")
         self.merged = ending.action == "finish" and own_tip == commit
