@@ -43,8 +43,22 @@ def _database_file() -> Path:
     return file
 
 
+def _open(source: Path) -> sqlite3.Connection:
+    live = sqlite3.connect(source)
+    try:
+        live.execute("PRAGMA schema_version")
+    except sqlite3.OperationalError as error:
+        live.close()
+        if not error.sqlite_errorname.startswith("SQLITE_IOERR_SHM"):
+            raise
+        # The disk has no room for the file that readers share. A sole reader needs none.
+        live = sqlite3.connect(source)
+        live.execute("PRAGMA locking_mode=EXCLUSIVE")
+    return live
+
+
 def _copy(source: Path, draft: Path) -> int:
-    with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(draft)) as copy:
+    with closing(_open(source)) as live, closing(sqlite3.connect(draft)) as copy:
         live.backup(copy)
         copy.execute("PRAGMA journal_mode=DELETE")  # so that the copy is this one file
         [verdict] = copy.execute("PRAGMA integrity_check(1)").fetchone()

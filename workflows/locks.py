@@ -10,12 +10,12 @@ from typing import Any
 
 from django.db import IntegrityError, OperationalError, connection, transaction
 from django.db.models import QuerySet
-from psycopg.errors import ForeignKeyViolation, LockNotAvailable
+from psycopg.errors import ForeignKeyViolation, LockNotAvailable, QueryCanceled
 
-from workflows.exceptions import NotFound, Stale
+from workflows.exceptions import Conflict, NotFound, Stale
 from workflows.models import Column, Project, Step, Workflow
 
-PATIENCE_MS = 100  # how long one project is waited for while others are held
+PATIENCE_SECONDS = 10  # for several locks together
 
 
 @contextmanager
@@ -24,22 +24,22 @@ def locked_projects(
 ) -> Iterator[list[Project]]:
     """Open a transaction that holds these projects' locks, or with None, every project's.
 
-    Several locks, and those of the rows in `also`, are taken all at once or not at all. So waiting
-    for a busy project holds up no other, and two that lock several cannot wait for each other.
+    Locks are taken in one order, the projects' and then those of the rows in `also`, so no two
+    edits can wait for each other. One that needs several raises Conflict if they take too long.
     """
     several = project_ids is None or len(project_ids) > 1 or bool(also)
-    busy: list[int] = []
-    with refusing_lost_references():
-        while True:
-            with transaction.atomic():
-                if not several or connection.vendor != "postgresql":
-                    yield Project.lock(project_ids)
-                    return
-                projects = _lock_together(project_ids, also, busy)
-                if projects is not None:
-                    yield projects
-                    return
-                transaction.set_rollback(True)
+    if not several or connection.vendor != "postgresql":
+        with refusing_lost_references(), transaction.atomic():
+            yield Project.lock(project_ids)
+        return
+    try:
+        with refusing_lost_references(), transaction.atomic():
+            yield _lock_in_time(project_ids, also)
+    except _TookTooLong:
+        raise Conflict(
+            f"{_still_busy(project_ids)} stayed busy for {PATIENCE_SECONDS} seconds, "
+            "so nothing was changed; try again"
+        ) from None
 
 
 @contextmanager
@@ -57,37 +57,38 @@ def refusing_lost_references() -> Iterator[None]:
         ) from error
 
 
-def _lock_together(
-    project_ids: Collection[int] | None, also: Sequence[QuerySet[Any]], busy: list[int]
-) -> list[Project] | None:
-    """None if a lock did not come free in a moment. The caller then rolls back and comes again.
+class _TookTooLong(Exception):
+    pass
 
-    That round begins with the project that was `busy`, and waits for it while holding nothing.
-    No savepoint may be used here: PostgreSQL has whoever waits for a lock of a released savepoint
-    wait for the whole transaction, even once the lock is given up.
-    """
-    Project.lock(busy)
+
+def _lock_in_time(
+    project_ids: Collection[int] | None, also: Sequence[QuerySet[Any]]
+) -> list[Project]:
+    """The projects that it holds already wait with it, so the whole wait has a bound."""
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW statement_timeout")
+        [usual] = cursor.fetchone()
+        cursor.execute(f"SET LOCAL statement_timeout = '{PATIENCE_SECONDS:d}s'")
+        try:
+            projects = Project.lock(project_ids)
+            for rows in also:
+                list(rows.select_for_update().order_by("pk").values_list("pk"))
+        except OperationalError as error:
+            if isinstance(error.__cause__, QueryCanceled):
+                raise _TookTooLong from error
+            raise
+        cursor.execute("SELECT set_config('statement_timeout', %s, true)", [usual])
+    return projects
+
+
+@transaction.atomic
+def _still_busy(project_ids: Collection[int] | None) -> str:
     projects = Project.objects.order_by("id")
     if project_ids is not None:
         projects = projects.filter(id__in=project_ids)
-    with connection.cursor() as cursor:
-        cursor.execute("SHOW lock_timeout")
-        [usual] = cursor.fetchone()
-        cursor.execute(f"SET LOCAL lock_timeout = {PATIENCE_MS:d}")
-        taken = {p.pk: p for p in projects.select_for_update(no_key=True, skip_locked=True)}
-        try:
-            for pk in projects.values_list("id", flat=True):
-                if pk not in taken:
-                    busy[:] = [pk]
-                    taken |= {project.pk: project for project in Project.lock(busy)}
-            for rows in also:
-                list(rows.select_for_update().values_list("pk"))
-        except OperationalError as error:
-            if not is_lock_timeout(error):
-                raise
-            return None
-        cursor.execute("SELECT set_config('lock_timeout', %s, true)", [usual])
-    return [taken[pk] for pk in sorted(taken)]
+    free = set(projects.select_for_update(no_key=True, skip_locked=True))
+    busy = next((project for project in projects if project not in free), None)
+    return f'project "{busy.key}"' if busy else "what this changes"
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from workflows.exceptions import ManyInvalid, Refused
 # Users' text must not drive the terminal.
 _UNSAFE = (*range(32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _CONTROLS = {code: "\ufffd" for code in _UNSAFE if chr(code) not in "\n\t"}
-_ESCAPES = {code: f"\\u{code:04x}" for code in _UNSAFE}
+_ESCAPES = {code: f"\\u{code:04x}" for code in _CONTROLS}
 
 
 class Coloured(NamedTuple):
@@ -45,7 +45,10 @@ class SiteCommand(BaseCommand):
         self.stdout.write(text.translate(_CONTROLS))
 
     def print_json(self, value: object) -> None:
-        text = json.dumps(value, default=_as_django_would, ensure_ascii=False)
+        self.print_encoded(json.dumps(value, default=_as_django_would, ensure_ascii=False))
+
+    def print_encoded(self, text: str) -> None:
+        """JSON, in whose strings an escape may stand for any character."""
         self.stdout.write(text.translate(_ESCAPES))
 
     def print_lines(self, lines: Iterable[Coloured]) -> None:

@@ -8,10 +8,11 @@ Readers and the sweep give those out; writers do nothing for the feed, and never
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from django.db import transaction
-from django.db.models import F
+from django.db import OperationalError, transaction
+from django.db.models import F, OuterRef, Subquery
 
 from scheduling.models import Event, Feed
+from workflows.models import Task
 
 BATCH = 5_000
 
@@ -25,16 +26,23 @@ class Page(NamedTuple):
 def read(project_ids: Collection[int], *, after: int, limit: int) -> Page:
     """These projects' events beyond the position `after`, oldest first."""
     while True:
-        numbered = number_events()
+        try:
+            numbered = number_events()
+        except OperationalError:  # as on a full disk: those with a position can still be read
+            numbered = 0
         head = Feed.objects.values_list("last_position", flat=True).first() or 0
-        events = Event.objects.filter(
-            position__gt=after, position__lte=head, task__project__in=project_ids
-        )
+        events = Event.objects.filter(position__gt=after, position__lte=head)
+        events = events.alias(its_project=_of_task("project")).filter(its_project__in=project_ids)
         items = _describe(events.order_by("position")[: limit + 1])
         if len(items) > limit:
             return Page(items[:limit], items[limit - 1]["id"], more=True)
         if numbered < BATCH:
             return Page(items, max(after, head), more=False)
+
+
+def _of_task(field: str) -> Subquery:
+    """No join: without statistics, as after a restore, PostgreSQL would pair all rows."""
+    return Subquery(Task.objects.filter(pk=OuterRef("task")).values(field))
 
 
 def number_events() -> int:
@@ -56,7 +64,7 @@ def number_events() -> int:
 
 
 def _describe(events: Any) -> list[dict[str, Any]]:
-    named = events.annotate(project_key=F("task__project__key"), task_key=F("task__key"))
+    named = events.annotate(project_key=_of_task("project__key"), task_key=_of_task("key"))
     return [
         {
             "id": event.position,

@@ -24,14 +24,20 @@ def fill(file):
 
 
 @pytest.fixture
-def filler(site):
-    """Starts the server. The file with which to fill its disk."""
+def home(site):
+    """Each command of the site then finds its home on a small disk."""
     if subprocess.run(["sh", "-c", " ".join([*PRIVATELY, "true"])], capture_output=True).returncode:
         pytest.skip("this system has no private mounts")
     home = site.folder / "home"
     home.rename(site.folder / "seed")
     home.mkdir()
     site.command = [*PRIVATELY, "sh", "-c", ON_A_SMALL_DISK, "sh", *TICKBOARD]
+    return home
+
+
+@pytest.fixture
+def filler(site, home):
+    """Starts the server. The file with which to fill its disk."""
     up = site.up(TMPDIR=str(home))
     return Path(f"/proc/{up.pid}/root{home}/filler")
 
@@ -63,6 +69,7 @@ def test_reads_work_writes_say_why_not_and_all_recovers(site, shop, filler):
     for path in ["/healthz", "/metrics", "/admin/", "/admin/workflows/task/"] * 3:
         assert site.http.get(path).status_code == 200
     assert shop.get("/tasks").status_code == 200
+    assert shop.get(f"{site.url}/api/v1/events").status_code == 200
 
     filler.unlink()
     assert shop.post("/tasks", json={"key": "A", "title": "t", "column": "doing"}).is_success
@@ -86,3 +93,11 @@ def test_an_agent_keeps_its_lease_and_the_site_is_degraded(site, shop, filler):
     filler.unlink()
     assert shop.post(f"/claims/{lease}/finish").status_code == 200
     assert (health["status"], health["database"]) == ("degraded", "disk-full")
+
+
+@pytest.mark.sqlite
+def test_a_stopped_site_on_a_full_disk_can_be_backed_up(site, shop, home):
+    filled = 'cat /dev/zero > "$TICKBOARD_HOME/filler"; exec "$@"'
+    site.command[-len(TICKBOARD) : -len(TICKBOARD)] = ["sh", "-c", filled, "sh"]
+    site.run("backup", site.folder / "copy.sqlite3")
+    assert (site.folder / "copy.sqlite3").stat().st_size

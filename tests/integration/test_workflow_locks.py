@@ -14,15 +14,18 @@ from tests.factories import (
     delete_workflows,
     make_project,
     make_workflow,
+    save_rules,
     save_workflow,
     sql,
     tick,
 )
 from tests.installation import eventually
 from tests.integration.flow.test_feed import on_own_connection, uncommitted
-from workflows.exceptions import Stale
+from workflows import locks
+from workflows.exceptions import Conflict, Stale
 from workflows.locks import lock_timeout, locked_project
-from workflows.models import Project, Workflow
+from workflows.models import Project, Task, Workflow
+from workflows.rules import RuleSpec
 
 pytestmark = [pytest.mark.postgres, pytest.mark.django_db(transaction=True)]
 
@@ -55,18 +58,40 @@ def test_a_save_does_not_wait_for_a_project_that_it_cannot_affect(flow):
         assert rename(flow).version == 2
 
 
-def test_a_save_that_waits_for_a_busy_project_holds_up_no_other(flow):
-    free, busy = make_project("a", "flow"), make_project("b", "flow")
+def test_a_save_waits_its_turn_for_a_busy_project(flow):
+    make_project("a", "flow")
+    busy = make_project("b", "flow")
     with ThreadPoolExecutor(1) as pool:
         with uncommitted(lambda: Project.lock([busy.pk])):
             saving = pool.submit(on_own_connection, rename, flow)
             eventually(somebody_waits_for_a_lock)
-            with lock_timeout(ms=NOT_FOR_EVER_MS):
-                add(free, "A", workflow="flow")
-                assert tick(free) == [("A", "doing", "released")]
-            assert not saving.done()
         saving.result()
     assert Workflow.objects.get(key="flow").name == "Renamed"
+
+
+def test_a_save_gives_up_on_a_project_that_stays_busy_and_names_it(flow, monkeypatch):
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 1)
+    free, busy = make_project("a", "flow"), make_project("b", "flow")
+    with uncommitted(lambda: Project.lock([busy.pk])):
+        with pytest.raises(Conflict, match='project "b" stayed busy'):
+            rename(flow)
+        add(free, "A")
+        assert tick(free) == [("A", "doing", "released")]
+    assert Workflow.objects.get(key="flow").name == "Flow"
+
+
+def test_two_site_edits_and_their_bystanders_all_get_their_turn():
+    projects = [make_project(f"p{n}") for n in range(4)]
+    held = [project.pk for project in projects[1:3]]
+    jobs = [(save_rules, None, [RuleSpec(name, "starter-kanban")]) for name in ("one", "two")]
+    jobs += [(add, projects[n % 4], f"T{n}") for n in range(10)]
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        with uncommitted(lambda: Project.lock(held)):
+            running = [pool.submit(on_own_connection, *job) for job in jobs]
+            eventually(lambda: somebody_waits_for_a_lock() >= 7)
+        for each in running:
+            each.result()
+    assert Task.objects.count() == 10
 
 
 def test_editors_and_ticks_of_the_same_projects_do_not_deadlock(flow):
@@ -83,7 +108,7 @@ def test_editors_and_ticks_of_the_same_projects_do_not_deadlock(flow):
     def tick_slowly(some):
         for project in some * 3:
             with locked_project(project.pk):
-                sql("SELECT pg_sleep(0.12)")  # longer than an editor waits while it holds others
+                sql("SELECT pg_sleep(0.12)")
                 tick(project)
 
     jobs = [(edit_often, flow.key), (edit_often, other.key)]

@@ -15,6 +15,6 @@ class Command(base.SiteCommand):
 
     def handle(self, *, key: str, **_: Any) -> None:
         workflow = stored_workflow(key)
-        self.stdout.write(export_workflow(workflow))
+        self.print_encoded(export_workflow(workflow))
         for warning in export_warnings(workflow.spec(), workflow.source):
             self.stderr.write(f"Warning: {warning}")
