@@ -48,7 +48,7 @@ class SiteCommand(BaseCommand):
         self.print_encoded(json.dumps(value, default=_as_django_would, ensure_ascii=False))
 
     def print_encoded(self, text: str) -> None:
-        """JSON, in whose strings an escape may stand for any character."""
+        """JSON, or YAML that has each unprintable character in double quotes."""
         self.stdout.write(text.translate(_ESCAPES))
 
     def print_lines(self, lines: Iterable[Coloured]) -> None:

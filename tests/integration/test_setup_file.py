@@ -6,13 +6,24 @@ from pathlib import Path
 
 import pytest
 from django.core.management import CommandError
+from ruamel.yaml import YAML
 
 from scheduling.edits.configs import delete_project
 from scheduling.files.fusion import export_workflow
 from tests.conftest import FUSION
-from tests.factories import add, columns, describe, make_project
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    WIP,
+    add,
+    columns,
+    describe,
+    make_project,
+    make_workflow,
+)
 from tests.integration.test_workflow_files import document, load
 from tests.integration.trackers.helpers import run
+from workflows.definition import StepSpec
 from workflows.models import Change, Project, ProjectConfig, Rule, Workflow
 
 pytestmark = pytest.mark.django_db
@@ -214,3 +225,12 @@ def test_an_error_names_its_line_or_key_and_nothing_changes(apply, old, new, mes
     with pytest.raises(CommandError, match=f"setup.yaml: .*{message}"):
         apply(SETUP.replace(old, new))
     assert dumped() == before
+
+
+@pytest.mark.parametrize("command", [["dump"], ["export_workflow", "odd"]])
+def test_what_is_printed_cannot_drive_a_terminal(command):
+    prompt = "a\x9b2J\u202eb"
+    make_workflow("odd", [StepSpec("s", "doing", prompt)], todo=QUEUE, doing=WIP, done=COMPLETE)
+    printed = run(*command)
+    assert not {"\x9b", "\u202e"} & set(printed)
+    assert repr(prompt) in repr(YAML(typ="safe", pure=True).load(printed))

@@ -15,11 +15,12 @@ from scheduling.models import Event
 from scheduling.planner import transitions
 from scheduling.planner.moves import home_in
 from scheduling.planner.state import Snapshot, TaskState
-from scheduling.tasks.admission import check_arrivals, check_on
+from scheduling.tasks.admission import check_on
 from scheduling.tick.apply import end_leases, update_tasks
+from scheduling.tick.window import load_window
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
-from workflows.exceptions import Conflict, Invalid
+from workflows.exceptions import Conflict, Invalid, naming
 from workflows.models import Task
 from workflows.records import Selection, steps_chosen
 from workflows.selection import SelectionCache
@@ -117,7 +118,7 @@ def relocated(snapshot: Snapshot, routes: Sequence[Route]) -> Snapshot:
         tasks.append(task)
     if arrivals.had_slot:
         unfinished = [task for task in tasks if not columns[task.column_id].terminal]
-        check_on(replace(snapshot, tasks=unfinished), arrivals.had_slot, arrivals.had_files)
+        _check(replace(snapshot, tasks=unfinished), arrivals)
     return replace(snapshot, tasks=tasks)
 
 
@@ -154,7 +155,12 @@ def relocate(routes: Sequence[Route], *, actor: str) -> dict[int, Arrivals]:
 def admit(arrivals: Mapping[int, Arrivals]) -> None:
     """Raise Conflict if the tasks that have arrived pass a limit."""
     for project_id, arrived in arrivals.items():
-        check_arrivals(project_id, arrived.had_slot, arrived.had_files)
+        _check(load_window(project_id, SelectionCache()), arrived)
+
+
+def _check(snapshot: Snapshot, arrivals: Arrivals) -> None:
+    with naming(f'project "{snapshot.project_key}"'):
+        check_on(snapshot, arrivals.had_slot, arrivals.had_files)
 
 
 def _changes(

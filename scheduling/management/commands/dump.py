@@ -20,7 +20,7 @@ class Command(base.SiteCommand):
             self.print_json(dump_setup())
             return
         text = as_yaml(dump_setup())
-        self.stdout.write(text)
+        self.print_encoded(text)
         try:
             check_setup_size(text.encode())
         except Invalid as error:
