@@ -39,3 +39,4 @@ class SchedulingConfig(AppConfig):
         post_migrate.connect(permissions.after_migrate, sender=self, weak=False)
         post_migrate.connect(starters.install, sender=self)
         post_migrate.connect(installing.install, sender=self)
+        post_migrate.connect(installing.name_unwaived_merges, sender=self)

@@ -17,18 +17,22 @@ from scheduling.edits.workflows.deleting import DeleteWorkflows
 from scheduling.edits.workflows.saving import SaveWorkflow
 from scheduling.files.fusion import read_import
 from scheduling.readers.explain import Explanation
+from scheduling.tasks import flags
+from scheduling.tasks.approvals import Approver
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
 from scheduling.tick import run_tick
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
 from workflows.models import Column, Project, Step
+from workflows.rules import RuleSpec
 from workflows.selection import SelectionCache
 from workflows.traits import trait
 
 INTAKE, WIP, REVIEW, COMPLETE = (trait(n) for n in ("intake", "wip", "human-review", "complete"))
 CAPACITY = trait("hold", release="capacity")
 QUEUE = [INTAKE, CAPACITY]
+WAIVE_ALL = RuleSpec("all", auto_merge=True)
 
 
 def wip(limit):
@@ -109,6 +113,15 @@ def add(project, *keys, **fields):
 
 def edit(project, key, **fields):
     save_tasks(project, [TaskEdit(key=key, **fields)], actor="test", create=False)
+
+
+def seeing(project, *groups):
+    """An approver who has looked at every task as it is now."""
+    return Approver(groups, versions=dict(project.tasks.values_list("key", "version")))
+
+
+def approve(project, *keys, actor="lead", groups=()):
+    return flags.approve(project, keys, actor=actor, approver=seeing(project, *groups))
 
 
 def keys(count, prefix="T"):

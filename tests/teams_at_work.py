@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from random import Random
 
-from scheduling.agents import claims, leases
+from scheduling.agents import claims, leases, merge_check
 from scheduling.agents.reports import Code, Report
 from scheduling.agents.tokens import Agent, issue_token
 from scheduling.tasks import flags, moves
+from scheduling.tasks.approvals import Approver
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
 from scheduling.tick import run_tick
@@ -140,7 +141,10 @@ class Team:
         self.cost[key] += cost
         how = {"actor": self.agent.name, "extras": leases.Extras(cost=cost)}
         if ending == "finish":
-            leases.finish(lease, Report("Done.", code=Code()), **how)
+            if lease.steps == ["merge"]:
+                merge_check.check_merge(lease, key, ["a.py"], actor=self.agent.name)
+            code = Code(commit=key) if "build" in lease.steps else Code()
+            leases.finish(lease, Report("Done.", code=code), **how)
             return
         if ending == "fail":
             leases.fail(lease, **how)
@@ -182,7 +186,8 @@ class Team:
         elif self.luck(task.key, "verdict").random() < self.habits.send_backs / 2:
             moves.send_back(self.project, task.key, "Again.", actor="lead")
         elif task.awaiting_approval:
-            flags.approve(self.project, [task.key], actor="lead")
+            seen = Approver(versions={task.key: task.version})
+            flags.approve(self.project, [task.key], actor="lead", approver=seen)
         else:
             flags.clear(self.project, [task.key], actor="lead")
         self.tick()

@@ -36,6 +36,11 @@ class StepSpec:
     def merges(self) -> bool:
         return self.action == Action.MERGE
 
+    @property
+    def delivers(self) -> bool:
+        """Whether it takes code to the base: by a merge, or by a pull request."""
+        return self.action in (Action.MERGE, Action.PULL_REQUEST)
+
     def is_on(self, step_ids: Collection[str] | None, required: Collection[str] = ()) -> bool:
         """Whether the step runs, given the optional steps switched on (None: the defaults)."""
         if not self.optional or self.key in required:

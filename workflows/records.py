@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 MAX_UNKNOWN_COSTS = 3  # attempts in a row, under a limit on spend
@@ -40,3 +41,18 @@ class Config:
 def steps_chosen(selection: Selection | None, workflow_id: int) -> list[str] | None:
     """A selection says nothing of another workflow's optional steps: there, the defaults apply."""
     return selection.step_ids if selection and selection.workflow_id == workflow_id else None
+
+
+class CodeState(StrEnum):
+    """What has become of the commit that was last reported for a task."""
+
+    NONE = ""  # no commit has been reported
+    EMPTY = "empty"  # it does not differ from its base
+    BUILT = "built"  # in a workflow that does not merge
+    UNMERGED = "unmerged"  # in a workflow that merges
+    CHECKED = "checked"  # the same, and it has passed the merge check
+    MERGED = "merged"
+
+
+MUST_MERGE = (CodeState.UNMERGED, CodeState.CHECKED)
+HAS_CODE = (CodeState.BUILT, *MUST_MERGE)

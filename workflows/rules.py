@@ -1,13 +1,12 @@
 """A rule as a value: the tasks that it takes, and the workflow that it gives them.
 
-A rule with no workflow is a requirement.
+A rule with no workflow is a requirement. A requirement with `auto_merge` is a waiver.
 """
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from hashlib import blake2b
 from typing import NamedTuple
 
 from workflows.records import Selection
@@ -27,8 +26,26 @@ class Requirement(NamedTuple):
     approval: bool
     steps: Sequence[str]
     needs: Sequence[str]
-    mark: str  # a digest of the rule, which changes when the rule does
-    kept: bool = False  # an agent's report would have shed it
+    site: bool  # the site's rule, not a project's
+    kept: bool = False  # it no longer matches, but still applies
+    approvers: str = ""
+    auto_merge: bool = False
+
+    @property
+    def identity(self) -> tuple[bool, str]:
+        """Its list and name, so that no edit of its conditions frees a task."""
+        return self.site, self.name
+
+    def demands(self) -> str:
+        """What it asks for, in words."""
+        words = [f"the step {key}" for key in self.steps]
+        if self.needs:
+            words.append(f"an agent that has {', '.join(self.needs)}")
+        if self.approvers:
+            words.append(f"the approval of a member of {self.approvers}")
+        elif self.approval:
+            words.append("a person's approval")
+        return " and ".join(words)
 
 
 def read_requirements(required: str) -> list[Requirement]:
@@ -44,6 +61,10 @@ def write_requirements(requirements: Sequence[Requirement]) -> str:
 
 def required_steps(required: str) -> list[str]:
     return [key for requirement in read_requirements(required) for key in requirement.steps]
+
+
+def approvers_in(required: str) -> list[str]:
+    return list(dict.fromkeys(r.approvers for r in read_requirements(required) if r.approvers))
 
 
 @dataclass(frozen=True)
@@ -64,6 +85,8 @@ class RuleSpec:
     only_files: Sequence[str] = ()
     approval: bool = False
     needs: Sequence[str] = ()
+    approvers: str = ""  # a group's name
+    auto_merge: bool = False
 
     @cached_property
     def selection(self) -> Selection:
@@ -75,12 +98,15 @@ class RuleSpec:
     @cached_property
     def requirement(self) -> Requirement:
         """What a task gets from this rule, if it has no workflow."""
-        steps = list(self.steps or ())
-        # Tasks store the mark. Empty lists are left out, so that a new condition changes none.
-        lists = {name: list(getattr(self, name)) for name in LISTS if getattr(self, name)}
-        facts = json.dumps([self.site, self.name, self.approval, steps, lists], sort_keys=True)
-        mark = blake2b(facts.encode(), digest_size=6)
-        return Requirement(self.name, self.approval, steps, list(self.needs), mark.hexdigest())
+        return Requirement(
+            self.name,
+            self.approval or bool(self.approvers),
+            list(self.steps or ()),
+            list(self.needs),
+            self.site,
+            approvers=self.approvers,
+            auto_merge=self.auto_merge,
+        )
 
     def chose(self, selection: Selection) -> bool:
         return (self.name, self.site) == (selection.rule, selection.site_rule)
@@ -102,21 +128,10 @@ class RuleSpec:
 
     def __str__(self) -> str:
         conditions = " and ".join(self.conditions()) or "every task"
+        if self.auto_merge:
+            return f"{conditions} → may be merged without approval"
         if not self.workflow:
-            return f"{conditions} → requires {self.demands()}"
+            return f"{conditions} → requires {self.requirement.demands()}"
         if self.steps is None:
             return f"{conditions} → {self.workflow}"
         return f"{conditions} → {self.workflow} (optional steps: {', '.join(self.steps) or 'none'})"
-
-    def demands(self) -> str:
-        return demands(self.approval, self.steps or (), self.needs)
-
-
-def demands(approval: bool, steps: Sequence[str], needs: Sequence[str]) -> str:
-    """What a requirement gives, in words."""
-    words = [f"the step {key}" for key in steps]
-    if needs:
-        words.append(f"an agent that has {', '.join(needs)}")
-    if approval:
-        words.append("a person's approval")
-    return " and ".join(words)

@@ -1,6 +1,7 @@
 """The tasks that need a person, in groups by what that person has to do."""
 
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from django.contrib import admin
@@ -25,12 +26,15 @@ from scheduling.admin.board.cards import passing_on
 from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.pages import Head
 from scheduling.admin.tasks.diff_size import annotate_diff_size
-from scheduling.models import Branch, Event
+from scheduling.models import Event
 from scheduling.planner.gates import Reason
+from scheduling.readers.approvers import Awaited
 from scheduling.readers.attention import tasks_needing_a_person
+from scheduling.readers.obligations import obligations_of
 from scheduling.teams import ProjectAccess
-from workflows.definition import locate
+from workflows.exceptions import NotFound
 from workflows.models import Task
+from workflows.repository import among
 from workflows.selection import SelectionCache
 
 MAX_EXCERPT = 300
@@ -48,6 +52,8 @@ NEEDS: dict[str, Need] = {
     Reason.APPROVAL: Need("Approve", "to approve", "warn", most=8),
     "proposal": Need("Judge a proposal", "proposed by agents", "warn"),
     Reason.PULL_REQUEST: Need("Merge a pull request", "with an unmerged pull request", "warn"),
+    Reason.UNMERGED: Need("Merge or cancel", "with code that nothing will merge", "warn"),
+    Reason.DEPENDENCY: Need("Reopen or unlink", "depending on a cancelled task", "warn"),
     Reason.BROKEN: Need("Mend its workflow", "stuck in a workflow that needs mending", "bad"),
     Reason.BACKOFF: Need(
         "Mend the repository or runner", "held up by the repository or runner", "bad"
@@ -80,23 +86,37 @@ class NeedFilter(admin.SimpleListFilter):
         return queryset.filter(pk__in=needing.values("pk"))
 
 
-def groups(selections: SelectionCache, access: ProjectAccess) -> list[NeedGroup]:
-    """The first few of each group that has any, in a constant number of queries."""
+def groups(
+    selections: SelectionCache, access: ProjectAccess, awaited: Awaited, *, only_mine: bool
+) -> list[NeedGroup]:
+    """The first few of each group that has any, in a constant number of queries.
+
+    Those that await the user as an approver are among them, whatever their project.
+    """
+    needing = access.narrow(_grouped(selections))
+    if awaited.mine and not access.is_site:
+        ours = Q(project__in=access.ids) | Q(pk__in=among(awaited.mine))
+        needing = _grouped(selections).filter(ours)
+    if only_mine:
+        needing = needing.exclude(pk__in=among(awaited.others), group=Reason.APPROVAL.value)
     urgency = Case(
         When(group=Reason.APPROVAL.value, then=0), default="priority", output_field=IntegerField()
     )
     order: list[Any] = [urgency, F("entered_at"), F("id")]  # approvals go by age alone
-    ranked = access.narrow(_grouped(selections)).annotate(
+    ranked = needing.annotate(
         rank=Window(RowNumber(), partition_by=F("group"), order_by=order),
         size=Window(Count("id"), partition_by=F("group")),
     )
     most = max(need.most for need in NEEDS.values())
     firsts = ranked.filter(rank__lte=most).order_by("rank").values_list("id", "group", "size")
     tasks = _with_excerpts().in_bulk([task_id for task_id, _, _ in firsts])
+    selections.prime(tasks[task_id] for task_id, key, _ in firsts if key == Reason.MANUAL)
     rows, sizes = defaultdict(list), {}
     for task_id, key, size in firsts:
         task = tasks[task_id]
-        task.passing_on = passing_on(task, *locate(selections.workflows(), task.column_id))
+        if key == Reason.MANUAL:
+            with suppress(NotFound):  # its project has no config
+                task.passing_on = passing_on(obligations_of(task, selections))
         rows[key].append(task)
         sizes[key] = size
     annotate_diff_size(rows[Reason.APPROVAL])
@@ -118,9 +138,8 @@ def _grouped(selections: SelectionCache) -> QuerySet[Any]:
 
 def _with_excerpts() -> QuerySet[Task]:
     outputs = Event.objects.filter(task=OuterRef("pk"), kind=Event.Kind.OUTPUT).order_by("-id")
-    tasks = Task.objects.select_related("project", "column").defer("description", "files")
+    tasks = Task.objects.select_related("project", "column").defer("description")
     return tasks.annotate(
         report=outputs.values_list(Left("text", MAX_EXCERPT))[:1],
-        unchanged=Exists(Branch.objects.filter(Branch.EMPTY, task=OuterRef("pk"))),
         gist=Left("description", MAX_EXCERPT),
     )

@@ -17,6 +17,7 @@ from scheduling.models import Lease, SchedulerState, Target, Token
 from scheduling.monitoring.unattended import unattended_projects
 from scheduling.planner.gates import Reason
 from scheduling.planner.routing import Offer
+from scheduling.readers.approvers import Awaited
 from scheduling.readers.attention import tasks_needing_a_person
 from scheduling.readers.offers import offers_in
 from scheduling.teams import ProjectAccess, visible_to
@@ -37,6 +38,8 @@ _NEEDS: dict[str, str] = {
     Reason.MANUAL: "must be passed on or moved",
     Reason.BROKEN: "cannot move in its workflow",
     Reason.PULL_REQUEST: "has an unmerged pull request",
+    Reason.UNMERGED: "has code that nothing will merge",
+    Reason.DEPENDENCY: "depends on a cancelled task",
     Reason.PLANNING: "waits for planning that no agent can do",
 }
 
@@ -49,11 +52,17 @@ def overview(request: HttpRequest) -> dict[str, Any] | None:
     choice = TeamChoice.of(request, tasks)
     if projects := visible_to(request.user) & choice.access:
         parts |= _projects(cache, request.GET.get("page"), projects)
-    if tasks := tasks & choice.access:
+    awaited, only_mine = Awaited.of(request.user), "mine" in request.GET
+    tasks &= choice.access
+    if choice.chosen:
+        awaited = awaited._replace(mine=[])  # which would bring in other teams' tasks
+    if awaited.mine and not tasks:
+        parts["needs"] = _needs(cache, tasks, awaited, only_mine)
+    if tasks:
         # Somebody who runs some projects and views others is needed only in the first.
         own = tasks & visible_to(request.user, "workflows.change_task") or tasks
         with consistent_reads():
-            parts["needs"] = _needs(cache, own) | {"only_own": own != tasks}
+            parts["needs"] = _needs(cache, own, awaited, only_mine) | {"only_own": own != tasks}
             parts["spend"] = spend_panel(tasks)
         parts["team"] = choice
         unattended = unattended_projects(cache, own)
@@ -91,7 +100,9 @@ def _projects(cache: SelectionCache, number: str | None, access: ProjectAccess) 
     }
 
 
-def _needs(cache: SelectionCache, access: ProjectAccess) -> dict[str, Any]:
+def _needs(
+    cache: SelectionCache, access: ProjectAccess, awaited: Awaited, only_mine: bool
+) -> dict[str, Any]:
     tasks = access.narrow(Task.objects.filter(column__in=open_column_ids(cache.workflows())))
     tasks = (
         tasks.select_related("project")
@@ -100,7 +111,9 @@ def _needs(cache: SelectionCache, access: ProjectAccess) -> dict[str, Any]:
     )
     return {
         "drawn_after": latest_event_id(),
-        "groups": needs.groups(cache, access),
+        "groups": needs.groups(cache, access, awaited, only_mine=only_mine),
+        "only_mine": only_mine,
+        "has_others": bool(awaited.others),
         "failures": Head.of(tasks.filter(FAILED), MAX_SHOWN),
         "blockers": _blockers(tasks & tasks_needing_a_person(cache), access),
     }

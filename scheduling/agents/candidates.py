@@ -102,6 +102,7 @@ class Candidates:
         # Another project's task may stand in a workflow that was not loaded.
         foreign = Q(depends_on__finished=False) & ~Q(depends_on__project=OuterRef("project"))
         unfinished = Q(depends_on__column__in=self.open_columns) | foreign
+        unfinished |= Q(depends_on__cancelled_at__isnull=False)
         return Q(
             ~Exists(Dependency.objects.filter(unfinished, task=OuterRef("pk"))),
             column__in=self.planning_columns,

@@ -15,7 +15,7 @@ from scheduling.agents import proposals, reports, server_heartbeat, spending
 from scheduling.agents.reports import Code, Report
 from scheduling.agents.work import handed_out
 from scheduling.history import Entry
-from scheduling.models import Branch, Event, Lease, Wake
+from scheduling.models import Event, Lease, Wake
 from scheduling.planner import transitions
 from scheduling.planner.state import TaskState
 from scheduling.readers.obligations import obligations_of
@@ -97,12 +97,9 @@ def record_finish(lease: Lease, report: Report, extras: Extras, *, actor: str) -
     obligations = obligations_of(task, SelectionCache())
     column, done = obligations.column, handed_out(lease, obligations)
     fields = reports.changes_to(task, obligations, done, report)
-    if not transitions.agents.is_merge_alone(
-        done
-    ):  # what a merge brings in is no work of the task's
-        fields = reports.store_code(task, report.code, report.files) | fields
-    if "steps_done" in fields and any(step.merges for step in done):
-        Branch.objects.filter(task=task).update(merged=True)
+    # What a merge brings in is no work of the task's.
+    if not transitions.agents.is_merge_alone(done):
+        fields = reports.store_code(task, obligations, report.code, report.files) | fields
     update_tasks([task.pk], **fields)
     entries = _said(task, column, output, fields.get("question", ""))
     entries[-1] = entries[-1]._replace(cost=extras.cost)
@@ -119,7 +116,7 @@ def record_finish(lease: Lease, report: Report, extras: Extras, *, actor: str) -
 
 
 def _show_the_rules(lease: Lease, before: Task, fields: dict[str, Any], actor: str) -> None:
-    if "files" in fields or "changed_files" in fields:
+    if not fields.keys().isdisjoint({"files", "changed_files", "code_state"}):
         apply_report(lease.project, before, actor=actor)
 
 
@@ -147,7 +144,7 @@ def fail(
             kind = Event.Kind.DEFERRED
             fields = transitions.agents.defer(now + timedelta(seconds=retry_after))
             error = error or "the agent asked to retry later"
-        fields |= reports.store_code(task, code)
+        fields |= reports.store_code(task, obligations_of(task, SelectionCache()), code)
         fields |= transitions.agents.note_error(error, in_environment=needs_person)
         update_tasks([task.pk], **fields)
         entry = Entry(task.pk, kind, error, task.column.spec(), cost=extras.cost)
@@ -167,7 +164,7 @@ def send_back(
         task = _end(lease, Outcome.SENT_BACK, extras.log, note)
         if task is None:
             return
-        fields = reports.store_code(task, code)
+        fields = reports.store_code(task, obligations_of(task, SelectionCache()), code)
         if task.last_error:  # of an earlier attempt, which this one has got past
             fields |= transitions.agents.succeed()
         Task.objects.filter(pk=task.pk).update(**fields)

@@ -1,13 +1,13 @@
 """The merge check: whoever is about to merge a task's code asks here."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from scheduling import history
 from scheduling.agents import leases, reports
-from scheduling.agents.work import handed_out
+from scheduling.agents.reports import Code
+from scheduling.agents.work import branch_of, handed_out
 from scheduling.history import Entry
-from scheduling.models import Event, Lease
+from scheduling.models import Branch, Event, Lease
 from scheduling.planner import transitions
 from scheduling.planner.obligations import Obligations
 from scheduling.readers.obligations import obligations_of
@@ -15,46 +15,62 @@ from scheduling.tasks.rules import apply_report
 from scheduling.tick.apply import update_tasks
 from workflows.exceptions import Unapproved
 from workflows.locks import locked_project
-from workflows.models import Task
+from workflows.models import Project, Task
+from workflows.records import CodeState
 from workflows.selection import SelectionCache
 
 
 def check_merge(lease: Lease, commit: str, changed_files: Sequence[str], *, actor: str) -> None:
-    """Raise Unapproved unless this commit may be merged now, by the rules as they are.
+    """Record that this commit may be merged now, by the rules as they are, or raise Unapproved.
 
     After a refusal the lease goes on without its merge, so its finish counts as none.
     """
     with locked_project(lease.project_id) as project:
         leases.require_held(lease)
+        lease.refresh_from_db(fields=["steps"])
         task = Task.objects.get(leases=lease)
-        Task.objects.filter(pk=task.pk).update(**reports.with_changed_files(task, changed_files))
-        apply_report(project, task, actor=actor)
-        task.refresh_from_db()
+        steps = handed_out(lease, obligations_of(task, SelectionCache()))
+        if not any(step.merges for step in steps):
+            raise Unapproved(f"{task.key} may not be merged: this lease has no merge step")
+        if changed_files:
+            _note_what_changes(project, task, commit, changed_files, actor)
         obligations = obligations_of(task, SelectionCache())
-        # The lease's other steps have run by now. Any that it was not given has been missed.
-        others = [step for step in handed_out(lease, obligations) if not step.merges]
-        passed = transitions.agents.reach_merge(obligations, others)
-        after_its_steps = replace(obligations, task=obligations.task._replace(**passed))
-        refusal = _refusal(task, after_its_steps, commit)
+        refusal = _refusal(task, obligations, commit, changes_nothing=not changed_files)
         if not refusal:
+            if task.code_state != CodeState.CHECKED:
+                Task.objects.filter(pk=task.pk).update(**transitions.code.pass_check())
+                passed = f"commit {commit[:12]} passed the merge check"
+                history.record([Entry(task.pk, Event.Kind.EDITED, passed)], actor=actor)
             return
-        if obligations.merges:
-            update_tasks([task.pk], **passed)
-            Lease.objects.filter(pk=lease.pk).update(steps=[step.key for step in others])
+        update_tasks([task.pk], **transitions.agents.refuse_merge(obligations.task))
+        Lease.objects.filter(pk=lease.pk).update(steps=[s.key for s in steps if not s.merges])
         history.record([Entry(task.pk, Event.Kind.WARNING, f"not merged: {refusal}")], actor=actor)
     raise Unapproved(f"{task.key} may not be merged: {refusal}")
 
 
-def _refusal(task: Task, obligations: Obligations, commit: str) -> str:
+def _note_what_changes(
+    project: Project, task: Task, commit: str, paths: Sequence[str], actor: str
+) -> None:
+    """Show the rules the real paths. Code that was never reported is reported by this."""
+    fields = reports.with_changed_files(task, paths)
+    if not task.has_code:
+        old = branch_of(task) or Branch()
+        code = Code(branch=old.name, base=old.base, commit=commit, changed_files=list(paths))
+        fields |= reports.store_code(task, obligations_of(task, SelectionCache()), code)
+    Task.objects.filter(pk=task.pk).update(**fields)
+    apply_report(project, task, actor=actor)
+    task.refresh_from_db()
+
+
+def _refusal(task: Task, obligations: Obligations, commit: str, *, changes_nothing: bool) -> str:
     if fault := obligations.followed.fault or obligations.workflow.fault:
         return fault
-    if obligations.owed:
+    needs_approval = obligations.why_reviewed if changes_nothing else obligations.why_approval
+    if needs_approval and obligations.owed:
         return f"it needs a person's approval, because {obligations.owed}"
     if task.awaiting_approval:
         return "it awaits approval"
-    if not obligations.why_approval:
-        return ""
     approved = task.approvals.values_list("commit", flat=True).last() or ""
-    if approved != commit:
-        return f"what was approved is {approved[:12] or 'no commit'}, not {commit[:12]}"
-    return ""
+    if not needs_approval or approved == commit or (changes_nothing and not approved):
+        return ""
+    return f"what was approved is {approved[:12] or 'no commit'}, not {commit[:12]}"

@@ -18,10 +18,9 @@ def objection(task: Task, workflow: WorkflowSpec, answer: github.Answer) -> str:
         return f"Its pull request was merged into {answer.base}, not {base}, so a person decides"
     if branch.name and answer.head and answer.head != branch.name:
         return f"Its pull request merged {answer.head}, not {branch.name}, so a person decides"
-    # A tip that the task never had is somebody's addition to the pull request.
-    if answer.tip != branch.commit and any(answer.tip == each["sha"] for each in branch.commits):
-        older = f"{answer.tip[:8]}, not its latest commit {branch.commit[:8]}"
-        return f"Its pull request merged {older}, so a person decides"
+    if branch.commit and branch.commit != answer.contains:
+        other = f"{answer.tip[:8] or 'other code'}, not its latest commit {branch.commit[:8]}"
+        return f"Its pull request merged {other}, so a person decides"
     if task.pr_imported:
         return ""
     wanted = ProjectConfig.objects.get(project=task.project_id).repository

@@ -12,7 +12,6 @@ from scheduling.models import Event
 from scheduling.planner import transitions
 from scheduling.planner.obligations import Obligations
 from scheduling.tasks.edits import TaskEdit
-from scheduling.tasks.rules import apply_proposal
 from scheduling.tasks.saving import save_tasks
 from scheduling.tick.apply import update_tasks
 from workflows.exceptions import Conflict, Invalid
@@ -28,7 +27,6 @@ def propose(project: Project, origin: Task, edits: Sequence[TaskEdit], *, actor:
     why = f"proposed by the agent that worked on {origin.key}"
     made = project.tasks.filter(key__in=keys)
     made.update(proposed_by=origin.key)
-    apply_proposal(project, list(made))
     entries = [Entry(pk, Event.Kind.EDITED, why) for pk in made.values_list("id", flat=True)]
     entries.append(Entry(origin.pk, Event.Kind.EDITED, f"its agent proposed {', '.join(keys)}"))
     history.record(entries, actor=actor)

@@ -10,11 +10,12 @@ from django.utils import timezone
 
 from scheduling import history, texts
 from scheduling.agents import merges
+from scheduling.agents.work import branch_of
 from scheduling.history import Entry
-from scheduling.models import Branch, Event, Sweep, Wake
+from scheduling.models import Event, Sweep, Wake
 from scheduling.planner import transitions
-from scheduling.planner.state import TaskState
 from scheduling.readers import github
+from scheduling.readers.obligations import obligations_of
 from scheduling.tasks import approvals
 from scheduling.tick.apply import update_tasks
 from scheduling.tick.wakes import wake
@@ -42,6 +43,8 @@ def check_all() -> None:
         for task in due:
             if not answer.general:
                 answer = github.ask(client, task.pr_url, task.pr_etag, strikes)
+            if answer.state == "merged" and (branch := branch_of(task)) and branch.commit:
+                answer = github.with_ancestry(client, task.pr_url, answer, branch.commit)
             _record(task, answer)
             strikes = strikes + 1 if answer.limited else 0
             if answer.wait is not None or time.monotonic() > deadline:
@@ -94,12 +97,15 @@ def _news(task: Task, answer: github.Answer) -> dict[str, Any]:
 
 
 def _judge_merge(task: Task, answer: github.Answer) -> None:
-    workflow, column = SelectionCache().locate(task.project_id, task.column_id)
-    objection = merges.objection(task, workflow, answer)
+    obligations = obligations_of(task, SelectionCache())
+    column = obligations.column
+    objection = merges.objection(task, obligations.workflow, answer)
     if not objection:
-        update_tasks([task.pk], **transitions.approval.approve_by_merge(TaskState.of(task)))
+        fields = transitions.approval.approve(obligations) | transitions.code.merge(
+            obligations.task
+        )
+        update_tasks([task.pk], **fields)
         approvals.record([task.pk], actor=ACTOR)
-        Branch.objects.filter(task=task).update(merged=True)
         return
     objection = texts.storable(objection)
     fields = transitions.approval.discount_merge(objection)

@@ -79,7 +79,9 @@ def changes_to(
     return fields
 
 
-def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> dict[str, Any]:
+def store_code(
+    task: Task, obligations: Obligations, code: Code, files: Sequence[str] | None = None
+) -> dict[str, Any]:
     """Replace the task's branch, if the report tells of it: half of an older one would mislead.
 
     Returns the task's fields that this changes. An approval was of the code as it was.
@@ -103,7 +105,6 @@ def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> di
         name=_ref(code.branch),
         base=_ref(code.base),
         commit=code.tip,
-        merged=same and old.merged,
         commits=commits,
         files=_shown(paths),
         history_files=_shown(code.history_files or []),
@@ -111,8 +112,14 @@ def store_code(task: Task, code: Code, files: Sequence[str] | None = None) -> di
         reported_at=timezone.now(),
         **code.for_review.branch_fields(old),
     ).save()
+    compared = bool(code.base) or code.changed_files is not None
+    differs = bool(paths or diff or code.history_files) or not compared
     fields = with_changed_files(task, code.changed_files)
+    fields |= transitions.code.report(
+        obligations, has_commit=bool(code.tip), differs=differs, is_new=not same
+    )
     if not same:
+        fields |= with_changed_files(task, code.changed_files or [])  # the old paths waive nothing
         fields |= transitions.approval.revoke()
         if task.pr_state == "merged":
             fields |= transitions.approval.discount_merge(_OUTRUN)

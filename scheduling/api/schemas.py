@@ -94,6 +94,17 @@ class SelectionIn(Versioned):
 
 class MoveIn(Versioned):
     column: str = Field(min_length=1)
+    merged_by_hand: bool = Field(False, description="Your word that you merged its code yourself.")
+
+
+class ApproveIn(Versioned):
+    commit: Key | None = Field(
+        None, description="As you last saw it. To approve code, give this or `version`."
+    )
+
+
+class CancelIn(Versioned):
+    note: str = ""
 
 
 class EventIn(Body):
@@ -126,6 +137,12 @@ class Approved(BaseModel):
     commit: str | None
 
 
+class Cancelled(BaseModel):
+    by: str
+    at: datetime
+    note: str
+
+
 class TaskOut(BaseModel):
     project: str
     key: str
@@ -142,6 +159,7 @@ class TaskOut(BaseModel):
     labels: list[str]
     column: str
     finished: bool
+    cancelled: Cancelled | None = Field(description="If it is, `finished` is true as well.")
     priority: str
     depends_on: list[str]
     files: list[str]

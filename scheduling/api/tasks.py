@@ -2,6 +2,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from django.contrib.auth.models import Group
 from ninja import Router, Status
 
 from scheduling.agents.work import branch_of, describe_work
@@ -12,12 +13,13 @@ from scheduling.api.schemas import ERRORS
 from scheduling.api.task_list import list_all_tasks, list_tasks
 from scheduling.edits import commit
 from scheduling.edits.selections import Switch
-from scheduling.models import Branch
+from scheduling.models import Branch, Token
 from scheduling.readers.explain import Explanation, Json
 from scheduling.tasks import flags, moves
+from scheduling.tasks.approvals import Approver
 from scheduling.tasks.saving import delete_tasks, save_tasks
 from scheduling.tasks.versions import act_once
-from workflows.exceptions import Invalid
+from workflows.exceptions import Conflict, Invalid
 from workflows.locks import consistent_reads
 from workflows.lookup import find_tasks
 from workflows.models import Project
@@ -29,6 +31,7 @@ TASK = TASKS + "/{key}"
 ONE = {200: schemas.TaskDetail, **ERRORS}
 # These bodies are optional.
 _NO_EVENT_NAME, _NO_VERSION = schemas.EventIn(), schemas.Versioned()
+_NO_COMMIT, _NO_NOTE = schemas.ApproveIn(), schemas.CancelIn()
 
 router.get(TASKS, response={200: schemas.TaskPage, **ERRORS})(list_tasks)
 router.get("/tasks", response={200: schemas.TaskPage, **ERRORS})(list_all_tasks)
@@ -110,26 +113,43 @@ def remove_selection(
 
 @router.post(TASK + "/move", response=ONE, auth=CAN_APPROVE)
 def move_task(request: AgentRequest, project: str, key: str, body: schemas.MoveIn) -> Json:
-    """Move the task now. 409 if a limit, a dependency or files bar the column."""
-    found = request.auth.project(project)
-    return _act(request, found, key, body, partial(moves.move, found, [key], body.column))
+    """Move the task now. 409 if a limit, a dependency, files or its unmerged code bar that."""
+    found, approver = request.auth.project(project), _approver(request, key, body.version)
+    move = partial(
+        moves.move, found, [key], body.column, approver=approver, merged_by_hand=body.merged_by_hand
+    )
+    return _act(request, found, key, body, move)
 
 
 @router.post(TASK + "/approve", response=ONE, auth=CAN_APPROVE)
 def approve_task(
-    request: AgentRequest, project: str, key: str, body: schemas.Versioned = _NO_VERSION
+    request: AgentRequest, project: str, key: str, body: schemas.ApproveIn = _NO_COMMIT
 ) -> Json:
     found = request.auth.project(project)
-    return _act(request, found, key, body, partial(flags.approve, found, [key]))
+    approver = _approver(request, key, body.version, body.commit)
+    return _act(request, found, key, body, partial(flags.approve, found, [key], approver=approver))
 
 
 @router.post(TASK + "/clear", response=ONE, auth=CAN_APPROVE)
 def clear_task(
-    request: AgentRequest, project: str, key: str, body: schemas.Versioned = _NO_VERSION
+    request: AgentRequest, project: str, key: str, body: schemas.ApproveIn = _NO_COMMIT
 ) -> Json:
-    """Make the task ready to leave its column."""
+    """Make the task ready to leave its column. Under review, this is Approve."""
     found = request.auth.project(project)
-    return _act(request, found, key, body, partial(flags.clear, found, [key]))
+    approver = _approver(request, key, body.version, body.commit)
+    return _act(request, found, key, body, partial(flags.clear, found, [key], approver=approver))
+
+
+@router.post(TASK + "/cancel", response=ONE, auth=CAN_APPROVE)
+def cancel_task(
+    request: AgentRequest, project: str, key: str, body: schemas.CancelIn = _NO_NOTE
+) -> Json:
+    """End the task with nothing of it merged. 409 if it is done, or is being merged."""
+    found = request.auth.project(project)
+    detail = _act(request, found, key, body, partial(moves.cancel, found, [key], body.note))
+    if not detail["cancelled"]:
+        raise Conflict(f"{key} has finished, so it is too late to cancel it")
+    return detail
 
 
 @router.post(TASK + "/send-back", response=ONE, auth=CAN_APPROVE)
@@ -153,6 +173,15 @@ def send_event(
     found = request.auth.project(project)
     flags.receive_event(found, key, body.name, actor=request.auth.name)
     return _detail(found, key)
+
+
+def _approver(
+    request: AgentRequest, key: str, version: int | None, commit: str | None = None
+) -> Approver:
+    """A token acts as its owner, so one with no owner is in no group."""
+    owner = Token.objects.filter(pk=request.auth.token_id).values("owner")
+    groups = list(Group.objects.filter(user__in=owner).values_list("name", flat=True))
+    return Approver(groups, commit or "", None if version is None else {key.strip(): version})
 
 
 def _act(

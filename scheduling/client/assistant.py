@@ -121,6 +121,13 @@ class Tools:
         """Approve a task, after which its code may be merged. Give the version that was shown."""
         return words.summary(self._tasks.approve(Name(project, key), version))
 
+    def cancel_task(
+        self, project: str, key: str, note: str | None = None, version: int | None = None
+    ) -> str:
+        """End a task with none of its code merged. Its dependents wait. The note says why."""
+        task = self._tasks.act(Name(project, key), "cancel", note=note, version=version)
+        return words.summary(task)
+
     def send_back_task(self, project: str, key: str, note: str, version: int | None = None) -> str:
         """Have a task's work done again. The note says what should change."""
         return words.summary(self._tasks.send_back(Name(project, key), note, version))
@@ -135,7 +142,7 @@ class Tools:
         return words.summary(self._tasks.act(Name(project, key), "clear", version=version))
 
     def move_task(self, project: str, key: str, column: str, version: int) -> str:
-        """Move a task to a column now. A move past a review approves it."""
+        """Move a task to a column now. Past a review, that approves a task with no code."""
         task = self._tasks.act(Name(project, key), "move", column=column, version=version)
         return words.summary(task)
 
@@ -159,7 +166,7 @@ def make_server(tasks: Tasks) -> MCPServer:
         "write": [tools.add_task, tools.edit_task],
         "approve": [
             tools.approve_task, tools.send_back_task, tools.answer_task,
-            tools.clear_task, tools.move_task,
+            tools.clear_task, tools.move_task, tools.cancel_task,
         ],
     }  # fmt: skip
     server = _StrictServer(

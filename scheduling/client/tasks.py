@@ -65,12 +65,15 @@ class Tasks:
     def act(self, name: Name, action: str, **fields: Any) -> Json:
         return dict(self._ask("POST", f"{name.path}/{action}", _given(fields)))
 
-    def approve(self, name: Name, version: int | None) -> Json:
+    def approve(self, name: Name, version: int | None, commit: str | None = None) -> Json:
         """The API takes an approval that nothing awaits in silence, which would mislead here."""
         task = self.show(name)
-        if not task["awaiting_approval"] and version in (None, task["version"]):
+        awaits = task["awaiting_approval"] or any(
+            w["reason"] == "approval" for w in task["waiting"]
+        )
+        if not awaits and version in (None, task["version"]):
             raise Conflict(f'{name} does not await approval; it is in "{task["column"]}"')
-        return self.act(name, "approve", version=task["version"] if version is None else version)
+        return self.act(name, "approve", version=version, commit=commit)
 
     def send_back(self, name: Name, note: str, version: int | None) -> Json:
         return self.act(name, "send-back", note=note, version=version)

@@ -8,6 +8,8 @@ from scheduling.client.tasks import Name
 
 def standing(task: Json) -> str:
     """Why it waits, or that it does not."""
+    if task["cancelled"]:
+        return f"Cancelled by {task['cancelled']['by']}"
     if task["finished"]:
         return "Finished"
     return ". ".join(wait["text"] for wait in task["waiting"]) or "An agent is working on it"
@@ -47,6 +49,8 @@ def passages(task: Json) -> Iterator[tuple[str, str]]:
     """Its long texts: of the reports, the latest from each column; of the notes, the last one."""
     every = {"Question": task["question"], "Description": task["description"]}
     every |= {f"Report from {entry['column']}": entry["text"] for entry in task["outputs"]}
+    if task["cancelled"]:
+        every["Why it was cancelled"] = task["cancelled"]["note"]
     notes = [entry["text"] for entry in task["notes"] if entry["kind"] != "question"]
     if notes:
         every["Last note"] = notes[-1]

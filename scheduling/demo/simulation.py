@@ -19,6 +19,7 @@ from scheduling.demo.marks import CAREFUL, PERSON
 from scheduling.models import Token
 from scheduling.planner.routing import Offer
 from scheduling.tasks import flags
+from scheduling.tasks.approvals import Approver
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
 from scheduling.tick import run_tick
@@ -109,5 +110,6 @@ class Simulation:
                 self._schedule(self._in_about(45), partial(self._approve, task["key"]))
 
     def _approve(self, key: str) -> None:
-        flags.approve(self._project, [key], actor=PERSON)
+        seen = dict(self._project.tasks.filter(key=key).values_list("key", "version"))
+        flags.approve(self._project, [key], actor=PERSON, approver=Approver(versions=seen))
         self._tick()

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from scheduling.edits.effects import Outcome
+from scheduling.planner import waivers
 from scheduling.planner.takeover import RuleBook
 from scheduling.texts import first_few
+from workflows.records import HAS_CODE
 
 MAX_NAMED = 10
 
@@ -51,8 +53,36 @@ def lost_required_steps(before: Outcome, after: Outcome) -> Iterator[Consequence
         yield Consequence("required-step", f"{project}: {step}", text)
 
 
+def unwaived_merges(before: Outcome, after: Outcome) -> Iterator[Consequence]:
+    snapshot = after.board.snapshot
+    followed = {selection.workflow_id for selection in snapshot.selections.values() if selection}
+    earlier, default = before.board.snapshot, snapshot.config.default_workflow_id
+    for workflow in waivers.wanting_a_waiver(
+        snapshot.workflows, {default, *followed}, snapshot.rules
+    ):
+        is_edited = workflow != earlier.workflows.get(workflow.id)
+        is_new_default = workflow.id == default != earlier.config.default_workflow_id
+        if is_edited or is_new_default or list(snapshot.rules) != list(earlier.rules):
+            text = waivers.advice(snapshot.project_key, workflow)
+            yield Consequence("waiver", f"{snapshot.project_key}: {workflow.key}", text)
+
+
+def waived_tasks(before: Outcome, after: Outcome) -> Iterator[Consequence]:
+    project = before.board.snapshot.project_key
+    waived = [
+        task.key
+        for task in before.given.values()
+        if task.code_state in HAS_CODE and before.owes(task.id) and not after.owes(task.id)
+    ]
+    if waived:
+        text = f"In {project}, code would no longer need approval: {first_few(waived, MAX_NAMED)}."
+        yield Consequence("unapproved", project, text)
+
+
 # Each compares a project's plan without the edit and with it, whatever the kind of edit.
 OF_PLANS: list[Callable[[Outcome, Outcome], Iterator[Consequence]]] = [
     freed_tasks,
     lost_required_steps,
+    unwaived_merges,
+    waived_tasks,
 ]

@@ -125,7 +125,14 @@ class Outcome:
             found.update(f"need {need}" for need in requirement.needs)
             if requirement.approval:
                 found.add("approval")
+            if requirement.approvers:
+                found.add(f"approvers {requirement.approvers}")
         return found
+
+    def owes(self, task_id: int) -> bool:
+        """Whether the task ends up owing an approval."""
+        task = self.board.tasks.get(task_id)
+        return bool(task and self.board.obligations(task, self.board.places[task.column_id]).owed)
 
     def steps_owed(self, task_id: int) -> set[str]:
         """The keys of the required steps that the task has yet to do."""

@@ -4,11 +4,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
+from django.contrib.auth.models import Group
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 from pydantic_core import PydanticCustomError
 
 from scheduling.planner import paths
-from scheduling.tasks.edits import clean_labels
+from scheduling.tasks.edits import clean_labels, split_list
 from workflows import limits
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid, Problems, naming
@@ -33,14 +34,18 @@ def checked_by(check: Callable[[Any], Any]) -> AfterValidator:
 
 
 def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return (split_list(value) or [value]) if isinstance(value, str) else value
 
 
-Texts = Annotated[Sequence[str], BeforeValidator(_as_list)]  # one text stands for a list of one
+Texts = Annotated[Sequence[str], BeforeValidator(_as_list)]  # one text is split at its commas
 
 
 def _name(name: str) -> str:
     return " ".join(limits.check_text("its name", name, limits.KEY, required=True).split())
+
+
+def _group(name: str) -> str:
+    return " ".join(limits.check_text("approvers", name, limits.NAME).splitlines()).strip()
 
 
 def _labels(labels: Sequence[str]) -> tuple[str, ...]:
@@ -100,6 +105,8 @@ class RuleFields(BaseModel):
     workflow: Annotated[str, BeforeValidator(lambda key: key or "")] = ""
     steps: Texts | None = None
     approval: bool = False
+    approvers: Annotated[str, checked_by(_group)] = ""
+    auto_merge: bool = False
     needs: Needs = ()
 
     @classmethod
@@ -115,9 +122,11 @@ def check_rule(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> RuleSpec:
         raise Invalid(error.errors()[0]["msg"]) from error
     if rule.except_files and not rule.files:
         raise Invalid('except_files needs files; with "**" there, it takes all but these')
+    if rule.auto_merge:
+        return _check_waiver(rule)
     if not rule.workflow:
         return _check_requirement(rule, workflows)
-    if rule.approval or rule.needs:
+    if rule.approval or rule.approvers or rule.needs:
         raise Invalid(
             "only a requirement asks for approval or has needs; put them in a rule with no workflow"
         )
@@ -126,9 +135,23 @@ def check_rule(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> RuleSpec:
     return replace(rule, workflow=workflow.key, workflow_id=workflow.id, steps=steps)
 
 
+def _check_waiver(rule: RuleSpec) -> RuleSpec:
+    waiver = RuleSpec(rule.name, only_files=rule.only_files, auto_merge=True)
+    for name, value in RuleFields.of(replace(rule, steps=rule.steps or None)).items():
+        if value != getattr(waiver, name):
+            raise Invalid(
+                f"a waiver (auto_merge) can have only_files and nothing else, so remove {name}: "
+                "it is judged by the paths that git reports alone"
+            )
+    return waiver
+
+
 def _check_requirement(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> RuleSpec:
-    if not (rule.approval or rule.steps or rule.needs):
-        raise Invalid("it needs a workflow or, to be a requirement, approval, steps or needs")
+    if not (rule.approval or rule.approvers or rule.steps or rule.needs):
+        raise Invalid(
+            "it needs a workflow or, to be a requirement, approval, steps or needs; "
+            "or else approvers, or auto_merge"
+        )
     if rule.share != EVERY_TASK:
         raise Invalid("a requirement applies to every task that matches, so it can have no share")
     if len(rule.steps or ()) > limits.STEPS:
@@ -150,6 +173,16 @@ def warnings_about(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> Itera
                 f'rule "{rule.name}": the label "{label}" is plain text, with no wildcard or '
                 "negation; list each label, and leave tasks out with not_labels"
             )
+    if rule.auto_merge and not rule.only_files:
+        yield (
+            f'rule "{rule.name}" waives every file: whatever an agent writes is merged unseen, '
+            "unless the task's workflow has a final review or a requirement asks for approval"
+        )
+    if rule.approvers and not Group.objects.filter(name=rule.approvers, user__is_active=True):
+        yield (
+            f'rule "{rule.name}": no group "{rule.approvers}" has a member, '
+            "so nobody can approve the tasks that it matches until you add one"
+        )
     known = {step.key for workflow in workflows for step in workflow.steps}
     for key in rule.steps or ():
         if key not in known:

@@ -130,7 +130,8 @@ def rules_version(rules: Sequence[RuleSpec]) -> str:
     content = []
     for rule in rules:
         conditions = [list(rule.labels), list(rule.priorities), list(rule.files), rule.share]
-        later = ("not_labels", "except_files", "only_files", "approval", "needs")
+        later = ["not_labels", "except_files", "only_files", "approval", "needs"]
+        later += ["approvers", "auto_merge"]
         conditions += [f"{name}={json.dumps(v)}" for name in later if (v := getattr(rule, name))]
         content.append([rule.name, conditions, rule.workflow_id, rule.selection.step_ids])
     return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
@@ -186,6 +187,8 @@ def _row(project: Project | None, position: int, rule: RuleSpec) -> Rule:
         share=rule.share,
         workflow_id=rule.workflow_id or None,
         approval=rule.approval,
+        approvers=rule.approvers,
+        auto_merge=rule.auto_merge,
         step_ids=rule.selection.step_ids,
         **{name: "\n".join(getattr(rule, name)) for name in LISTS},
     )

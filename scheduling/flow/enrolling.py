@@ -132,8 +132,8 @@ def _observe(finished: QuerySet[Enrolment]) -> None:
         return
     task_ids = {row.task_id for row in rows if row.task_id}
     histories = _histories(task_ids)
-    closed = Task.objects.filter(_PAUSED_BY_FAILURES, id__in=task_ids)
-    abandoned = set(closed.values_list("id", flat=True))
+    given_up = _PAUSED_BY_FAILURES | Q(cancelled_at__isnull=False)
+    abandoned = set(Task.objects.filter(given_up, id__in=task_ids).values_list("id", flat=True))
     workflows = SelectionCache().workflows().values()
     columns = {(each.key, column.key): column for each in workflows for column in each.columns}
     for row in rows:

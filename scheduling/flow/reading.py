@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, Field, Func, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Field, Func, OuterRef, Q, QuerySet, Sum
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
@@ -90,10 +90,19 @@ class Period:
             Q(started=True) | Q(column__in=active), column__in=[column.id for column in columns]
         )
 
+    def cancelled(self) -> tuple[int, float]:
+        """How many tasks were cancelled here in the period, and what they had cost."""
+        moves = Event.objects.filter(task=OuterRef("pk"), kind=Event.Kind.MOVED)
+        tasks = self.closed_tasks().filter(Exists(moves)).exclude(cancelled_at=None)
+        totals = tasks.aggregate(count=Count("id"), cost=Sum("cost", default=0))
+        return totals["count"], totals["cost"]
+
     def finished(self) -> list[FinishedJourney]:
         finishes = Event.objects.filter(MAY_FINISH, task=OuterRef("pk"), at__gte=self.since)
         since, found = self.since.timestamp(), []
-        for journey in self.journeys(self.closed_tasks().filter(Exists(finishes))):
+        for journey in self.journeys(
+            self.closed_tasks().filter(Exists(finishes), cancelled_at=None)
+        ):
             end = journey.finish
             if end and end.at >= since:
                 found.append(FinishedJourney(end.at, end.workflow, end.revision, end.rule, journey))

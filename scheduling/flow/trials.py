@@ -24,7 +24,7 @@ ProjectIds = Collection[int] | None  # None: all, deleted ones included
 class Arm:
     tasks: int = 0
     finished: int = 0
-    unfinished: int = 0  # deleted, abandoned or out of time
+    unfinished: int = 0  # deleted, cancelled, abandoned or out of time
     counted: int = 0
 
 

@@ -1,5 +1,6 @@
 """What `migrate` leaves in place besides tables: the sweep's Schedule and the two groups."""
 
+import sys
 from typing import Any
 
 from django.apps import apps as installed_apps
@@ -10,6 +11,9 @@ from django.db import DEFAULT_DB_ALIAS
 from django_q.models import Schedule
 
 from scheduling.edits.workflows.starters import schema_is_current
+from scheduling.planner import waivers
+from workflows.models import ProjectConfig, Rule, TaskWorkflowSelection
+from workflows.selection import SelectionCache
 
 _OURS = ["scheduling", "workflows"]
 _GROUPS = {"Operator": "", "Viewer": "view_"}  # each has the permissions whose names begin so
@@ -32,6 +36,22 @@ def install(using: str, **_: Any) -> None:
         if created:
             _create_permissions(installed_apps)
             group.permissions.set(_permissions(installed_apps, prefix))
+
+
+def name_unwaived_merges(
+    using: str, verbosity: int = 1, stdout: Any = None, plan: Any = None, **_: Any
+) -> None:
+    """Say which workflows in use will ask for approval before each merge."""
+    if not (verbosity or plan) or not schema_is_current(using):
+        return
+    workflows = SelectionCache().workflows()
+    selected = TaskWorkflowSelection.objects.filter(finished=False).order_by()
+    configs = ProjectConfig.objects.order_by("project__key")
+    for pk, key, default in configs.values_list("project", "project__key", "default_workflow"):
+        followed = selected.filter(project=pk).values_list("workflow", flat=True).distinct()
+        rules = Rule.objects.tried_in(pk).specs()
+        for workflow in waivers.wanting_a_waiver(workflows, {default, *followed}, rules):
+            (stdout or sys.stdout).write(waivers.advice(key, workflow) + "\n")
 
 
 class NewPermissions:

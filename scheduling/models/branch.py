@@ -3,12 +3,11 @@ from django.utils import timezone
 
 from workflows import limits
 from workflows.models import Task
+from workflows.records import HAS_CODE
 
 
 class Branch(models.Model):
     """A task's code, as an agent last reported it."""
-
-    EMPTY = models.Q(files=[], diff="", base__gt="")  # `is_empty`, in a query
 
     task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="+")
     name = models.CharField(max_length=limits.PATH, blank=True)
@@ -16,7 +15,6 @@ class Branch(models.Model):
     commit = models.CharField(
         max_length=limits.KEY, blank=True, default="", db_default="", help_text="Its tip."
     )
-    merged = models.BooleanField(default=False, db_default=False)
     commits = models.JSONField(default=list, help_text="Newest first, each a sha and a subject.")
     files = models.JSONField(default=list, help_text="The paths that differ from the base.")
     history_files = models.JSONField(
@@ -44,13 +42,7 @@ class Branch(models.Model):
     @classmethod
     def unmerged(cls) -> models.QuerySet["Branch"]:
         """Those of finished tasks whose commits no merge step or pull request was seen to merge."""
-        unmerged = cls.objects.filter(task__finished=True, merged=False).exclude(commit="")
-        return unmerged.exclude(cls.EMPTY)
-
-    @property
-    def is_empty(self) -> bool:
-        """Whether it was compared with a base, and differs from that in nothing."""
-        return bool(self.base) and not (self.files or self.diff)
+        return cls.objects.filter(task__finished=True, task__code_state__in=HAS_CODE)
 
     @property
     def left_out(self) -> list[str]:

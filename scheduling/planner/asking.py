@@ -13,7 +13,7 @@ def withdraw(board: Board, tasks: Iterable[TaskState]) -> Iterator[TaskState]:
         if task.approved and task.finished:  # reopened behind Tickboard's back
             yield task._replace(**transitions.approval.revoke())
         elif task.approval_asked and not _is_due(board, task):
-            yield task._replace(**transitions.approval.stop_waiting())
+            yield _recounted(board, task._replace(**transitions.approval.stop_waiting()))
 
 
 def _is_due(board: Board, task: TaskState) -> bool:
@@ -34,4 +34,9 @@ def asked(board: Board, task: TaskState) -> TaskState | None:
     if not _is_due(board, task):
         return None
     before_merge = board.obligations(task, board.places[task.column_id]).waits_to_merge
-    return task._replace(**transitions.approval.ask(before_merge=before_merge))
+    return _recounted(board, task._replace(**transitions.approval.ask(before_merge=before_merge)))
+
+
+def _recounted(board: Board, task: TaskState) -> TaskState:
+    board.count_in_review(task)
+    return task

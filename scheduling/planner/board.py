@@ -1,7 +1,7 @@
 """The planner's working copy of a snapshot: who stands where, and who holds what."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -38,12 +38,23 @@ class Place(Room):
     column: ColumnSpec
     takes_slot: bool
     following: ColumnSpec | None
-    merges: bool  # it has a merge step, switched on or not
+    delivers: bool  # it has a merge or pull-request step, switched on or not
+    only_merges: bool  # it has a merge step, and no other
+    states: Mapping[int, TaskState]  # the board's
+
+    @property
+    def full(self) -> bool:
+        """A paused task keeps no other from being merged."""
+        if self.limit is None:
+            return False
+        if self.only_merges:
+            return sum(not self.states[pk].paused for pk in self.tasks) >= self.limit
+        return len(self.tasks) >= self.limit
 
     @property
     def may_ask(self) -> bool:
         """Whether a task here may be about to be merged or finished."""
-        if self.merges or self.column.active:
+        if self.delivers or self.column.active:
             return True
         return self.following is not None and self.following.terminal
 
@@ -51,12 +62,14 @@ class Place(Room):
 class Places(dict[int, Place]):
     """Places by column id, made on first use."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, states: Mapping[int, TaskState]) -> None:
         self._snapshot = snapshot
+        self._states = states
 
     def __missing__(self, column_id: int) -> Place:
         workflow, column = locate(self._snapshot.workflows, column_id)
         limit = self._snapshot.config.column_limits.get(column_id, column.limit)
+        steps = [step for step in workflow.steps if step.column == column.key]
         self[column_id] = place = Place(
             column.name,
             limit if column.active else None,
@@ -65,7 +78,9 @@ class Places(dict[int, Place]):
             column,
             workflow.takes_slot(column),
             workflow.following(column),
-            any(step.merges and step.column == column.key for step in workflow.steps),
+            any(step.delivers for step in steps),
+            bool(steps) and all(step.merges for step in steps),
+            self._states,
         )
         return place
 
@@ -75,8 +90,9 @@ class Board:
         self.snapshot = snapshot
         self.config = snapshot.config
         self.now = now
-        self.places = Places(snapshot)
         self.tasks: dict[int, TaskState] = {}  # those unfinished
+        self.places = Places(snapshot, self.tasks)
+        self.cancelled = {pk for pk, each in snapshot.outsiders.items() if each.column.terminal}
         self.rank = {task.id: rank for rank, task in enumerate(snapshot.tasks)}
         self.slots: dict[int, None] = {}  # the tasks that take one
         most = self.config.max_concurrent
@@ -114,14 +130,22 @@ class Board:
         place.tasks[task.id] = None
         if place.takes_slot:
             self.slots[task.id] = None
-        if place.column.kind is Kind.REVIEW:
-            self.review.tasks[task.id] = None
+        if task.awaiting_approval or place.column.kind is Kind.REVIEW:
+            self.count_in_review(task)
         if task.files and place.column.active and not self.damage(task):
             self.held.add(task.id, self.patterns(task))
 
     def forget_blocker(self, finished_id: int) -> None:
         for dependent in self.dependents.get(finished_id, ()):
             del self.blockers[dependent][finished_id]
+
+    def count_in_review(self, task: TaskState) -> None:
+        """Work that awaits approval counts wherever it stands. A proposal or a plan does not."""
+        in_review = self.places[task.column_id].column.kind is Kind.REVIEW
+        if in_review or (task.awaiting_approval and task.started):
+            self.review.tasks[task.id] = None
+        else:
+            self.review.tasks.pop(task.id, None)
 
     def lift(self, task: TaskState) -> None:
         """Give up the task's place, slot and files."""

@@ -28,7 +28,7 @@ class Facts(Protocol):
 
 class Matches(NamedTuple):
     rules: list[RuleSpec]
-    requirements: list[RuleSpec]
+    requirements: list[RuleSpec]  # but no waiver
     required: str  # the same, as a task's row has them
 
 
@@ -38,6 +38,8 @@ class Chooser:
     def __init__(self, rules: Sequence[RuleSpec], project_key: str) -> None:
         self.rules = [rule for rule in rules if rule.workflow]
         self.requirements = [rule for rule in rules if not rule.workflow]
+        self.waivers = [rule for rule in rules if rule.auto_merge]
+        self._waived_files = FileConditions(self.waivers) if self.waivers else None
         self.project_key = project_key
         self._all = rules
         self._files = None
@@ -52,6 +54,13 @@ class Chooser:
     def matches(self, task: Facts) -> Matches:
         """The rules and requirements whose conditions it meets, whatever their shares."""
         return self._matches(task.labels, task.priority, task.files, task.changed_files)
+
+    def waivers_for(self, changed_files: str) -> list[RuleSpec]:
+        """Those that cover these paths, which git reported. What a task declares never counts."""
+        if self._waived_files is None:
+            return []
+        met = self._waived_files.met_by("", changed_files)
+        return [rule for n, rule in enumerate(self.waivers) if n in met or not rule.only_files]
 
     def rule_for(self, task: Facts) -> RuleSpec | None:
         """The first rule that matches."""
@@ -123,7 +132,7 @@ class Chooser:
                 continue
             if rule.workflow:
                 rules.append(rule)
-            else:
+            elif not rule.auto_merge:
                 requirements.append(rule)
         required = write_requirements([rule.requirement for rule in requirements])
         return Matches(rules, requirements, required)

@@ -12,9 +12,11 @@ from typing import NamedTuple
 from scheduling.planner.board import Board, Place, Room
 from scheduling.planner.state import TaskState
 from workflows.columns import Kind
+from workflows.records import MUST_MERGE
 from workflows.traits import Release
 
 MAX_NAMED_TASKS = 50  # of the tasks behind one reason
+CANCELLED = "cancelled"  # as the detail of a wait for a dependency
 
 
 class Reason(StrEnum):
@@ -30,6 +32,7 @@ class Reason(StrEnum):
     PROJECT_PAUSED = "project-paused"
     BACKOFF = "backoff"
     PULL_REQUEST = "pull-request"
+    UNMERGED = "unmerged"
     TIMER = "timer"
     MANUAL = "manual"
     EVENT = "event"
@@ -84,17 +87,39 @@ def approval(board: Board, task: TaskState, here: Place) -> Wait | None:
 
 
 def approval_due(board: Board, task: TaskState, here: Place) -> str:
-    """Why the task owes an approval, if its merge or its finish is what comes next."""
-    if task.approved or not here.may_ask or here.workflow.fault or merged(task, here):
+    """Why the task owes an approval, if its review, its merge or its finish is what comes next."""
+    if not here.may_ask or here.workflow.fault:
         return ""
-    if here.merges and board.obligations(task, here).waits_to_merge:
-        return board.obligations(task, here).owed
-    there = destination(board, task, here)
-    if not there or not there.column.terminal or task.planning:
+    if (task.approved or merged(task, here)) and not task.required:
         return ""
-    if hold(board, task, here) or pull_request(board, task, here):
+    if here.delivers or here.column.asks_a_person:
+        obligations = board.obligations(task, here)
+        if obligations.waits_to_merge or obligations.waits_for_review:
+            return obligations.owed
+    if not _is_about_to_finish(board, task, here):
         return ""
     return board.obligations(task, here).owed
+
+
+def _is_about_to_finish(board: Board, task: TaskState, here: Place) -> bool:
+    there = destination(board, task, here)
+    if not there or not there.column.terminal or task.planning:
+        return False
+    return not (hold(board, task, here) or pull_request(board, task, here))
+
+
+def unmerged(board: Board, task: TaskState, here: Place) -> Wait | None:
+    """Done means merged."""
+    if task.code_state in MUST_MERGE and _is_about_to_finish(board, task, here):
+        return Wait(Reason.UNMERGED)
+    return None
+
+
+def cancelled_dependency(board: Board, task: TaskState, here: Place) -> Wait | None:
+    if not board.cancelled:
+        return None
+    cancelled = [pk for pk in board.blockers.get(task.id, ()) if pk in board.cancelled]
+    return Wait(Reason.DEPENDENCY, cancelled, detail=CANCELLED) if cancelled else None
 
 
 def question(board: Board, task: TaskState, here: Place) -> Wait | None:
@@ -112,8 +137,10 @@ def hold(board: Board, task: TaskState, here: Place) -> Wait | None:
     release = here.column.release
     if task.cleared or merged(task, here):
         return None
-    if here.merges and board.obligations(task, here).merge_is_held:
+    if here.delivers and board.obligations(task, here).merge_is_held:
         return Wait(Reason.AGENT)
+    if here.column.asks_a_person and board.obligations(task, here).waits_for_review:
+        return Wait(Reason.APPROVAL)
     if release is Release.CAPACITY:
         return None
     if release is Release.DEPENDENCY:
@@ -196,7 +223,7 @@ EnteringGate = Callable[[Board, TaskState, Place, ResourcesNeeded], Wait | None]
 
 LEAVING: tuple[LeavingGate, ...] = (
     broken_workflow, project_paused, paused, planning, approval, question, backoff,
-    hold, pull_request, dead_end,
+    cancelled_dependency, hold, pull_request, unmerged, dead_end,
 )  # fmt: skip
 # Files come last: a task that they stop first waits for nothing else, and so reserves them.
 ENTERING: tuple[EnteringGate, ...] = (

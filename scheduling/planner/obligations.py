@@ -9,8 +9,8 @@ from functools import cached_property
 from scheduling.planner.state import TaskState
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import Action, StepSpec, WorkflowSpec, first_of
-from workflows.records import Selection, steps_chosen
-from workflows.rules import Requirement, read_requirements
+from workflows.records import HAS_CODE, MUST_MERGE, CodeState, Selection, steps_chosen
+from workflows.rules import Requirement, approvers_in, read_requirements
 
 
 @dataclass(frozen=True)
@@ -28,24 +28,64 @@ class Obligations:
     @cached_property
     def steps(self) -> list[StepSpec]:
         """Those of its column that are switched on for it."""
-        return self._steps_in(self.column)
+        return self._steps_in(self.column, self.workflow)
 
     @cached_property
     def merges(self) -> list[StepSpec]:
         return [step for step in self.steps if step.merges]
 
+    @cached_property
+    def held_steps(self) -> list[StepSpec]:
+        """Those that wait for any approval: a merge, and under approvers, a pull request too."""
+        if self.approvers or (self.task.merge_left and not self.merges):
+            return [step for step in self.steps if step.delivers]
+        return self.merges
+
     @property
     def needs(self) -> str:
         """All that a claim of it here needs, one per line."""
-        steps = self.merges if self.task.merge_left else self.steps
+        steps = self.held_steps if self.task.merge_left else self.steps
         needs = set(self.task.needs.splitlines())
         needs.update(need for step in steps for need in step.needs.splitlines())
         needs.update(need for requirement in self.requirements for need in requirement.needs)
         return "\n".join(sorted(needs))
 
+    @property
+    def has_code(self) -> bool:
+        return self.task.code_state in HAS_CODE
+
+    @property
+    def delivers(self) -> bool:
+        """Whether a merge or a pull request is switched on, where it stands or is to go."""
+        return any(
+            step.delivers
+            for workflow in (self.workflow, self.followed)
+            for column in workflow.columns
+            for step in self._steps_in(column, workflow)
+        )
+
+    @property
+    def must_merge(self) -> bool:
+        """Whether it has code that has to be merged before it can finish."""
+        return self.task.code_state in MUST_MERGE or (self.has_code and self.delivers)
+
+    @property
+    def waiver(self) -> Requirement | None:
+        return next((each for each in self.requirements if each.auto_merge), None)
+
     @cached_property
-    def why_approval(self) -> str:
-        """Why it needs a person's approval, whether or not it has one. "" if it needs none."""
+    def approvers(self) -> list[str]:
+        """The groups of which a member must approve it."""
+        return approvers_in(self.task.required)
+
+    @property
+    def missing_approvers(self) -> list[str]:
+        given = self.task.approved_for.splitlines()
+        return [group for group in self.approvers if group not in given]
+
+    @cached_property
+    def why_reviewed(self) -> str:
+        """Why it needs a person's approval whatever waiver covers it, or ""."""
         for requirement in self.requirements:  # first, as nothing else tells whoever approves
             if missed := self._step_missed(requirement):
                 return f'the requirement "{requirement.name}" {missed}'
@@ -57,35 +97,47 @@ class Obligations:
         for requirement in self.requirements:
             if requirement.approval:
                 return f'the requirement "{requirement.name}" asks for one'
-        chosen_by_a_person = self.selection and not self.selection.rule
-        switched = chosen_by_a_person and self.followed.id != self.task.owed_in
-        if self.task.owed_review and not switched:
-            return f'no report of an agent takes away the review of "{self.task.owed_review}"'
         return ""
+
+    @cached_property
+    def why_approval(self) -> str:
+        """Why it needs a person's approval, whether or not it has one. "" if it needs none."""
+        if self.why_reviewed:
+            return self.why_reviewed
+        state = self.task.code_state
+        if state == CodeState.EMPTY or not (self.has_code or self.merges):
+            return ""
+        if not any(step.merges for step in self._steps_ahead):
+            return ""
+        if state == CodeState.NONE:
+            return "no commit has been reported for its merge"
+        return "" if self.waiver else "no waiver covers its merge"
 
     @property
     def owed(self) -> str:
-        """The same, while it has no approval."""
+        """Why it needs an approval that it does not have."""
+        for requirement in self.requirements:
+            if requirement.approvers in self.missing_approvers:
+                member = f"a member of {requirement.approvers}"
+                return f'the requirement "{requirement.name}" asks for {member}'
         return "" if self.task.approved else self.why_approval
 
     @property
     def merge_is_held(self) -> bool:
         """Whether its column has a merge that must be done before it leaves, and is not yet."""
-        if not self.merges or self.task.cleared:
+        if not self.held_steps or self.task.cleared:
             return False
         if self.column.parking and not self.task.planning:
             return False  # there it is planning, which a person has skipped
-        return self.task.merge_left or bool(self.owed)
+        return self.task.merge_left or self.has_code or bool(self.owed)
 
     @property
     def steps_due(self) -> list[StepSpec]:
-        """What a claim gets. A merge that needs approval comes last, and in a claim of its own."""
-        if not self.merges or not (self.why_approval or self.task.merge_left):
-            return self.steps
-        others = [step for step in self.steps if not step.merges]
-        if others and not self.task.merge_left:
+        """What a claim gets. A merge comes last, and in a claim of its own."""
+        others = [step for step in self.steps if step not in self.held_steps]
+        if not self.held_steps or (others and not self.task.merge_left):
             return others
-        return [] if self.owed else self.merges
+        return [] if self.owed else self.held_steps
 
     @property
     def needs_no_agent(self) -> bool:
@@ -98,10 +150,26 @@ class Obligations:
         return self.merge_is_held and not self.steps_due
 
     @property
+    def waits_for_review(self) -> bool:
+        """Whether it stands in its final review unapproved, with no agent's step left there."""
+        if self.column != self.workflow.final_review or self.task.bound_for_id:
+            return False
+        return (self.task.cleared or not self.steps) and bool(self.owed)
+
+    @property
+    def clearing_approves(self) -> bool:
+        """Whether to pass it on from here would be to approve its work."""
+        if self.task.approval_asked or self.waits_to_merge:
+            return True
+        if self.task.approved and not self.owed:
+            return False
+        return "human-review" in self.column.trait_names and self.work_is_done
+
+    @property
     def work_is_done(self) -> bool:
         """Whether a person who approves it here approves its work, not a proposal or a plan."""
         task, workflow, column = self.task, self.workflow, self.column
-        if task.approval_asked or task.merge_left:
+        if task.approval_asked or task.merge_left or self.waits_to_merge:
             return True
         if task.planning or task.bound_for_id or not (task.started or column.active):
             return False
@@ -131,12 +199,11 @@ class Obligations:
         bound_for = [column for column in workflow.columns if column.id == task.bound_for_id]
         first, *later = workflow.way_from(bound_for[0] if bound_for else self.column)
         if bound_for or not (task.cleared or task.merge_left):
-            steps = self._steps_in(first)
+            steps = self._steps_in(first, workflow)
         else:
-            steps = [] if task.cleared else self.merges
-        return [*steps, *(step for column in later for step in self._steps_in(column))]
+            steps = [] if task.cleared else self.held_steps
+        return [*steps, *(step for column in later for step in self._steps_in(column, workflow))]
 
-    def _steps_in(self, column: ColumnSpec) -> list[StepSpec]:
+    def _steps_in(self, column: ColumnSpec, workflow: WorkflowSpec) -> list[StepSpec]:
         required = [key for requirement in self.requirements for key in requirement.steps]
-        chosen = steps_chosen(self.selection, self.workflow.id)
-        return self.workflow.steps_in(column, chosen, required)
+        return workflow.steps_in(column, steps_chosen(self.selection, workflow.id), required)

@@ -31,10 +31,6 @@ def reviews_on_the_way(
     return [each for each in way if each.kind is Kind.REVIEW]
 
 
-def has_a_review_to_lose(workflow: WorkflowSpec, instead: WorkflowSpec) -> bool:
-    return workflow.final_review is not None or len(workflow.reviews) > len(instead.reviews)
-
-
 def may_deadlock(old: WorkflowSpec, here: ColumnSpec, new: WorkflowSpec, there: ColumnSpec) -> bool:
     """Whether a task that waits `here` for room `there`, in another workflow, could close a circle.
 

@@ -44,9 +44,9 @@ class TaskState(NamedTuple):
     changed_files: str = ""
     required: str = ""
     steps_done: str = ""
-    owed_review: str = ""
-    owed_in: int | None = None
+    code_state: str = ""
     approved: bool = False
+    approved_for: str = ""
     approval_asked: bool = False
     merge_left: bool = False
     needs: str = ""
@@ -59,10 +59,10 @@ class TaskState(NamedTuple):
 
 
 class Outsider(NamedTuple):
-    """An unfinished task that one of a snapshot's depends on, and that the snapshot leaves out."""
+    """An unfinished or cancelled task that the snapshot leaves out, but has a dependent of."""
 
     key: str  # with its project's in front, if that is another
-    column: ColumnSpec
+    column: ColumnSpec  # terminal only if it was cancelled
 
 
 class QueueTail(StrEnum):

@@ -11,13 +11,7 @@ from hashlib import blake2b
 from typing import NamedTuple, Protocol
 
 from scheduling.planner.choosing import Chooser, Facts, fold_labels
-from scheduling.planner.progress import (
-    has_a_review_to_lose,
-    may_deadlock,
-    reviews_on_the_way,
-    stage,
-    waiting_room,
-)
+from scheduling.planner.progress import may_deadlock, reviews_on_the_way, stage, waiting_room
 from scheduling.planner.state import Snapshot
 from workflows.definition import WorkflowSpec, first_of, locate
 from workflows.records import Selection
@@ -41,6 +35,8 @@ class OpenTask(Facts, Protocol):
     def rule_inputs_hash(self) -> str: ...
     @property
     def required(self) -> str: ...
+    @property
+    def code_state(self) -> str: ...
 
 
 class Reselection(NamedTuple):
@@ -110,20 +106,22 @@ class RuleBook(Chooser):
         """The task's requirements, as its row keeps them.
 
         Once it has started, one that has matched stays for as long as its rule does. So does one
-        that matched `before_report`: no agent sheds a requirement.
+        that matched `before_report`: no agent sheds a requirement. A waiver never stays.
         """
         matches = self.matches(task)
-        if before_report is None and task.required in ("", matches.required):
+        waivers = self.waivers_for(task.changed_files) if task.code_state else []
+        if before_report is None and not waivers and task.required in ("", matches.required):
             return matches.required
         started = self.has_started(task)
-        now = {rule.requirement.mark for rule in matches.requirements}
-        stored = read_requirements(task.required)
-        kept = {each.mark for each in stored if each.kept or (started and each.mark not in now)}
+        now = {rule.requirement.identity for rule in (*matches.requirements, *waivers)}
+        stored = [each for each in read_requirements(task.required) if not each.auto_merge]
+        kept = {e.identity for e in stored if e.kept or (started and e.identity not in now)}
         if before_report:
-            kept |= {r.requirement.mark for r in self.matches(before_report).requirements} - now
+            kept |= {r.requirement.identity for r in self.matches(before_report).requirements} - now
+        kept -= {rule.requirement.identity for rule in self.waivers}
         every = [rule.requirement for rule in self.requirements]
         return write_requirements(
-            [each._replace(kept=each.mark in kept) for each in every if each.mark in now | kept]
+            [e._replace(kept=e.identity in kept) for e in every if e.identity in now | kept]
         )
 
     def requirements_to_note(self, tasks: Iterable[OpenTask]) -> dict[int, str]:
@@ -131,29 +129,6 @@ class RuleBook(Chooser):
         if not self.requirements:
             return {task.id: "" for task in tasks if task.required}
         return {t.id: new for t in tasks if (new := self.required_of(t)) != t.required}
-
-    def review_at_stake(
-        self, before: OpenTask, after: OpenTask, current: Selection | None, default_id: int
-    ) -> WorkflowSpec | None:
-        """The workflow whose review the task is to owe, now that an agent has reported its files.
-
-        If the report changes its workflow or what the rules choose, that is the one that it has
-        followed, or the one that they would choose now.
-        """
-        if current and not current.rule:
-            return None
-        chosen_by = self.rule_behind(current)
-        outgrown = (
-            chosen_by and chosen_by.only_files and not self.meets_conditions(chosen_by, after)
-        )
-        wanted = self.after_change(after, current, by_agent=True)
-        if wanted == current and not outgrown and self.rule_for(before) is self.rule_for(after):
-            return None
-        followed, *others = (
-            self.workflows[selection.workflow_id if selection else default_id]
-            for selection in (wanted, current, self.selection_for(after))
-        )
-        return next((other for other in others if has_a_review_to_lose(other, followed)), None)
 
     def rule_behind(self, selection: Selection | None) -> RuleSpec | None:
         """The rule that made this selection, if it still exists."""

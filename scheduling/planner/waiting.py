@@ -14,7 +14,7 @@ from scheduling.planner.state import QueueTail, TaskState
 _ROOT_CAUSES = (Reason.DEPENDENCY, Reason.FILES)
 NEEDS_A_PERSON = {
     Reason.PAUSED, Reason.APPROVAL, Reason.QUESTION,
-    Reason.MANUAL, Reason.BROKEN, Reason.PULL_REQUEST,
+    Reason.MANUAL, Reason.BROKEN, Reason.PULL_REQUEST, Reason.UNMERGED,
 }  # fmt: skip
 
 
@@ -40,17 +40,25 @@ def reasons(board: Board, task: TaskState) -> list[Wait]:
 
 def for_a_person(board: Board, task: TaskState, waits: list[Wait]) -> list[Reason]:
     """Those of a task's reasons that only a person can take away."""
-    found = [wait.reason for wait in waits if wait.reason in NEEDS_A_PERSON]
+    found = [wait.reason for wait in waits if _is_for_a_person(wait)]
     planning = any(wait.reason is Reason.PLANNING for wait in waits)
     if planning and not found and not board.plans(task, board.places[task.column_id]):
         return [Reason.PLANNING]
     return found
 
 
+def _is_for_a_person(wait: Wait) -> bool:
+    return wait.reason in NEEDS_A_PERSON or _is_on_a_cancelled_task(wait)
+
+
+def _is_on_a_cancelled_task(wait: Wait) -> bool:
+    return wait.reason is Reason.DEPENDENCY and wait.detail == gates.CANCELLED
+
+
 def before_an_agent(board: Board, task: TaskState, here: Place) -> list[Wait]:
     """A claim, or the dependencies that its planning has to wait for."""
     blockers = board.blockers.get(task.id)
-    if here.merges and board.obligations(task, here).waits_to_merge:
+    if here.delivers and board.obligations(task, here).waits_to_merge:
         return []
     if claimable(
         task,
@@ -142,7 +150,7 @@ class Explainer:
         """Follow what each task waits on first, to one that needs a person or waits on no task,
         or round a loop."""
         first = next(self.blockers(task_id), None)
-        if first is None:
+        if first is None or any(map(_is_on_a_cancelled_task, self.waits(task_id))):
             return None
         last = task_id
         if self._needs_a_person(task_id):

@@ -13,7 +13,8 @@ from scheduling.planner.claimable import has_agent_work
 from scheduling.planner.gates import Reason
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec
-from workflows.models import Task, TaskWorkflowSelection
+from workflows.models import Dependency, Task, TaskWorkflowSelection
+from workflows.records import MUST_MERGE
 from workflows.rules import required_steps
 from workflows.selection import SelectionCache
 from workflows.traits import Release
@@ -39,12 +40,19 @@ def _needs(selections: SelectionCache) -> dict[Reason, Q]:
     merged = in_review & Q(pr_state="merged", bound_for=None)
     step_on = _has_a_step_on(selections)
     parked = _standing(selections, lambda workflow, column: column.parking)
+    cancelled = Dependency.objects.filter(
+        task=OuterRef("pk"), depends_on__finished=True, depends_on__cancelled_at__isnull=False
+    )
     return {
         Reason.QUESTION: ~Q(question=""),
         Reason.PAUSED: Q(paused=True),
         Reason.BROKEN: _broken(selections),
         Reason.PULL_REQUEST: _unmerged(selections),
-        Reason.APPROVAL: Q(awaiting_approval=True) & ~merged,
+        Reason.APPROVAL: Q(awaiting_approval=True) & (~merged | Q(approval_asked=True)),
+        Reason.UNMERGED: _before_the_finish(selections)
+        & _is_let_go(selections)
+        & Q(code_state__in=MUST_MERGE, bound_for=None, planning=False),
+        Reason.DEPENDENCY: Q(Exists(cancelled)),
         Reason.BACKOFF: Q(environment_error=True, retry_at__isnull=False),
         Reason.PLANNING: Q(planning=True, cleared=False) & ~(parked & step_on),
         Reason.MANUAL: Q(planning=False, cleared=False)
@@ -79,14 +87,18 @@ def _broken(selections: SelectionCache) -> Q:
 
 def _unmerged(selections: SelectionCache) -> Q:
     """Its pull request is all that keeps it from finishing, or was closed in that column."""
-
-    def is_last_stop(workflow: WorkflowSpec, column: ColumnSpec) -> bool:
-        following = workflow.following(column)
-        return following is not None and following.terminal and workflow.awaits_merge(column)
-
+    watched = _standing(selections, lambda workflow, column: workflow.awaits_merge(column))
     unmerged = ~Q(pr_url="") & ~Q(pr_state__in=["merged", "unrelated"]) & Q(bound_for=None)
     ready = _is_let_go(selections) & Q(awaiting_approval=False)
-    return _standing(selections, is_last_stop) & unmerged & (ready | Q(pr_state="closed"))
+    return _before_the_finish(selections) & watched & unmerged & (ready | Q(pr_state="closed"))
+
+
+def _before_the_finish(selections: SelectionCache) -> Q:
+    def is_last_stop(workflow: WorkflowSpec, column: ColumnSpec) -> bool:
+        following = workflow.following(column)
+        return following is not None and following.terminal
+
+    return _standing(selections, is_last_stop)
 
 
 def _has_a_step_on(selections: SelectionCache) -> Q:

@@ -13,7 +13,8 @@ from django.utils import timezone
 from scheduling.budgets import tidy
 from scheduling.planner import routing
 from scheduling.planner.board import Board
-from scheduling.planner.gates import MAX_NAMED_TASKS, Reason, Wait
+from scheduling.planner.gates import CANCELLED, MAX_NAMED_TASKS, Reason, Wait
+from scheduling.planner.transitions.code import CLOSED_UNMERGED
 from scheduling.planner.waiting import Explainer
 from scheduling.readers import github
 from scheduling.readers.choices import why_workflows
@@ -43,6 +44,8 @@ _SENTENCES = {
     Reason.PROJECT_PAUSED: "The project is paused",
     Reason.BACKOFF: "Tries again at {until}",
     Reason.PULL_REQUEST: "Its pull request is not merged",
+    Reason.UNMERGED: "Its code is not merged, and no merge is ahead of it. Move it back to a "
+    "merge, cancel it, or move it to the end as merged by hand",
     Reason.TIMER: "Held until {until}",
     Reason.MANUAL: "A person must pass it on or move it",
     Reason.EVENT: "Waits for an external event",
@@ -145,7 +148,7 @@ def describe_facts(tasks: Sequence[Task], selections: SelectionCache) -> list[Js
     for task_id, key in _dependency_keys(ids=depends_on):
         depends_on[task_id].append(key)
     why = why_workflows(tasks, selections)
-    approvals = standing_approvals(tasks)
+    approvals = standing_approvals(tasks, selections)
     return [
         _facts(task, selections)
         | {"depends_on": depends_on[task.pk], "why_workflow": why[task.pk]}
@@ -163,6 +166,9 @@ def _dependency_keys(ids: RawSQL) -> QuerySet[Any, Any]:
 def _facts(task: Task, selections: SelectionCache) -> Json:
     resolution = resolve_workflow(task, selections)
     _, column = selections.locate(task.project_id, task.column_id)
+    cancelled = None
+    if task.cancelled_at and column.terminal:
+        cancelled = {"by": task.cancelled_by, "at": task.cancelled_at, "note": task.cancel_note}
     return {
         "key": task.key,
         "title": task.title,
@@ -176,6 +182,7 @@ def _facts(task: Task, selections: SelectionCache) -> Json:
         "labels": str(task.labels).splitlines(),
         "column": column.key,
         "finished": column.terminal,
+        "cancelled": cancelled,
         "priority": Priority(task.priority).label,
         "files": str(task.files).splitlines(),
         "paused": task.paused,
@@ -217,6 +224,10 @@ def in_words(wait: Wait, board: Board, task: Task | None = None) -> str:
         return task.pr_error
     if wait.reason is Reason.APPROVAL and wait.detail:
         return f"{sentence}: {wait.detail}"
+    if wait.reason is Reason.DEPENDENCY and wait.detail == CANCELLED:
+        return f"{sentence}, which was cancelled. Reopen that task, or remove the link"
+    if task and wait.reason is Reason.QUESTION and task.question == CLOSED_UNMERGED:
+        return CLOSED_UNMERGED.removesuffix(".")
     if wait.detail == "reserved":
         return sentence + " reserved"
     if wait.detail == "rehome":

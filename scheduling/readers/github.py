@@ -1,7 +1,8 @@
 """Asking GitHub about a pull request. Requests go to GITHUB_API_URL alone."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -16,6 +17,7 @@ from scheduling.github_api import GitHubClient, GitHubError
 NOT_CONFIGURED = "GitHub is not configured: set GITHUB_TOKEN"
 
 _PULL = re.compile(r"/([\w-][\w.-]*/\.?[\w-][\w.-]*)/pull/(\d{1,12})(?:/.*)?", re.ASCII)
+_SHA = re.compile(r"[0-9a-f]{7,64}")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Answer:
     tip: str = ""  # of that branch
     base: str = ""  # the one that it goes into
     default_branch: str = ""  # of its repository
+    contains: str = ""  # a commit that `tip` is, or descends from
 
 
 class _Repository(BaseModel):
@@ -52,6 +55,10 @@ class _Pull(BaseModel):
     html_url: str = ""
     head: _Side = _Side()
     base: _Side = _Side()
+
+
+class _Comparison(BaseModel):
+    status: str = ""
 
 
 def api_url() -> str:
@@ -90,6 +97,25 @@ def ask(client: GitHubClient, pr_url: str, etag: str, strikes: int) -> Answer:
     except GitHubError as error:
         return _refused(error, strikes)
     return _read_pull(response)
+
+
+def with_ancestry(client: GitHubClient, pr_url: str, answer: Answer, commit: str) -> Answer:
+    """The answer, saying whether its tip has this commit. No news, if GitHub cannot tell yet."""
+    if answer.tip.startswith(commit):
+        return replace(answer, contains=commit)
+    place = locate(answer.moved_to or pr_url)
+    if not (place and _SHA.fullmatch(commit) and _SHA.fullmatch(answer.tip)):
+        return answer
+    path = f"/repos/{place[0]}/compare/{commit}...{answer.tip}?per_page=1"
+    try:
+        response = client.request("GET", path)
+    except GitHubError as error:
+        refusal = _refused(error, 0)
+        return answer if refusal.lasting else refusal  # 404: the commit was never pushed
+    with suppress(ValidationError):
+        if _Comparison.model_validate_json(response.content).status in ("ahead", "identical"):
+            return replace(answer, contains=commit)
+    return answer
 
 
 def _read_pull(response: httpx.Response) -> Answer:

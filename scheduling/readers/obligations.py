@@ -10,7 +10,7 @@ from scheduling.planner.choosing import Chooser
 from scheduling.planner.obligations import Obligations
 from scheduling.planner.state import TaskState
 from workflows.models import Rule, Task
-from workflows.rules import demands, read_requirements
+from workflows.rules import read_requirements
 from workflows.selection import SelectionCache, resolve_workflow
 
 
@@ -22,9 +22,12 @@ def obligations_of(task: Task, selections: SelectionCache) -> Obligations:
     )
 
 
-def standing_approvals(tasks: Sequence[Task]) -> dict[int, dict[str, Any]]:
-    """By task, as its JSON has it. No query if none is approved."""
-    rows = Approval.objects.filter(task__in=[task.pk for task in tasks if task.approved])
+def standing_approvals(
+    tasks: Sequence[Task], selections: SelectionCache
+) -> dict[int, dict[str, Any]]:
+    """By task, as its JSON has it. None stands while approvers are missing."""
+    approved = [t.pk for t in tasks if t.approved and not obligations_of(t, selections).owed]
+    rows = Approval.objects.filter(task__in=approved)
     return {
         row.task_id: {"by": row.actor, "at": row.at, "commit": row.commit or None} for row in rows
     }
@@ -36,14 +39,19 @@ def requirements_in_words(task: Task) -> list[str]:
     if not requirements:
         return []
     chooser = Chooser(Rule.objects.tried_in(task.project_id).specs(), "")
-    matching = {rule.requirement.mark: rule for rule in chooser.matches(task).requirements}
+    matching = {rule.requirement.identity: rule for rule in chooser.matches(task).requirements}
     sentences = []
     for each in requirements:
+        if each.auto_merge:
+            sentences.append(
+                f'The waiver "{each.name}" covers what it changed. Its merge needs no approval, '
+                "unless a review or a requirement asks for one."
+            )
+            continue
         why = "it matched earlier"
-        if each.mark in matching:
-            why = ", and ".join(chooser.reasons(matching[each.mark], task))
-        what = demands(each.approval, each.steps, each.needs)
-        sentences.append(f'The rule "{each.name}" requires {what}: {why}.')
+        if each.identity in matching:
+            why = ", and ".join(chooser.reasons(matching[each.identity], task))
+        sentences.append(f'The rule "{each.name}" requires {each.demands()}: {why}.')
     return sentences
 
 
@@ -58,7 +66,8 @@ def approval_in_words(
     if not task.approved and (obligations.column.terminal or not obligations.owed):
         return []
     sentences = []
-    if obligations.owed and not any(obligations.owed in wait["text"] for wait in waiting):
+    told = any(obligations.owed in wait["text"] for wait in waiting)
+    if obligations.owed and not told and not obligations.column.terminal:
         sentences.append(f"A person must approve its work, because {obligations.owed}.")
     latest = task.approvals.last()
     if latest is None:
@@ -66,7 +75,8 @@ def approval_in_words(
     what = f"commit {latest.commit[:8]}" if latest.commit else "it"
     given = f"{latest.actor} approved {what} on {timezone.localtime(latest.at):%b %d, %H:%M}"
     if task.approved:
-        return [f"{given}."]
+        groups = " and ".join(task.approved_for.splitlines())
+        return [*sentences, f"{given}.", *([f"It is approved for {groups}."] if groups else [])]
     tip = Branch.objects.filter(task=task).values_list("commit", flat=True).first() or ""
     if tip != latest.commit:
         return [*sentences, f"{given}, but its branch is now at {tip[:8] or 'no commit'}."]

@@ -11,11 +11,12 @@ from scheduling.planner.routing import indexed
 from scheduling.planner.state import TaskState
 from scheduling.planner.takeover import RuleBook
 from scheduling.readers.obligations import obligations_of
-from scheduling.tasks.edits import TaskEdit, TrackerState
+from scheduling.tasks import passage
+from scheduling.tasks.edits import CLOSED, TaskEdit
 from scheduling.tasks.rules import chooser_for
 from scheduling.tasks.values import as_text, shortened
 from scheduling.tick.rules import SelectionNames
-from workflows.columns import ColumnSpec, Kind
+from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec, locate
 from workflows.exceptions import Invalid
 from workflows.lookup import find_workflow
@@ -30,8 +31,9 @@ RULES_LOOK_AT = frozenset({"labels", "priority", "files"})
 class SaveContext:
     """What the drafts of one save share. Each part is read when the first of them needs it."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, actor: str) -> None:
         self.project = project
+        self.actor = actor
         self.cache = SelectionCache()
         self.now = timezone.now()
 
@@ -58,6 +60,7 @@ class Draft:
     had_slot: bool = False
     had_started: bool = False
     approves: bool = False  # the edit is a person's approval of the task's work
+    merges: bool = False  # it is their word that they merged its code
 
     def note_change(self, name: str, old: str, new: str) -> None:
         self.changes[name] = (shortened(old), shortened(new))
@@ -65,6 +68,11 @@ class Draft:
     @property
     def concerns_rules(self) -> bool:
         return not RULES_LOOK_AT.isdisjoint(self.changes)
+
+    @property
+    def cancels(self) -> bool:
+        """What has ended already is not cancelled again."""
+        return self.edit.cancels and not (self.origin and self.origin.terminal)
 
     @property
     def reopens(self) -> bool:
@@ -81,9 +89,7 @@ def fill_draft(draft: Draft, fields: dict[str, Any], context: SaveContext) -> No
     """Change the draft's task, or raise Refused. `fields` are the edit's plain fields."""
     task, edit, flags = draft.task, draft.edit, draft.edit.flags
     if not draft.new:
-        for name, value in (fields | flags).items():
-            if getattr(task, name) != value:
-                draft.note_change(name, as_text(name, getattr(task, name)), as_text(name, value))
+        _note_changes(draft, fields | flags, context.cache)
     task.assign(fields)
     if draft.new:
         task.required = context.rules.required_of(task)
@@ -94,7 +100,8 @@ def fill_draft(draft: Draft, fields: dict[str, Any], context: SaveContext) -> No
     task.assign(transitions.people.set_flags(flags, draft.changes))
     task.pr_url = fields.get("pr_url", task.pr_url)
     _note_needs(draft)
-    _approve(draft, context.cache)
+    if "awaiting_approval" in draft.changes and not task.awaiting_approval:
+        task.assign(transitions.approval.stop_waiting())
     if "pr_url" in draft.changes:
         task.assign(transitions.approval.link_pull_request(task.pr_url))
     if "planning" in draft.changes or (draft.new and edit.planning is not None):
@@ -105,22 +112,19 @@ def fill_draft(draft: Draft, fields: dict[str, Any], context: SaveContext) -> No
         task.version += 1
 
 
+def _note_changes(draft: Draft, fields: dict[str, Any], cache: SelectionCache) -> None:
+    task = draft.task
+    if task.awaiting_approval and draft.edit.awaiting_approval is False and task.has_code:
+        passage.check_end_of_wait(obligations_of(task, cache))
+    for name, value in fields.items():
+        if getattr(task, name) != value:
+            draft.note_change(name, as_text(name, getattr(task, name)), as_text(name, value))
+
+
 def _note_needs(draft: Draft) -> None:
     """The task's own, so that claims pass it over at once. The tick adds the rest."""
     if draft.target or "needs" in draft.changes:
         draft.task.claim_needs = indexed(draft.task.needs)
-
-
-def _approve(draft: Draft, cache: SelectionCache) -> None:
-    """To end a task's wait for approval is an Approve, by whatever form or route."""
-    task = draft.task
-    if task.awaiting_approval:
-        draft.approves = False
-    elif "awaiting_approval" in draft.changes and not draft.target:
-        draft.approves = obligations_of(task, cache).work_is_done
-        task.assign(transitions.approval.stop_waiting())
-    if draft.approves:
-        task.assign(transitions.approval.approve())
 
 
 def has_planning_step(draft: Draft, cache: SelectionCache) -> bool:
@@ -196,7 +200,6 @@ def _place(draft: Draft, context: SaveContext) -> None:
     if draft.new:
         workflow, target = _first_column(draft, cache)
         forward = not draft.edit.column
-        draft.approves = workflow.is_past_review(target) and not target.terminal
     else:
         standing, origin = locate(cache.workflows(), task.column_id)
         workflow, target = _next_column(draft, cache, standing, origin)
@@ -205,48 +208,53 @@ def _place(draft: Draft, context: SaveContext) -> None:
         draft.origin, draft.had_slot = origin, standing.takes_slot(origin)
         draft.changes["column"] = (origin.name, target.name)
         forward = workflow is standing and target in standing.after(origin)
-        if origin.terminal or not (forward or target.terminal):
-            task.assign(transitions.approval.revoke())
-        draft.approves = _passes_review(task, origin, workflow, target, forward)
+        if not (origin.terminal and target.terminal):
+            task.assign(transitions.people.uncancel())
+        if draft.cancels:
+            passage.check_cancel(task)
+        elif not origin.terminal and (forward or target.terminal):
+            _pass_on(draft, cache, target)
     draft.target, draft.had_started = target, task.started
-    if forward or target.terminal or draft.new:
+    if draft.cancels:
+        who, why = context.actor, draft.edit.cancel_note
+        task.assign(transitions.people.cancel(target, context.now, actor=who, note=why))
+    elif draft.new or target.terminal or (forward and not draft.reopens):
         plans = forward and _plans(draft, workflow, target)
         task.assign(transitions.people.place(target, context.now, plans=plans))
     else:
         task.assign(transitions.people.move_back(TaskState.of(task), target, context.now))
 
 
-def _passes_review(
-    task: Task, origin: ColumnSpec, workflow: WorkflowSpec, target: ColumnSpec, forward: bool
-) -> bool:
-    """Whether a move by hand takes the task past the review, or on from where it asks."""
-    if task.approved or origin.terminal or target.kind is Kind.WORKING:
-        return False
-    if forward and task.approval_asked:
-        return True
-    came_past = origin in workflow.columns and workflow.is_past_review(origin)
-    return workflow.is_past_review(target) and not came_past
+def _pass_on(draft: Draft, cache: SelectionCache, target: ColumnSpec) -> None:
+    edit, obligations = draft.edit, obligations_of(draft.task, cache)
+    draft.merges = edit.merged_by_hand and obligations.has_code
+    fields = passage.pass_on(obligations, target, edit.approver_groups, merged=draft.merges)
+    draft.approves = "approved" in fields
+    draft.task.assign(fields)
 
 
 def _first_column(draft: Draft, cache: SelectionCache) -> tuple[WorkflowSpec, ColumnSpec]:
     edit, workflow = draft.edit, _followed(draft, cache)
-    if edit.state == TrackerState.FINISHED:
-        return workflow, _finish_of(workflow)
+    if edit.state in CLOSED or (edit.cancels and not edit.column):
+        return workflow, _end_of(workflow, edit)
     if not edit.column:
         return workflow, workflow.start
     # A task that was exported before it could change workflow names the one that it stood in.
     for standing in cache.workflows().values() if edit.column_workflow else ():
         if standing.key == edit.column_workflow and _has_column(standing, edit.column):
-            return standing, standing.column(edit.column)
-    return workflow, workflow.column(edit.column)
+            workflow = standing
+    column = workflow.column(edit.column)
+    if edit.cancels and not column.terminal:
+        return workflow, _end_of(workflow, edit)
+    return workflow, column
 
 
 def _next_column(
     draft: Draft, cache: SelectionCache, standing: WorkflowSpec, origin: ColumnSpec
 ) -> tuple[WorkflowSpec, ColumnSpec]:
     name, workflow = draft.edit.column, _followed(draft, cache)
-    if draft.edit.state == TrackerState.FINISHED and not origin.terminal:
-        return standing, _finish_of(standing)
+    if (draft.edit.state in CLOSED or draft.edit.cancels) and not origin.terminal:
+        return standing, _end_of(standing, draft.edit)
     if draft.edit.reopen:
         return workflow, workflow.start
     if not name or name == origin.key:
@@ -264,7 +272,9 @@ def _has_column(workflow: WorkflowSpec, key: str) -> bool:
     return any(column.key == key for column in workflow.columns)
 
 
-def _finish_of(workflow: WorkflowSpec) -> ColumnSpec:
+def _end_of(workflow: WorkflowSpec, edit: TaskEdit) -> ColumnSpec:
+    if edit.cancels and workflow.parked.archived:
+        return workflow.column(workflow.parked.archived)
     if workflow.finish is None:
-        raise Invalid(f'it is finished, but workflow "{workflow.key}" has no terminal column')
+        raise Invalid(f'it cannot end, because workflow "{workflow.key}" has no terminal column')
     return workflow.finish

@@ -1,7 +1,7 @@
 """What a task file's row, an API call or a form asks of one task."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -33,6 +33,10 @@ class TrackerState(StrEnum):
     STARTED = "started"
     DEFERRED = "deferred"
     FINISHED = "finished"
+    CANCELLED = "cancelled"
+
+
+CLOSED = (TrackerState.FINISHED, TrackerState.CANCELLED)
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,10 @@ class TaskEdit:
     state: str | None = None  # a TrackerState, for a row of another tracker's export
     remembered: Mapping[str, Any] | None = None  # the task's `tracker` fields, for the next import
     reopen: bool = False  # back to where new tasks start
+    cancelled: bool | None = None  # False changes nothing: only a move reopens a task
+    cancel_note: str = ""
+    merged_by_hand: bool = False  # its author's word, with a move
+    approver_groups: Collection[str] | None = None  # if its move may approve, its author's groups
     version: int | None = None  # of the task, as the edit's author saw it
     where: str = ""  # how an error names this edit, such as "tasks.csv row 14"
 
@@ -67,8 +75,15 @@ class TaskEdit:
     def bears_on_workflow(self) -> bool:
         """Whether it could change the task's selection, its column or its planning."""
         selects = self.workflow is not None or self.steps is not None or self.default_steps
-        moves = bool(self.column) or self.reopen or self.state == TrackerState.FINISHED
-        return selects or moves or self.planning is not None
+        return selects or self.moves or self.planning is not None
+
+    @property
+    def moves(self) -> bool:
+        return bool(self.column) or self.reopen or self.cancels or self.state in CLOSED
+
+    @property
+    def cancels(self) -> bool:
+        return bool(self.cancelled) or self.state == TrackerState.CANCELLED
 
     @property
     def flags(self) -> dict[str, bool]:

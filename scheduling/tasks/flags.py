@@ -5,6 +5,7 @@ A function that takes `keys` returns how many tasks it changed, and leaves finis
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from scheduling import history
@@ -15,6 +16,7 @@ from scheduling.planner.obligations import Obligations
 from scheduling.planner.transitions import Fields
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks import approvals
+from scheduling.tasks.approvals import UNKNOWN, Approver
 from scheduling.tasks.values import as_text
 from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
@@ -47,9 +49,11 @@ def resume(project: Project, keys: Sequence[str], *, actor: str) -> int:
     )
 
 
-def approve(project: Project, keys: Sequence[str], *, actor: str) -> int:
-    edit = _Edit("approved", Wake.Kind.APPROVED, transitions.people.approve)
-    return _apply(edit, project, keys, actor)
+def approve(
+    project: Project, keys: Sequence[str], *, actor: str, approver: Approver = UNKNOWN
+) -> int:
+    fields = partial(transitions.people.approve, groups=approver.groups)
+    return _apply(_Edit("approved", Wake.Kind.APPROVED, fields), project, keys, actor, approver)
 
 
 def end_planning(project: Project, keys: Sequence[str], *, actor: str) -> int:
@@ -57,10 +61,15 @@ def end_planning(project: Project, keys: Sequence[str], *, actor: str) -> int:
     return _apply(edit, project, keys, actor)
 
 
-def clear(project: Project, keys: Sequence[str], *, actor: str) -> int:
-    """Make tasks ready to leave their columns. The tick moves them when there is room."""
-    edit = _Edit("cleared", Wake.Kind.CLEARED, transitions.people.clear)
-    return _apply(edit, project, keys, actor)
+def clear(
+    project: Project, keys: Sequence[str], *, actor: str, approver: Approver = UNKNOWN
+) -> int:
+    """Make tasks ready to leave their columns. The tick moves them when there is room.
+
+    For a task that is under review, this is Approve.
+    """
+    fields = partial(transitions.people.clear, groups=approver.groups)
+    return _apply(_Edit("cleared", Wake.Kind.CLEARED, fields), project, keys, actor, approver)
 
 
 def receive_event(project: Project, key: str, name: str, *, actor: str) -> None:
@@ -88,14 +97,20 @@ def answer(project: Project, key: str, note: str, *, actor: str) -> None:
         wake(project, Wake.Kind.CLEARED, [task.pk])
 
 
-def _apply(edit: _Edit, project: Project, keys: Sequence[str], actor: str) -> int:
+def _apply(
+    edit: _Edit, project: Project, keys: Sequence[str], actor: str, approver: Approver = UNKNOWN
+) -> int:
     with locked_project(project.pk):
         tasks = find_tasks(project, keys)
         count = 0
         for fields, alike in _by_fields(edit, _unfinished(tasks)):
-            count += _write(edit, fields, project, alike, actor, **transitions.people.act())
+            deed = edit
+            if fields.get("approved") or approver.commit:
+                approvals.check_seen(alike, approver)
             if fields.get("approved"):
                 approvals.record([task.pk for task in alike], actor=actor)
+                deed = edit._replace(text="approved")
+            count += _write(deed, fields, project, alike, actor, **transitions.people.act())
         return count
 
 
@@ -122,7 +137,9 @@ def _write(
     update_tasks(ids, **fields, **also)
     end_leases([task.pk for task in changing if _stops_its_agent(task, fields)])
     history.record((_entry(edit, fields, task) for task in changing), actor=actor)
-    wake(project, edit.wake, ids)
+    # A task that no longer awaits approval may have left room under `max_in_review`.
+    frees_room = "awaiting_approval" in fields and any(map(_counts_by_awaiting, changing))
+    wake(project, Wake.Kind.MOVED if frees_room else edit.wake, ids)
     return len(ids)
 
 
@@ -140,6 +157,10 @@ def _unfinished(tasks: list[Task]) -> list[Task]:
     columns = Column.objects.filter(pk__in={task.column_id for task in tasks})
     terminal = {column.pk for column in columns if column.spec().terminal}
     return [task for task in tasks if task.column_id not in terminal]
+
+
+def _counts_by_awaiting(task: Task) -> bool:
+    return task.started and task.awaiting_approval and not task.cleared
 
 
 def _would_change(task: Task, fields: Fields) -> bool:

@@ -6,9 +6,9 @@ from typing import Any
 
 from scheduling.planner import transitions
 from scheduling.tasks.drafts import Draft, SaveContext, fill_draft, has_planning_step
-from scheduling.tasks.edits import FLAGS, TrackerState
+from scheduling.tasks.edits import CLOSED, FLAGS, TrackerState
 from workflows.definition import locate
-from workflows.exceptions import Refused
+from workflows.exceptions import Refused, Unapproved
 from workflows.selection import SelectionCache
 
 MAX_VERSION = 1_000_000_000
@@ -19,6 +19,7 @@ _TAKEN_BY_A_PERSON = (TrackerState.STARTED, TrackerState.DEFERRED)
 def fill_from_row(draft: Draft, fields: dict[str, Any], context: SaveContext) -> None:
     """Like `fill_draft`, for a row of a file."""
     task, version = draft.task, draft.edit.version
+    from_a_tracker = bool(draft.edit.state or draft.edit.remembered)
     task.assign(draft.edit.remembered or {})
     if draft.edit.state:
         paused = _follow_tracker(draft, context.cache)
@@ -26,8 +27,12 @@ def fill_from_row(draft: Draft, fields: dict[str, Any], context: SaveContext) ->
             draft.edit = replace(draft.edit, paused=paused)
     if draft.new and version and 0 < version <= MAX_VERSION:
         task.version = version  # so that the same file is not stale here tomorrow
-    elif not draft.new and version not in (None, task.version):
-        fields = _without_state(draft, fields, context)
+    elif not draft.new and version != task.version and not from_a_tracker:
+        if version is not None or task.started:
+            fields = _without_state(draft, fields, context)
+        fields = _without_reported_files(draft, fields)
+    if task.has_code and _would_skip_approval(draft, fields, context):
+        fields = _where_it_stands(draft, fields, context)
     fill_draft(draft, fields, context)
     if task.pr_url and (draft.new or "pr_url" in draft.changes):
         task.pr_imported = True
@@ -38,11 +43,45 @@ def fill_from_row(draft: Draft, fields: dict[str, Any], context: SaveContext) ->
         task.assign(transitions.planning.on_arrival(has_planning_step(draft, context.cache)))
 
 
+def _would_skip_approval(draft: Draft, fields: dict[str, Any], context: SaveContext) -> bool:
+    """Or its merge."""
+    try:
+        fill_draft(Draft(draft.edit, copy(draft.task), new=False), fields, context)
+    except Unapproved:
+        return True
+    return False
+
+
+def _where_it_stands(draft: Draft, fields: dict[str, Any], context: SaveContext) -> dict[str, Any]:
+    """A task whose issue was closed stays, and goes to a person."""
+    if draft.edit.state not in CLOSED:
+        return _without_state(draft, fields, context)
+    task = draft.task
+    draft.left_alone = ["status"]
+    if draft.edit.state == TrackerState.FINISHED and not task.question:
+        task.assign(transitions.code.close_issue())
+        draft.note_change("question", "", task.question)
+    draft.edit = replace(draft.edit, state=None, paused=None)
+    return fields
+
+
+def _without_reported_files(draft: Draft, fields: dict[str, Any]) -> dict[str, Any]:
+    """For a row that may be older than what agents have reported."""
+    task = draft.task
+    reported = task.started or task.steps_done
+    if not reported or fields.get("files", task.files) == task.files:
+        return fields
+    draft.left_alone.append("files")
+    return {name: value for name, value in fields.items() if name != "files"}
+
+
 def _without_state(draft: Draft, fields: dict[str, Any], context: SaveContext) -> dict[str, Any]:
     """Take from a stale row its column, flags, workflow and pull request, and note which differ."""
     whole = Draft(draft.edit, copy(draft.task), new=False)
     try:
         fill_draft(whole, fields, context)
+    except Unapproved:
+        draft.left_alone = ["column" if draft.edit.moves else "awaiting_approval"]
     except Refused:  # its column or workflow has gone since
         draft.left_alone = ["column", "workflow"]
     else:
@@ -50,6 +89,7 @@ def _without_state(draft: Draft, fields: dict[str, Any], context: SaveContext) -
         draft.left_alone = [name for name in whole.changes if name in kept]
     draft.edit = replace(draft.edit, column=None, workflow=None, steps=None, default_steps=False)
     draft.edit = replace(draft.edit, paused=None, planning=None, awaiting_approval=None)
+    draft.edit = replace(draft.edit, cancelled=None)
     return {name: value for name, value in fields.items() if name != "pr_url"}
 
 
@@ -60,13 +100,13 @@ def _follow_tracker(draft: Draft, cache: SelectionCache) -> bool | None:
     task.tracker_state = word
     if draft.new:
         return True if word in _TAKEN_BY_A_PERSON else None
-    if word == earlier:
+    if word == earlier or (word in CLOSED and earlier in CLOSED):
         draft.edit = replace(draft.edit, state=None)
         return None
-    if word == TrackerState.FINISHED:
+    if word in CLOSED:
         return False
     _, column = locate(cache.workflows(), task.column_id)
-    if column.terminal and earlier == TrackerState.FINISHED:
+    if column.terminal and earlier in CLOSED:
         draft.edit = replace(draft.edit, reopen=True)
         return word in _TAKEN_BY_A_PERSON
     if task.started or column.active or column.terminal:

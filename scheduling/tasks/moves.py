@@ -1,6 +1,7 @@
-"""Moving a task by hand, and sending it back."""
+"""Moving a task by hand, cancelling it, and sending it back."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.utils import timezone
 
@@ -10,6 +11,7 @@ from scheduling.models import Event, Wake
 from scheduling.planner import transitions
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks.admission import check_arrivals
+from scheduling.tasks.approvals import UNKNOWN, Approver
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
 from scheduling.tick.apply import end_leases, update_tasks
@@ -23,10 +25,28 @@ from workflows.models import Project, ProjectConfig
 from workflows.selection import SelectionCache
 
 
-def move(project: Project, keys: Sequence[str], column: str, *, actor: str) -> None:
-    """Move tasks to the column of this key or name, or raise Conflict with what bars it."""
-    edits = [TaskEdit(key=key, column=column) for key in keys]
-    save_tasks(project, edits, actor=actor, create=False)
+def move(
+    project: Project,
+    keys: Sequence[str],
+    column: str,
+    *,
+    actor: str,
+    approver: Approver = UNKNOWN,
+    merged_by_hand: bool = False,
+) -> None:
+    """Move tasks to the column of this key or name, or raise Conflict with what bars it.
+
+    To move a task without code past an approval that it owes is to approve it.
+    """
+    edit = TaskEdit(column=column, merged_by_hand=merged_by_hand, approver_groups=approver.groups)
+    save_tasks(project, [replace(edit, key=key) for key in keys], actor=actor, create=False)
+
+
+def cancel(project: Project, keys: Sequence[str], note: str = "", *, actor: str) -> int:
+    """End tasks with nothing of them approved or merged. Returns how many were unfinished."""
+    note = limits.check_text("the note", note, limits.TEXT).strip()
+    edits = [TaskEdit(key=key, cancelled=True, cancel_note=note) for key in keys]
+    return len(save_tasks(project, edits, actor=actor, create=False).values)
 
 
 def send_back(

@@ -3,18 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from scheduling.models import Wake
-from scheduling.planner.progress import has_a_review_to_lose
 from scheduling.planner.takeover import Followed, Reselection, RuleBook, follow_rules
 from scheduling.tick.rules import note_facts, note_values, write_reselections
 from scheduling.tick.snapshot import load_snapshot, open_column_ids
 from scheduling.tick.wakes import wake
-from workflows.definition import WorkflowSpec
 from workflows.exceptions import NotFound
 from workflows.locks import consistent_reads
 from workflows.lookup import batches
 from workflows.models import Change, Project, ProjectConfig, Rule, Task
 from workflows.rules import RuleSpec
-from workflows.selection import SelectionCache, resolve_workflow
+from workflows.selection import SelectionCache
 
 
 def chooser_for(project: Project, selections: SelectionCache) -> RuleBook:
@@ -37,39 +35,15 @@ def apply_rules(
 def apply_report(project: Project, before: Task, *, actor: str) -> None:
     """The same, after an agent's report of its files. `before` is the task's row without it.
 
-    The report can take no requirement and no review away.
+    The report can take no requirement away.
     """
     rules = Rule.objects.tried_in(project.pk).specs()
     if not rules:
         return
-    selections = SelectionCache()
-    book = RuleBook(rules, project.key, selections.workflows())
+    book = RuleBook(rules, project.key, SelectionCache().workflows())
     after = Task.objects.defer("description").get(pk=before.pk)
-    default_id = selections.config(project.pk).default_workflow_id
-    at_stake = book.review_at_stake(before, after, selections.selection(after.pk), default_id)
     Task.objects.filter(pk=after.pk).update(required=book.required_of(after, before_report=before))
     _apply(rules, project, [after.pk], actor, by_agent=True)
-    if at_stake:
-        _owe(after, at_stake, SelectionCache())
-
-
-def apply_proposal(project: Project, tasks: Sequence[Task]) -> None:
-    """Nor can an agent shed a review by naming the workflow of a task that it proposes."""
-    selections = SelectionCache()
-    selections.prime(tasks)
-    book = chooser_for(project, selections)
-    default_id = selections.config(project.pk).default_workflow_id
-    for task in tasks:
-        chosen = book.selection_for(task)
-        usual = book.workflows[chosen.workflow_id if chosen else default_id]
-        followed = resolve_workflow(task, selections).workflow
-        if usual.id != followed.id and has_a_review_to_lose(usual, followed):
-            _owe(task, usual, selections)
-
-
-def _owe(task: Task, reviewed: WorkflowSpec, selections: SelectionCache) -> None:
-    followed = resolve_workflow(task, selections).workflow
-    Task.objects.filter(pk=task.pk).update(owed_review=reviewed.name, owed_in=followed.id)
 
 
 def _apply(

@@ -16,7 +16,7 @@ from scheduling.tasks import approvals
 from scheduling.tasks.admission import check_arrivals
 from scheduling.tasks.dependencies import compare_dependencies, write_dependencies
 from scheduling.tasks.drafts import Draft, SaveContext, fill_draft
-from scheduling.tasks.edits import TaskEdit, TrackerState, check_new_key
+from scheduling.tasks.edits import TaskEdit, check_new_key
 from scheduling.tasks.imports import fill_from_row
 from scheduling.tasks.results import Saved
 from scheduling.tasks.rules import apply_rules
@@ -63,7 +63,7 @@ def save_tasks(
     checked = [_check(edit, problems) for edit in edits]  # the slow part needs no lock
     with locked_project(project.pk) as project:
         keyed = _with_keys(project, checked, problems)
-        context = SaveContext(project)
+        context = SaveContext(project, actor)
         drafts = _drafts(context, keyed, problems, create=create, recording=recording)
         links = compare_dependencies(project, drafts, keyed, problems)
         problems.refuse_if_any()
@@ -212,14 +212,12 @@ def _consult_rules(project: Project, drafts: list[Draft], actor: str) -> None:
 def _history(drafts: list[Draft], recording: bool) -> Iterator[Entry]:
     for draft in drafts:
         task_id = draft.task.pk
-        imported = recording and bool(
-            draft.edit.column or draft.edit.reopen or draft.edit.state == TrackerState.FINISHED
-        )
+        imported = recording and draft.edit.moves
         if draft.new:
             yield Entry(task_id, Event.Kind.CREATED, column=draft.target, imported=imported)
             continue
         if draft.target:
-            why = "by an import" if imported else "by hand"
+            why = _why_moved(draft, imported)
             yield Entry(
                 task_id, Event.Kind.MOVED, why, draft.origin, draft.target, imported=imported
             )
@@ -228,6 +226,16 @@ def _history(drafts: list[Draft], recording: bool) -> Iterator[Entry]:
         }
         if values:
             yield Entry(task_id, Event.Kind.EDITED, "changed " + ", ".join(values), values=values)
+
+
+def _why_moved(draft: Draft, imported: bool) -> str:
+    if draft.cancels:
+        return f"cancelled: {draft.edit.cancel_note}".removesuffix(": ")
+    if draft.merges:
+        return "merged by hand"
+    if draft.approves:
+        return "approved by hand"
+    return "by an import" if imported else "by hand"
 
 
 def _wake(project: Project, drafts: list[Draft]) -> None:

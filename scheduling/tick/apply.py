@@ -32,6 +32,8 @@ def apply_plan(plan: Plan, warnings: Sequence[TaskWarning]) -> None:
         fields = zip(TaskState._fields, before, after, strict=True)
         changes = {name: new for name, old, new in fields if new != old}
         changes.pop("leased_until", None)  # which is the lease's field, not the task's
+        if before.finished:  # reopened behind Tickboard's back
+            changes |= transitions.people.uncancel()
         if task_id in expired:
             changes |= transitions.agents.note_error(LEASE_RAN_OUT)
         elif before.leased_until and not after.leased_until:

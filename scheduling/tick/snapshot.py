@@ -101,12 +101,12 @@ def _outsiders(
     if not task_ids:
         return {}
     outsiders = {}
-    for task_id, key, column_id, its_project_id, its_project in _whereabouts(ids=task_ids):
+    for pk, key, column_id, cancelled, its_project_id, its_project in _whereabouts(ids=task_ids):
         _, column = selections.locate(its_project_id, column_id)
         if its_project_id == project_id:
-            outsiders[task_id] = Outsider(key, column)
-        elif not column.terminal:
-            outsiders[task_id] = Outsider(f"{its_project}/{key}", column)
+            outsiders[pk] = Outsider(key, column)
+        elif cancelled or not column.terminal:
+            outsiders[pk] = Outsider(f"{its_project}/{key}", column)
     return outsiders
 
 
@@ -152,16 +152,22 @@ def _states(tasks: QuerySet[Task], timed: RawSQL) -> QuerySet[Any, Any]:
 @Prepared
 def _links_in_columns(project: Any, columns: RawSQL, terminal: RawSQL) -> QuerySet[Any, Any]:
     links = Dependency.objects.filter(task__project=project, task__column__in=columns)
-    return links.exclude(depends_on__column__in=terminal).values_list("task", "depends_on")
+    return _unmet(links, terminal)
 
 
 @Prepared
 def _links_of(ids: RawSQL, terminal: RawSQL) -> QuerySet[Any, Any]:
     links = Dependency.objects.filter(task__in=ids)
-    return links.exclude(depends_on__column__in=terminal).values_list("task", "depends_on")
+    return _unmet(links, terminal)
+
+
+def _unmet(links: QuerySet[Dependency], terminal: RawSQL) -> QuerySet[Any, Any]:
+    """A cancelled task is no finished dependency."""
+    unmet = links.exclude(depends_on__column__in=terminal, depends_on__cancelled_at=None)
+    return unmet.values_list("task", "depends_on")
 
 
 @Prepared
 def _whereabouts(ids: RawSQL) -> QuerySet[Any, Any]:
     tasks = Task.objects.filter(id__in=ids)
-    return tasks.values_list("id", "key", "column", "project", "project__key")
+    return tasks.values_list("id", "key", "column", "cancelled_at", "project", "project__key")

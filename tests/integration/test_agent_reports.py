@@ -11,7 +11,17 @@ from scheduling.agents.tokens import issue_token
 from scheduling.models import Event, Lease, SchedulerState
 from scheduling.monitoring import housekeeping
 from scheduling.tasks import flags
-from tests.factories import add, columns, configure, describe, drain, make_project, tick, waiting
+from tests.factories import (
+    add,
+    approve,
+    columns,
+    configure,
+    describe,
+    drain,
+    make_project,
+    tick,
+    waiting,
+)
 from workflows import limits
 from workflows.models import Rule, Workflow
 
@@ -112,7 +122,7 @@ def test_a_claim_carries_the_branch_and_what_its_dependencies_reported(api):
     api.end(review, output="Ready.")
     branch = work.branch_of(task)
     assert (branch.files, len(branch.diff)) == (["x.py"], texts.MAX_DIFF)
-    flags.approve(api.project, ["A"], actor="test")
+    approve(api.project, "A")
     drain()
     [dependency] = api.claim()["dependencies"]
     assert [each["text"] for each in dependency["outputs"]] == ["Built.", "Ready."]

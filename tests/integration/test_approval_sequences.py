@@ -52,6 +52,8 @@ CONDITIONS = [{"labels": ["risky"]}, {"files": ["*.md"]}, {"only_files": ["*.md"
 REQUIREMENTS = [
     RuleSpec("risky", labels=["risky"], approval=True),
     RuleSpec("code", files=["**"], except_files=["*.md"], approval=True),
+    RuleSpec("docs", only_files=["*.md"], auto_merge=True),
+    make.WAIVE_ALL,
 ]
 RULES = st.tuples(
     st.lists(st.tuples(WORKFLOWS, st.sampled_from(CONDITIONS)), max_size=2),
@@ -74,7 +76,7 @@ class OneTask(RuleBasedStateMachine):
         self.project = make.make_project(workflow="w0")
         self.agent = authenticate(issue_token("agent", [self.project])[1])
         self.tip, self.files, self.approved, self.lease = 0, [], None, None
-        self.finished = self.shed = False
+        self.finished = False
         self._save_rules(rules)
         make.add(self.project, "A", labels=labels)
         self._tick()
@@ -89,7 +91,12 @@ class OneTask(RuleBasedStateMachine):
             return True
         if "risky" in self.requirements and "risky" in task["labels"]:
             return True
-        return self.shed or ("code" in self.requirements and "a.py" in self.files)
+        return "code" in self.requirements and "a.py" in self.files
+
+    def is_waived(self):
+        return "all" in self.requirements or (
+            "docs" in self.requirements and self.files == ["a.md"]
+        )
 
     def _save_rules(self, rules):
         chosen = [RuleSpec(f"r{n}", key, **when) for n, (key, when) in enumerate(rules[0])]
@@ -132,7 +139,6 @@ class OneTask(RuleBasedStateMachine):
                 self.person_approves(flags.approve)
 
     def _attempt(self, ending, files):
-        self.shed = self.owes()  # whatever it reports, that stays so
         if self.lease.steps != ["merge"] and (files or not self.tip):
             self.tip, self.files = self.tip + 1, files or ["a.py"]
         code = Code(commit=f"c{self.tip}", changed_files=self.files) if self.tip else Code()
@@ -140,7 +146,7 @@ class OneTask(RuleBasedStateMachine):
             with suppress(Refused):
                 merge_check.check_merge(self.lease, code.commit, self.files, actor="agent")
                 self.outcomes.add(("merged", self.owes()))
-                assert not self.owes() or self.approved == self.tip
+                assert (self.is_waived() and not self.owes()) or self.approved == self.tip
         with suppress(Refused):
             if ending == "finish":
                 leases.finish(
@@ -154,8 +160,9 @@ class OneTask(RuleBasedStateMachine):
 
     @rule(act=st.sampled_from([flags.approve, flags.approve, flags.clear]))
     def person_approves(self, act):
-        if act(self.project, ["A"], actor="lead"):
-            self.approved = self.tip
+        with suppress(Refused):
+            if act(self.project, ["A"], actor="lead", approver=make.seeing(self.project)):
+                self.approved = self.tip
         self._tick()
 
     @precondition(lambda self: not self.finished)
@@ -176,7 +183,6 @@ class OneTask(RuleBasedStateMachine):
     )
     def person_edits(self, change, ticks):
         what, value = change
-        self.shed = False  # a person may choose a workflow with no review
         with suppress(Refused):
             if what == "labels":
                 make.edit(self.project, "A", labels=value)

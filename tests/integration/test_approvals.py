@@ -7,6 +7,7 @@ from tests.factories import (
     COMPLETE,
     QUEUE,
     REVIEW,
+    WAIVE_ALL,
     WIP,
     add,
     columns,
@@ -17,6 +18,7 @@ from tests.factories import (
     hold,
     make_workflow,
     save_rules,
+    seeing,
     select,
     tick,
     waiting,
@@ -48,7 +50,7 @@ def reviewed(api):
 
 
 def approve(project):
-    flags.approve(project, ["A"], actor="lead")
+    flags.approve(project, ["A"], actor="lead", approver=seeing(project))
     drain()
 
 
@@ -100,12 +102,9 @@ def test_approving_a_proposal_approves_no_work(api):
     assert (columns(api.project), list(waiting(api.project, "A"))) == ({"A": "doing"}, ["approval"])
 
 
-@pytest.mark.parametrize("act", ["clear", "move"])
-def test_a_clear_or_a_move_past_the_review_is_an_approval(api, reviewed, act):
-    if act == "clear":
-        flags.clear(reviewed, ["A"], actor="lead")
-    else:
-        moves.move(reviewed, ["A"], "merging", actor="lead")
+def test_a_clear_in_review_is_an_approval(api, reviewed):
+    assert api("POST", "/tasks/A/clear").status_code == 422
+    assert api("POST", "/tasks/A/clear", {"commit": "c1"}).json()["approved"]["commit"] == "c1"
     drain()
     assert ask(api, api.claim()) == "yes"
 
@@ -129,10 +128,11 @@ def test_a_planners_stray_file_sheds_no_review(api, quick):
 
 def test_a_docs_task_that_edits_code_is_stopped_at_the_door(api, quick):
     configure(api.project, default_workflow="starter-merge")
-    save_rules(api.project, [RuleSpec("docs", "quick", only_files=["docs/**"])])
-    add(api.project, "A", files=["docs/a.md"], column="doing")
+    save_rules(api.project, [RuleSpec("docs", only_files=["docs/**"], auto_merge=True)])
+    add(api.project, "A", workflow="quick", files=["docs/a.md"], column="doing")
+    api.end(api.claim(), commit="c1", changed_files=["docs/a.md"])
     claim = api.claim()
-    assert steps(claim) == ["doing", "merge"]
+    assert steps(claim) == ["merge"]
     assert "needs a person's approval" in ask(api, claim, files=["docs/a.md", "src/auth.py"])
     api.end(claim)
     assert (columns(api.project), list(waiting(api.project, "A"))) == ({"A": "doing"}, ["approval"])
@@ -206,7 +206,7 @@ def test_nothing_is_merged_ahead_of_a_required_step(api, audited_in, first):
     if audited_in == "later":
         order.insert(0, "doing")
     make_workflow("own", order, doing=WIP, later=trait("merge"), done=COMPLETE)
-    save_rules(api.project, [RuleSpec("audited", steps=["audit"])])
+    save_rules(api.project, [RuleSpec("audited", steps=["audit"]), WAIVE_ALL])
     add(api.project, "A", workflow="own")
     claim = api.claim()
     assert steps(claim) == first
@@ -217,7 +217,7 @@ def test_nothing_is_merged_ahead_of_a_required_step(api, audited_in, first):
     assert ask(api, api.claim()) == "yes"
 
 
-def test_a_merge_in_a_hold_that_a_person_skips_does_not_strand_the_task(api):
+def test_code_whose_merge_was_skipped_goes_to_a_person(api):
     landing = [hold("dependency")]
     make_workflow("own", [merge_step("landing")], doing=WIP, landing=landing, done=COMPLETE)
     save_rules(api.project, [RISKY])
@@ -225,8 +225,10 @@ def test_a_merge_in_a_hold_that_a_person_skips_does_not_strand_the_task(api):
     api.end(api.claim(), commit="c1")
     flags.end_planning(api.project, ["A"], actor="lead")
     drain()
-    assert list(waiting(api.project, "A")) == ["approval"]
     approve(api.project)
+    assert list(waiting(api.project, "A")) == ["unmerged"]
+    assert api("GET", "/tasks?needs_person=true").json()["count"] == 1
+    moves.move(api.project, ["A"], "done", actor="lead", merged_by_hand=True)
     assert columns(api.project) == {"A": "done"}
 
 
@@ -296,4 +298,5 @@ def test_an_approval_that_names_no_commit_admits_none(api):
     api.end(api.claim())
     api.end(api.claim())
     approve(api.project)
-    assert "what was approved is no commit, not c1" in ask(api, api.claim())
+    assert "needs a person's approval" in ask(api, api.claim())
+    assert api("GET", "/tasks/A").json()["commit"] == "c1"

@@ -73,7 +73,7 @@ def test_a_column_whose_steps_are_all_off_waits_for_a_person(api):
     add(api.project, "off", "on", workflow="flow", column="review")
     select(api.project, ["on"], "flow", step_ids=["audit"], actor="test")
     assert (api.claim()["task"]["key"], api.claim()) == ("on", None)
-    assert waiting(api.project, "off") == {"manual": []}
+    assert waiting(api.project, "off") == {"approval": []}
 
 
 def test_an_override_reaches_the_very_next_claim(api):

@@ -21,6 +21,7 @@ from tests.factories import (
     drain,
     edit,
     make_workflow,
+    seeing,
 )
 from tests.fake_github import fake_github
 from workflows.models import ProjectConfig
@@ -207,5 +208,26 @@ def test_a_commit_after_the_merge_is_for_a_person_to_judge(api, github):
     assert sweep(api.project) == "fixing"
     api.end(claim, pr_url=URL, commit="c2")
     assert sweep(api.project) == "review"
-    flags.clear(api.project, ["A"], actor="lead")
+    flags.clear(api.project, ["A"], actor="lead", approver=seeing(api.project))
     assert sweep(api.project) == "done"
+
+
+@pytest.mark.parametrize(
+    ("compared", "column", "state"),
+    [
+        ((200, {}, {"status": "ahead"}), "done", "merged"),
+        ((200, {}, {"status": "diverged"}), "review", "unrelated"),
+        ((404, {}, {}), "review", "unrelated"),
+        ((502, {}, {}), "review", ""),
+    ],
+)
+def test_a_merged_head_counts_only_if_it_descends_from_the_reported_commit(
+    api, github, compared, column, state
+):
+    ours, head = "a" * 40, "b" * 40
+    add(api.project, "A", workflow="starter-agent", column="building")
+    api.end(api.claim(), pr_url=URL, commit=ours)
+    api.end(api.claim())
+    github.forced[PULL] = merged(head={"sha": head})
+    github.forced[f"/repos/acme/shop/compare/{ours}...{head}?per_page=1"] = compared
+    assert (sweep(api.project), api.project.tasks.get().pr_state) == (column, state)

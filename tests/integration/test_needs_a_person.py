@@ -100,4 +100,4 @@ def test_a_review_without_steps_and_a_closed_pull_request_need_a_person():
     add(project, "working", "queued")
     project.tasks.filter(key="closed").update(cleared=True, pr_url=PULL_REQUEST, pr_state="closed")
     tick(project)
-    assert needs(project) == {"unreviewed": "manual", "closed": "pull-request"}
+    assert needs(project) == {"unreviewed": "approval", "closed": "pull-request"}

@@ -63,7 +63,7 @@ def test_a_step_that_the_workflow_lacks_becomes_an_approval(api):
     assert columns(api.project) == {"A": "done"}
 
 
-def test_a_started_task_keeps_one_until_the_rule_changes(project):
+def test_a_started_task_keeps_one_until_the_rule_is_removed(project):
     save_rules(project, [RISKY])
     add(project, "A", labels=["risky"], column="doing")
     add(project, "B", labels=["risky"])
@@ -71,6 +71,8 @@ def test_a_started_task_keeps_one_until_the_rule_changes(project):
         edit(project, key, labels=[])
     assert (required(project, "A"), required(project, "B")) == (["risky"], [])
     save_rules(project, [RuleSpec("risky", labels=["risky", "hot"], approval=True)])
+    assert required(project, "A") == ["risky"]
+    save_rules(project, [RuleSpec("risky", auto_merge=True)])
     assert required(project, "A") == []
 
 

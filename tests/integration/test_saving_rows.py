@@ -31,19 +31,20 @@ def test_a_stale_row_changes_its_texts_and_leaves_its_state(api, project):
     assert api.end(claim, "heartbeat").status_code == 200
 
 
-def test_rows_with_no_version_name_who_is_reopened_or_loses_an_agent(api, project):
+def test_current_rows_name_who_is_reopened_or_loses_an_agent(api, project):
     add(project, "A", column="done")
     add(project, "B", column="doing")
     api.claim()
-    saved = load(project, TaskEdit("A", column="todo"), TaskEdit("B", column="todo"), dry_run=True)
+    rows = [TaskEdit(t.key, column="todo", version=t.version) for t in project.tasks.all()]
+    saved = load(project, *rows, dry_run=True)
     assert (saved.reopened, saved.losing_agent) == (["A"], ["B"])
     assert saved.values["A"] == {"column": ("Done", "To do")}
     assert columns(project) == {"A": "done", "B": "doing"}
 
 
 def test_a_confirmation_applies_only_to_what_its_preview_showed(project):
-    add(project, "A", column="doing")
-    row = TaskEdit("A", title="Fixed", column="doing")
+    add(project, "A")
+    row = TaskEdit("A", title="Fixed", column="todo")
     digest = load(project, row, dry_run=True).digest
     moves.move(project, ["A"], "done", actor="colleague")
     with pytest.raises(Stale):

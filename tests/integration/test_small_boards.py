@@ -117,7 +117,7 @@ def test_a_full_review_stops_new_work_until_one_review_ends():
     assert waiting(project, "W") == {"column-full": ["R"]}
     assert waiting(project, "N") == {"project-full": ["W"]}
     root = describe(project, "N")["root_blocker"]
-    assert (root["task"], root["waiting"][0]["reason"]) == ("R", "manual")
+    assert (root["task"], root["waiting"][0]["reason"]) == ("R", "approval")
     clear(project, "R")
     tick(project)
     assert columns(project) == {"R": "done", "W": "review", "N": "doing"}

@@ -114,12 +114,3 @@ def test_a_wider_rule_shadows_a_narrower_one_unless_it_has_a_share():
     assert shadowed_by(narrow, [wide]) is wide
     assert shadowed_by(wide, [narrow]) is None
     assert shadowed_by(narrow, [replace(wide, share=99)]) is None
-
-
-def test_a_requirements_mark_does_not_follow_its_wording(monkeypatch):
-    """Tasks store it, and a started one keeps a requirement only while the mark stays."""
-    rule = RuleSpec("schema", labels=["a", "b"], files=["db/**"], steps=["security"], approval=True)
-    mark = rule.requirement.mark
-    assert replace(rule, labels=["a or b"]).requirement.mark != mark
-    monkeypatch.setattr(RuleSpec, "demands", lambda self: "other words")
-    assert replace(rule, labels=("a", "b")).requirement.mark == mark == "398672b86b87"

@@ -73,7 +73,9 @@ def days(draw):
 def finish_all(snapshot):
     while snapshot.tasks:
         plan, snapshot = tick(
-            edited(snapshot, range(6), **CLEARED, **transitions.approval.approve())
+            edited(
+                snapshot, range(6), **CLEARED, approved=True, **transitions.approval.stop_waiting()
+            )
         )
         assert plan.moves, "every task is cleared, and none can move"
 

@@ -144,8 +144,8 @@ def test_approving_a_plan_approves_no_work():
 
 
 def test_a_merged_pull_request_answers_the_ticks_request():
-    task = after(task_in(MERGING), approval.ask(before_merge=False))
-    task = after(task, approval.approve_by_merge(task))
+    asking = standing(MERGING, **approval.ask(before_merge=False))
+    task = after(asking.task, approval.approve(asking))
     assert (task.approved, task.approval_asked, task.awaiting_approval) == (True, False, False)
 
 

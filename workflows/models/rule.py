@@ -16,21 +16,20 @@ class RuleQuerySet(models.QuerySet["Rule"]):
 
     def specs(self) -> list[RuleSpec]:
         """As values, in the order in which they are tried. One query."""
-        rows = self.order_by(F("project").asc(nulls_last=True), "position", "id").values_list(
-            "name", "workflow__key", "share", "step_ids", "approval", "project", "workflow", *LISTS
+        plain = ("name", "share", "approval", "approvers", "auto_merge")
+        rows = self.order_by(F("project").asc(nulls_last=True), "position", "id").values(
+            "workflow__key", "step_ids", "project", "workflow", *plain, *LISTS
         )
         return [
             RuleSpec(
-                name=name,
-                workflow=key or "",
-                share=share,
-                steps=_steps(step_ids),
-                approval=approval,
-                site=project_id is None,
-                workflow_id=pk or 0,
-                **{field: _lines(text) for field, text in zip(LISTS, lists, strict=True)},
+                workflow=row["workflow__key"] or "",
+                steps=_steps(row["step_ids"]),
+                site=row["project"] is None,
+                workflow_id=row["workflow"] or 0,
+                **{name: row[name] for name in plain},
+                **{name: _lines(row[name]) for name in LISTS},
             )
-            for name, key, share, step_ids, approval, project_id, pk, *lists in rows
+            for row in rows
         ]
 
 
@@ -66,6 +65,10 @@ class Rule(models.Model):
         Workflow, models.PROTECT, null=True, blank=True, related_name="rules"
     )
     approval = models.BooleanField(default=False, db_default=False)
+    approvers = models.CharField(
+        max_length=limits.NAME, blank=True, default="", db_default="", help_text="A group's name."
+    )
+    auto_merge = models.BooleanField(default=False, db_default=False, help_text="It is a waiver.")
     needs = models.TextField(blank=True, default="", db_default="")
     step_ids = models.JSONField(
         null=True, blank=True, help_text="The optional steps switched on. Null: the defaults."

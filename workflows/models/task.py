@@ -8,6 +8,7 @@ from django.utils import timezone
 from workflows import limits
 from workflows.models.project import Project
 from workflows.models.workflow import Column
+from workflows.records import HAS_CODE, CodeState
 
 
 class Priority(models.IntegerChoices):
@@ -137,11 +138,9 @@ class Task(models.Model):
     changed_files = _noted_text("The paths that git reported, one per line. None is a glob.")
     required = _noted_text("The requirements that apply, as the rules last gave them.")
     steps_done = _noted_text("The keys of the steps that its present work has been through.")
-    owed_review = _noted_text("The workflow whose review an agent's report would have shed.")
-    owed_in = models.BigIntegerField(
-        null=True, editable=False, help_text="The id of the workflow that it followed then."
-    )
+    code_state = _noted_text("What has become of its reported commit: a `CodeState`.")
     approved = _noted_flag("Its latest approval stands.")
+    approved_for = _noted_text("The groups of approvers whose approval stands, one per line.")
     approval_asked = _noted_flag("A tick made it await approval, because it owes one.")
     merge_left = _noted_flag("Of its column's steps, only the merge is still to do.")
     claim_needs = _noted_text("What its next claim needs, to find it by. See `planner/routing.py`.")
@@ -150,6 +149,9 @@ class Task(models.Model):
     finished = models.BooleanField(default=False, db_default=False, editable=False)
     # Never unset: however such a task is reopened, its selection is looked for by its id.
     once_finished = models.BooleanField(default=False, db_default=False, editable=False)
+    cancelled_at = models.DateTimeField(null=True, blank=True, editable=False)
+    cancelled_by = _noted_text("Who cancelled it.")
+    cancel_note = _noted_text("Why it was cancelled.")
 
     needs_rollback = models.BooleanField(
         default=False, help_text="Lost its agent; to be rolled back."
@@ -225,9 +227,13 @@ class Task(models.Model):
                 condition=Q(pr_state__in=["", "open", "closed", "merged", "unrelated"]),
                 name="task_pr_state_known",
             ),
+            models.CheckConstraint(
+                condition=Q(code_state__in=[state.value for state in CodeState]),
+                name="task_code_state_known",
+            ),
             # The states that no transition leads to.
             models.CheckConstraint(
-                condition=Q(approval_asked=False) | Q(awaiting_approval=True, approved=False),
+                condition=Q(approval_asked=False) | Q(awaiting_approval=True),
                 name="task_asked_awaits_approval",
             ),
             models.CheckConstraint(
@@ -270,6 +276,11 @@ class Task(models.Model):
         """Set these fields, without saving."""
         for name, value in fields.items():
             setattr(self, name, value)
+
+    @property
+    def has_code(self) -> bool:
+        """Whether its reported commit differs from its base, and is not merged."""
+        return self.code_state in HAS_CODE
 
     @property
     def is_paused_for_cost(self) -> bool:

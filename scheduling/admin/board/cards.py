@@ -7,8 +7,10 @@ from typing import Any
 from scheduling.admin.common.pages import url
 from scheduling.models import Lease
 from scheduling.planner.gates import Reason
+from scheduling.planner.obligations import Obligations
 from scheduling.planner.waiting import NEEDS_A_PERSON
 from scheduling.readers.explain import Explanation
+from scheduling.readers.obligations import obligations_of
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, first_of
 from workflows.models import Task
@@ -23,6 +25,7 @@ class Card:
     blocker: dict[str, Any] | None  # the first task that it waits on, unless that is the root
     root: dict[str, Any] | None
     agent: str | None
+    passing_on: str = ""
 
     @property
     def href(self) -> str:
@@ -30,6 +33,8 @@ class Card:
 
     @property
     def tone(self) -> str:
+        if self.column.terminal and self.task.cancelled_at:
+            return "cancelled"
         reasons = {wait["reason"] for wait in self.waiting}
         if Reason.BROKEN in reasons or (self.task.failures and self.stopped):
             return "bad"
@@ -42,10 +47,6 @@ class Card:
         return self.task.paused or any(w["reason"] == Reason.BACKOFF for w in self.waiting)
 
     @property
-    def passing_on(self) -> str:
-        return passing_on(self.task, self.workflow, self.column)
-
-    @property
     def can_go_back(self) -> bool:
         worked = first_of(Kind.WORKING, (self.column, *self.workflow.before(self.column)))
         return bool(
@@ -53,20 +54,23 @@ class Card:
         )
 
 
-def passing_on(task: Task, workflow: WorkflowSpec, column: ColumnSpec) -> str:
-    """What clearing would do to this task, as the label of its button."""
-    target = workflow.following(column)
+def passing_on(obligations: Obligations) -> str:
+    """What clearing would do to this task, as the label of its button. "" if it gets none."""
+    task, workflow = obligations.task, obligations.workflow
+    if obligations.clearing_approves:
+        return "" if task.awaiting_approval else "Approve"
+    if task.cleared or (obligations.has_code and obligations.needs_no_agent):
+        return ""
+    target = workflow.following(obligations.column)
     if task.bound_for_id:
         target = next((each for each in workflow.columns if each.id == task.bound_for_id), None)
-    verb = "Pass on"
-    if not task.approved and (task.approval_asked or "human-review" in column.trait_names):
-        verb = "Approve and pass on"
-    return f"{verb} to {target.name}" if target else verb
+    return f"Pass on to {target.name}" if target else "Pass on"
 
 
 def make_cards(tasks: Sequence[Task], explanation: Explanation) -> list[Card]:
     agents = dict(Lease.held().filter(task__in=tasks).values_list("task", "token__name"))
     explanation.focus([task.pk for task in tasks])
+    explanation.selections.prime(task for task in tasks if not task.finished)
     return [_card(task, explanation, agents) for task in tasks]
 
 
@@ -83,4 +87,6 @@ def _card(task: Task, explanation: Explanation, agents: Mapping[int, str | None]
         first = explanation.blockers(task.pk)[0]
         if first["task"] != root["task"]:
             blocker = first
-    return Card(task, workflow, column, explanation.waiting(task.pk, task), blocker, root, agent)
+    waiting = explanation.waiting(task.pk, task)
+    label = passing_on(obligations_of(task, explanation.selections))
+    return Card(task, workflow, column, waiting, blocker, root, agent, label)

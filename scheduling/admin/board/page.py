@@ -130,6 +130,6 @@ def _heads(project: Project, columns: list[ColumnSpec], wanted: Filter) -> list[
         arrivals = wanted.apply(latest_finished(project, terminal, MAX_COUNTED))
     finished = first_in_each(arrivals.order_by("-entered_at"), terminal, FINISHED_HEAD)
     return [
-        *unfinished.defer("description", "files").order_by(*Task.RELEASE_ORDER),
+        *unfinished.defer("description").order_by(*Task.RELEASE_ORDER),
         *finished.defer("description", "files").order_by("-entered_at", "-id"),
     ]

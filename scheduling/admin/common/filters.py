@@ -78,14 +78,15 @@ class StateFilter(admin.SimpleListFilter):
     }
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Lookups:
-        return [*((key, label) for key, (label, _) in self._OPEN.items()), ("finished", "Finished")]
+        ended = [("finished", "Finished"), ("cancelled", "Cancelled")]
+        return [*((key, label) for key, (label, _) in self._OPEN.items()), *ended]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if not (state := self.value()):
             return queryset
         unfinished = Q(column__in=open_column_ids(SelectionCache().workflows()))
-        if state == "finished":
-            return queryset.exclude(unfinished)
+        if state in ("finished", "cancelled"):
+            return queryset.exclude(unfinished).filter(cancelled_at__isnull=state == "finished")
         if state not in self._OPEN:
             raise IncorrectLookupParameters
         return queryset.filter(unfinished, self._OPEN[state][1])

@@ -65,9 +65,11 @@ def _figures(period: Period, by: By) -> dict[str, Any]:
     aged, in_progress = oldest(period, started, MAX_OLDEST)
     names = Names(period.workflows.values(), by)
     groups = sorted(grouped(finished, by), key=lambda group: -len(group.finished))
+    cancelled, their_cost = period.cancelled()
     return {
+        "cancelled": cancelled and {"count": cancelled, "cost": amount(their_cost)},
         "simulated": period.access.narrow(simulated_projects()).exists(),
-        "left_out": period.closed_tasks().count() - len(finished),
+        "left_out": period.closed_tasks().count() - len(finished) - cancelled,
         "total": _total(finished),
         "in_progress": in_progress,
         "trials": trial_panels(period, period.access.ids),

@@ -2,8 +2,10 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -29,6 +31,17 @@ class WorkflowChoices:
 
     workflows: Mapping[str, WorkflowSpec]  # by key
     titles: Mapping[str, str]
+
+    @cached_property
+    def steps(self) -> dict[str, str]:
+        """Those that a requirement can ask for: each key with its name."""
+        steps = [s for w in self.workflows.values() for s in w.steps if not s.delivers]
+        names = {step.key: step.name or step.key for step in steps}
+        shared = Counter(names.values())
+        labels = {
+            key: f"{name} ({key})" if shared[name] > 1 else name for key, name in names.items()
+        }
+        return dict(sorted(labels.items(), key=lambda item: item[1].casefold()))
 
     @classmethod
     def of(cls, workflows: Mapping[int, WorkflowSpec]) -> "WorkflowChoices":
@@ -104,9 +117,17 @@ class RuleForm(forms.Form):
         label="Share, in %", placeholder="100", min_value=0, max_value=EVERY_TASK, required=False
     )
     workflow = forms.ChoiceField(label="Follow the workflow", required=False)
-    # These three are a requirement's, and are hidden while a workflow is chosen.
+    # These are a requirement's, and are hidden while a workflow is chosen.
+    auto_merge = forms.BooleanField(label="A waiver: merge without approval", required=False)
     approval = forms.BooleanField(label="Require a person's approval", required=False)
-    required_steps = LabelsField("Require these steps", "security, docs")
+    approvers = forms.CharField(
+        label="Require the approval of a member of this group",
+        max_length=limits.NAME,
+        required=False,
+    )
+    required_steps = forms.MultipleChoiceField(
+        label="Require these steps", required=False, widget=forms.CheckboxSelectMultiple
+    )
     needs = LabelsField("Require an agent that has", "gpu, careful")
     steps = StepsField(label="Optional steps", required=False, widget=forms.CheckboxSelectMultiple)
     # The workflow whose steps the boxes are, and whether they were chosen or are its defaults.
@@ -122,7 +143,9 @@ class RuleForm(forms.Form):
         self.stored = stored
         self.rule: RuleSpec | None = self.initial.get("rule")
         fields: Any = self.fields
-        fields["workflow"].choices = {"": "None: this is a requirement", **offer.titles}
+        fields["workflow"].choices = {"": "None: a requirement or a waiver", **offer.titles}
+        required = {key: key for rule in stored if not rule.workflow for key in rule.steps or ()}
+        fields["required_steps"].choices = required | offer.steps
         optional = offer.optional_steps(self["steps_of"].value())
         fields["steps"].choices = {step.key: step.name or step.key for step in optional}
 
@@ -137,12 +160,12 @@ class RuleForm(forms.Form):
                 globs += split_list(line)
         return globs
 
-    def clean_priorities(self) -> Sequence[str]:
+    def _in_stored_order(self, ticked: list[str], field: str) -> Sequence[str]:
         """Boxes have no order, so they keep the stored one."""
-        ticked: list[str] = self.cleaned_data["priorities"]
         for rule in self.stored:
-            if rule.name == self.cleaned_data.get("name") and set(rule.priorities) == set(ticked):
-                return rule.priorities
+            stored: Sequence[str] = getattr(rule, field) or ()
+            if rule.name == self.cleaned_data["name"] and set(stored) == set(ticked):
+                return stored
         return ticked
 
     def clean(self) -> None:
@@ -152,10 +175,13 @@ class RuleForm(forms.Form):
         if values["share"] is None:
             values["share"] = EVERY_TASK
         values |= {name: self._globs(name) for name in _GLOBS}
+        values["priorities"] = self._in_stored_order(values["priorities"], "priorities")
         if values["workflow"]:
             values |= {"steps": self._steps(), "approval": False, "needs": ()}
+            values |= {"approvers": "", "auto_merge": False}
         else:
-            values["steps"] = [key for key in self.cleaned_data["required_steps"] if key.strip()]
+            values["steps"] = self._in_stored_order(self.cleaned_data["required_steps"], "steps")
+            values["share"] = EVERY_TASK  # its field is hidden
         rule = RuleSpec(**values)
         try:
             self.rule = check_rule(rule, self.offer.workflows.values())
@@ -223,7 +249,7 @@ def _initial(rule: RuleSpec, offer: WorkflowChoices) -> dict[str, Any]:
     return RuleFields.of(rule) | {
         "rule": rule,
         **{name: "\n".join(getattr(rule, name)) for name in _GLOBS},
-        "required_steps": () if rule.workflow else rule.steps,
+        "required_steps": [] if rule.workflow else list(rule.steps or ()),
         "share": None if rule.share == EVERY_TASK else rule.share,
         "steps": [step.key for step in optional if step.is_on(rule.steps)],
         "steps_of": rule.workflow,

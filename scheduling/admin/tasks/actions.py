@@ -27,8 +27,11 @@ from scheduling.admin.common.pages import (
     url,
     way_back,
 )
+from scheduling.admin.tasks import deciding
 from scheduling.models import Event, Lease
+from scheduling.readers.approvers import groups_of
 from scheduling.tasks import flags, moves
+from scheduling.tasks.approvals import Approver
 from scheduling.tasks.versions import what_happened
 from workflows.exceptions import Invalid, NotFound, Refused
 from workflows.models import Task
@@ -44,20 +47,25 @@ class TaskAction(NamedTuple):
     operation: Callable[..., int | None]  # a count of the tasks changed; None: all
     takes: str = ""  # "note" or "column", the field that it needs; then it is for one task
     discards: bool = False  # it takes a task from its agent as a side effect, so it asks first
+    may_approve: bool = False
 
 
 ACTIONS = {
-    "approve": TaskAction("Approve", "Approved {}", flags.approve),
+    "approve": TaskAction("Approve", "Approved {}", flags.approve, may_approve=True),
     "clear": TaskAction("Pass on", "Passed {} on", flags.clear, discards=True),
     "pause": TaskAction("Pause", "Paused {}", flags.pause),
     "resume": TaskAction("Resume or retry", "Resumed {}", flags.resume),
     "end_planning": TaskAction(
         "Skip the planning of", "Skipped the planning of {}", flags.end_planning, discards=True
     ),
-    "move": TaskAction("Move", "Moved {}", moves.move, "column", discards=True),
+    "move": TaskAction("Move", "Moved {}", moves.move, "column", discards=True, may_approve=True),
     "send_back": TaskAction("Send back", "Sent {} back", moves.send_back, "note", discards=True),
     "answer": TaskAction("Answer", "Answered {}", flags.answer, "note"),
+    "cancel": TaskAction("Cancel", "Cancelled {}", moves.cancel, discards=True),
 }
+# What "clear" is on the card or page of a task that is under review.
+_APPROVE_NOW = TaskAction("Approve", "Approved {}", flags.clear, discards=True, may_approve=True)
+_OPEN_TO_APPROVERS = ("approve", "send_back", "cancel")
 
 
 def list_actions() -> list[Any]:
@@ -76,23 +84,24 @@ def _list_action(name: str) -> Any:
 
 def act(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     """On the task in the address, or on those that the form carries."""
-    require(request, PERMISSION)
     usual = url("workflows_task_change", pk) if pk else url("workflows_task_changelist")
     back = way_back(request, usual)
     if request.method != "POST":
+        require(request, PERMISSION)
         return HttpResponseRedirect(back)
     return _act(request, request.POST.get("do", ""), [pk] if pk else carried_ids(request), back)
 
 
 def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResponse:
-    ids = permitted(request, Task, ids, PERMISSION)
+    if not (name in _OPEN_TO_APPROVERS and len(ids) == 1 and deciding.as_approver(request, ids[0])):
+        ids = permitted(request, Task, ids, PERMISSION)
     action = ACTIONS.get(name)
     if action is None or (action.takes and len(ids) != 1):
         raise Invalid("no such action")
     refusal = None
     # Under the locks, so that no agent claims one between the look and the deed.
     with locked_tasks(ids) as chosen:
-        tasks = list(Task.objects.filter(pk__in=ids).only("key", "version").order_by("id"))
+        tasks = list(Task.objects.filter(pk__in=ids).defer("description").order_by("id"))
         if not tasks:
             raise NotFound("that task has been deleted")
         seen = _seen(request, ids)
@@ -100,18 +109,27 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
         stale = {task.pk for task in changed}
         # A note is worth sending again, now that its author has been told what happened.
         offered = tasks if action.takes == "note" else [t for t in tasks if t.pk not in stale]
+        reviewed = deciding.approved_by_clearing(offered) if name == "clear" else []
+        if reviewed and len(tasks) == 1 and "version" in request.POST:
+            action, reviewed = _APPROVE_NOW, []
+        left_out = {task.pk for task in reviewed}
+        offered = [task for task in offered if task.pk not in left_out]
         held = _held(request, action, offered)
         asking = _asking(request, name, offered)
-        if not changed and not held and not asking:
+        confirmation = None
+        if name == "move" and offered:
+            confirmation = deciding.before_moving(request, tasks[0])
+        unconfirmed = confirmation or (name == "cancel" and "reason" not in request.POST)
+        if not (changed or held or asking or reviewed or unconfirmed):
             try:
-                messages.success(request, _do(request, action, chosen, tasks))
+                messages.success(request, _do(request, action, chosen, tasks, seen))
                 return HttpResponseRedirect(back)
             except Refused as error:
                 if action.takes != "note":
                     raise
                 refusal = error
     happened = [what_happened(task, seen[task.pk]) for task in changed[:MAX_TOLD]]
-    if len(tasks) == 1 and not offered:
+    if len(tasks) == 1 and changed and not offered:
         messages.error(request, f"{happened[0]} Nothing was changed.")
         return HttpResponseRedirect(back)
     return page(
@@ -127,6 +145,8 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
         happened=happened,
         held=held,
         asking=asking,
+        reviewed=[task.key for task in reviewed],
+        confirmation=confirmation,
         held_keys=[key for key, _ in held],
         offered=_named(offered),
         ids=carry([task.pk for task in offered]),
@@ -135,18 +155,32 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
     )
 
 
-def _do(request: HttpRequest, action: TaskAction, chosen: Keys, tasks: list[Task]) -> str:
-    who, typed = actor(request), plain(request.POST.get(action.takes, ""))
+def _do(
+    request: HttpRequest, action: TaskAction, chosen: Keys, tasks: list[Task], seen: Seen
+) -> str:
+    typed = plain(request.POST.get(action.takes, ""))
+    given: dict[str, Any] = {"actor": actor(request)}
+    groups = groups_of(request.user) if action.may_approve else ()
     project, [key, *_] = next(iter(chosen.items()))
     if action.takes == "note":
-        action.operation(project, key, typed, actor=who)
+        action.operation(project, key, typed, **given)
         return f"{action.done.format(key)}."
     if action.takes == "column":
         if not typed:
             raise Invalid(f"choose the column to move {key} to")
-        action.operation(project, [key], request.POST["column"], actor=who)
+        given |= {"approver": Approver(groups), "merged_by_hand": "merged_by_hand" in request.POST}
+        action.operation(project, [key], request.POST["column"], **given)
         return f"{action.done.format(key)} to {project.tasks.get(key=key).column.name}."
-    count = sum(action.operation(each, keys, actor=who) or 0 for each, keys in chosen.items())
+    if action.operation is moves.cancel:
+        given["note"] = plain(request.POST["reason"])
+    count = 0
+    for project, keys in chosen.items():
+        if action.may_approve:
+            versions = {
+                t.key: t.version for t in tasks if t.project_id == project.pk and t.pk in seen
+            }
+            given["approver"] = Approver(groups, versions=versions)
+        count += action.operation(project, keys, **given) or 0
     if len(tasks) == 1 and "version" in request.POST:  # from its own card or page
         return f"{action.done.format(key)}." if count else f"Nothing was left to do for {key}."
     text = f"{action.done.format(counted(count, 'task'))}."

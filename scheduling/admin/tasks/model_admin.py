@@ -24,16 +24,18 @@ from scheduling.admin.common.filters import (
     TeamFilter,
 )
 from scheduling.admin.common.outcome import outcome_of
-from scheduling.admin.common.pages import actor, chosen_ids, counted, parse_id, url
+from scheduling.admin.common.pages import actor, chosen_ids, counted, is_id, parse_id, url
 from scheduling.admin.needs import NeedFilter
 from scheduling.admin.selections import switch as switching
 from scheduling.admin.tasks import actions as task_actions
 from scheduling.admin.tasks import page as task_page
 from scheduling.admin.tasks import repeats
+from scheduling.admin.tasks.deciding import as_approver
 from scheduling.admin.tasks.form import TaskForm
 from scheduling.admin.tasks.listing import BoundedPaginator, ExplainedList, lists_approvals
 from scheduling.flow.units import amount
 from scheduling.readers import search
+from scheduling.readers.approvers import is_approver
 from scheduling.tasks.saving import delete_tasks, save_tasks
 from workflows.exceptions import Invalid, Stale
 from workflows.models import Dependency, Project, Task
@@ -69,6 +71,24 @@ class TaskAdmin(DeletingAdmin[Task]):
 
     def pages(self) -> dict[str, View]:
         return super().pages() | {"<int:pk>/act/": task_actions.act, "bulk-act/": task_actions.act}
+
+    def get_object(
+        self, request: HttpRequest, object_id: str, from_field: Any = None
+    ) -> Task | None:
+        """A task's approvers may see it, even outside their team."""
+        outside = is_id(str(object_id)) and not self.access(request, "view").is_site
+        if outside and (task := as_approver(request, int(object_id))):
+            return task
+        return super().get_object(request, object_id, from_field)
+
+    def has_view_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
+        if super().has_view_permission(request, obj):
+            return True
+        return obj is not None and is_approver(request.user, obj)
+
+    def _may(self, request: HttpRequest, verb: str, row: Task | None) -> bool:
+        access = self.access(request, verb)
+        return bool(access) if row is None else access.covers(row)
 
     def lock(self, row: Task) -> None:
         Project.lock([row.project_id])
@@ -134,6 +154,8 @@ class TaskAdmin(DeletingAdmin[Task]):
     @admin.display(description="Column")
     def stands_in(self, task: Task) -> str:
         column = task.column.spec()
+        if column.terminal and task.cancelled_at:
+            return format_html('<span class="tb-tag warn">{}, cancelled</span>', column.name)
         return format_html('<span class="tb-chip kind-{}">{}</span>', column.kind, column.name)
 
     @admin.display(description="Workflow")
@@ -197,6 +219,7 @@ class TaskAdmin(DeletingAdmin[Task]):
         if task:
             context["caught_up"] = isinstance(outcome_of(request).refusal, Stale)
             context |= task_page.describe(task.pk)
+            context["is_approver"] = is_approver(request.user, task)
             context |= {"title": str(task), "subtitle": None, "here": request.path}
         return super().render_change_form(request, context, *args, **kwargs)
 

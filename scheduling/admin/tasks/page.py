@@ -12,6 +12,7 @@ from scheduling.admin.common.access import permitted
 from scheduling.admin.common.pages import Head, refreshed
 from scheduling.admin.selections.choice import who_chose
 from scheduling.admin.tasks import history
+from scheduling.admin.tasks.deciding import as_approver
 from scheduling.admin.workflows.picture import parked_columns
 from scheduling.agents import work
 from scheduling.models import Branch
@@ -54,8 +55,10 @@ def describe(task_id: int, stamp: str | None = None) -> dict[str, Any]:
 
 
 def refresh(request: HttpRequest, task_id: int) -> HttpResponse:
-    permitted(request, Task, [task_id], "workflows.view_task")
-    context = describe(task_id, request.GET["refresh"])
+    is_approver = bool(as_approver(request, task_id))
+    if not is_approver:
+        permitted(request, Task, [task_id], "workflows.view_task")
+    context = describe(task_id, request.GET["refresh"]) | {"is_approver": is_approver}
     if "card" not in context:
         raise Http404
     parts = list(_QUICK_PARTS)
@@ -99,7 +102,9 @@ def _prompts(task: Task, selections: SelectionCache) -> dict[str, Any]:
 
 def _links(task: Task) -> dict[str, Any]:
     def head(tasks: QuerySet[Task]) -> Head:
-        shown = tasks.select_related("column").only("key", "title", "column")
+        shown = tasks.select_related("column").only(
+            "key", "title", "column", "finished", "cancelled_at"
+        )
         shown = shown.annotate(unmerged=Exists(Branch.unmerged().filter(task=OuterRef("pk"))))
         return Head.of(shown.order_by("finished", "id"), MAX_LINKED)
 

@@ -22,7 +22,7 @@ from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Conflict, Invalid, naming
 from workflows.models import Task
-from workflows.records import Selection, steps_chosen
+from workflows.records import HAS_CODE, Selection, steps_chosen
 from workflows.selection import SelectionCache
 
 _READ = ("id", "key", "column_id", "entered_at", "left_inbox")
@@ -84,6 +84,12 @@ def after_edit(
         for column in old.columns
         if not _is_lost(column, kept.get(column.key)) and column.kind is not kept[column.key].kind
     ]
+    finishing = [route.origin.id for route in routes if route.target.terminal]
+    if task := Task.objects.filter(column__in=finishing, code_state__in=HAS_CODE).first():
+        raise Conflict(
+            f'"{task.column.name}" cannot become terminal: that would finish {task.key}, whose '
+            "code is not merged; let it finish or cancel it first"
+        )
     for column, count in displaced_columns(old, new).items():
         if column.key not in destinations:
             raise Conflict(f'column "{column.key}" holds {count} task(s); say where they go')

@@ -12,7 +12,7 @@ from workflows.exceptions import Invalid
 COLUMNS = (
     "key", "title", "description", "workflow", "column", "priority", "depends_on", "files",
     "paused", "planning", "awaiting_approval", "pr_url", "created_at", "labels", "steps", "version",
-    "column_workflow", "needs",
+    "column_workflow", "needs", "cancelled",
 )  # fmt: skip
 # What a tracker's column can be read as, beside those.
 TRACKER_COLUMNS = ("status", "status_category", "resolution", "type", "blocks", "parent")

@@ -26,7 +26,7 @@ Lists = dict[str, list[str]]
 
 _SINGLE_FIELDS = (
     "title", "description", "priority", "created_at", "workflow", "steps", "column", "paused",
-    "planning", "awaiting_approval", "pr_url",
+    "planning", "awaiting_approval", "pr_url", "cancelled",
 )  # fmt: skip
 _CUT = "\n\n[The rest is in the tracker.]"
 

@@ -12,7 +12,7 @@ from scheduling.files.tasks.sources import header_score, source_for
 from scheduling.files.tasks.sources.base import Record, TaskReader
 from scheduling.files.tasks.sources.jira import OtherTracker
 from scheduling.files.tasks.tables import Place, Table
-from scheduling.tasks.edits import TaskEdit, TrackerState
+from scheduling.tasks.edits import CLOSED, TaskEdit
 from scheduling.texts import first_few
 from scheduling.userfiles import read_bytes
 from workflows.exceptions import Invalid, Problems, naming
@@ -120,7 +120,7 @@ def _add(backlog: Backlog, reader: TaskReader, record: Record, aliases: Mapping[
     backlog.blocking += [(key, blocked) for blocked in reader.linked(record, "blocks") or []]
     if (specification := reader.specification(record)) is not None:
         backlog.specifications[key] = specification
-    if edit.state != TrackerState.FINISHED:
+    if edit.state not in CLOSED:
         for parent in reader.linked(record, "parent") or []:
             backlog.children.setdefault(aliases.get(parent, parent), []).append(key)
 

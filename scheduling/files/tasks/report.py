@@ -35,6 +35,8 @@ def origin(imported: Imported) -> str:
     paused = states[TrackerState.STARTED] + states[TrackerState.DEFERRED]
     if finished or paused:
         words += f" New tasks that arrive finished: {finished:,}; paused: {paused:,}."
+    if cancelled := states[TrackerState.CANCELLED]:
+        words += f" New tasks that arrive cancelled: {cancelled:,}."
     return words
 
 
@@ -61,7 +63,10 @@ def sections(imported: Imported) -> list[Section]:
         Section("Given another key, as theirs is taken", renamed, warns=True),
         Section("Paused, as they are epics or have open children", _paused_parents(imported)),
         Section("Left out", left_out),
-        Section("Left alone, as they have changed here since the export", left_alone),
+        Section(
+            "Left alone, as they have unmerged code or have changed here since the export",
+            left_alone,
+        ),
         Section("Links dropped, as one end is no task here", dropped),
         Section("Columns ignored", [ignored] if ignored else []),
     ]

@@ -22,6 +22,7 @@ _LOOKUPS = {
     "column": "column__key",
     "column_workflow": "column__workflow__key",
     "depends_on": "id",
+    "cancelled": "cancelled_at",
 }
 
 
@@ -44,6 +45,7 @@ def export_tasks(tasks: QuerySet[Task], file_format: str) -> bytes:
         for name in ("files", "labels", "needs"):
             row[name] = row[name].splitlines()
         row["created_at"] = row["created_at"].isoformat()
+        row["cancelled"] = row["cancelled"] is not None
         rows.append(row)
     return FORMATS[file_format](rows)
 

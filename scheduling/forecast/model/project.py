@@ -17,6 +17,7 @@ from scheduling.planner.moves import Move
 from scheduling.planner.obligations import Obligations
 from scheduling.planner.playback import Playback
 from scheduling.planner.state import TaskState
+from scheduling.planner.takeover import RuleBook
 from scheduling.planner.transitions import Fields
 from workflows.columns import Kind
 from workflows.definition import Action, StepSpec
@@ -54,6 +55,7 @@ class ProjectRun:
         self._on_finish = on_finish
         self._playback = Playback(model.snapshot, world.now)
         self.board = self._playback.board
+        self._rules = RuleBook.of(model.snapshot)
         self.moves: list[Move] = []
         self.agents = Agents(world, model, timeline, seed, self._claim)
         self._reviewers = Reviewers(model, timeline, seed, self._decide)
@@ -186,7 +188,20 @@ class ProjectRun:
             return fields | sent_back
         if any(step.action == Action.PULL_REQUEST for step in steps):
             fields |= transitions.approval.link_pull_request("?")
+        if any(step.merges for step in steps):
+            task = task._replace(**transitions.code.pass_check())
+        elif not task.code_state and self.board.places[task.column_id].column.active:
+            fields |= self._build(task)
         return fields | transitions.agents.finish_steps(self._obligations(task), steps)
+
+    def _build(self, task: TaskState) -> Fields:
+        """Its code is taken to change the files that it names, so a waiver may cover those."""
+        obligations = self._obligations(task)
+        fields = transitions.code.report(obligations, has_commit=True, differs=True, is_new=True)
+        if self._rules.waivers:
+            built = task._replace(**fields, changed_files=task.files)
+            fields["required"] = self._rules.required_of(built)
+        return fields
 
     def _send_back(self, task: TaskState) -> Fields:
         """Nothing, in a workflow that has nowhere to send it."""
@@ -233,6 +248,7 @@ class ProjectRun:
         task = self.board.tasks.get(task_id)
         if task is None:
             return
+        obligations = self._obligations(task)
         if task.paused:
             fields = transitions.people.resume()
         elif task.question:
@@ -240,9 +256,9 @@ class ProjectRun:
         elif task.started and not self._script(task).verdict() and (back := self._send_back(task)):
             fields = back
         elif task.awaiting_approval:
-            fields = transitions.people.approve(self._obligations(task))
+            fields = transitions.people.approve(obligations, obligations.approvers)
         else:
-            fields = transitions.people.clear(self._obligations(task))
+            fields = transitions.people.clear(obligations, obligations.approvers)
         self._change(task, fields)
 
     def _wait(self, task: TaskState, kind: OutsideWait, since: float) -> None:
@@ -259,7 +275,8 @@ class ProjectRun:
         self._absent.remove(task_id)
         task = self.board.tasks.get(task_id)
         if task and kind is OutsideWait.PULL_REQUEST:
-            self._change(task, transitions.approval.approve_by_merge(task) | {"pr_state": "merged"})
+            fields = transitions.approval.approve(self._obligations(task))
+            self._change(task, fields | transitions.code.merge(task) | {"pr_state": "merged"})
         elif task:
             self._change(task, transitions.columns.clear())
 

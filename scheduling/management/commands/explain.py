@@ -32,6 +32,8 @@ class Command(base.SiteCommand):
         for sentence in owed:
             self.say(sentence)
         self.say(f"Column: {facts['column']}")
+        if cancelled := facts["cancelled"]:
+            self.say(f"Cancelled by {cancelled['by']}: {cancelled['note']}".removesuffix(": "))
         for wait in facts["waiting"]:
             self.say(f"Waiting: {wait['text']}")
         if facts["root_blocker"]:

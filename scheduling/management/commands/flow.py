@@ -41,13 +41,16 @@ class Command(base.SiteCommand):
         if project is not None:
             found = find_project(project)
         with consistent_reads():
-            groups = grouped(Period.last(days, found).finished(), By(by))
+            period = Period.last(days, found)
+            groups, (cancelled, cost) = grouped(period.finished(), By(by)), period.cancelled()
         if json:
             self.print_json([describe(group, By(by)) for group in groups])
         elif groups:
             self._print(groups, By(by))
         else:
             self.say("No task finished in that period. Those imported as finished do not count.")
+        if cancelled and not json:
+            self.say(f"Cancelled, and so not counted above: {cancelled:,}, costing {amount(cost)}.")
 
     def _print(self, groups: list[Group], by: By) -> None:
         names = list(dict.fromkeys([By.WORKFLOW, by]))

@@ -1,3 +1,4 @@
+import sys
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
@@ -7,6 +8,7 @@ from scheduling.client import words
 from scheduling.client.server import Json
 from scheduling.client.tasks import Name, Tasks
 from scheduling.management import base, client
+from workflows.exceptions import Refused
 
 FINISHED_SHOWN = 100
 _DIFF_COLOURS = {
@@ -48,8 +50,13 @@ class Command(base.SiteCommand):
         option("--needs", action="append", metavar="A,B", help="what its agent must have")
         verb("show", "say where PROJECT/KEY stands, and why it waits", "task")
         verb("diff", "print its diff", "task")
+        approve = verb("approve", "approve it", "task")
+        approve.add_argument("--commit", metavar="C", help="the one that `task diff` showed")
+        cancel = verb("cancel", "end it, with nothing merged", "task")
+        cancel.add_argument("note", nargs="?", metavar="NOTE", help="why")
         for acting in (
-            verb("approve", "approve it", "task"),
+            approve,
+            cancel,
             verb("send-back", "have its work done again", "task", "note"),
             verb("answer", "answer its agent's question", "task", "note"),
         ):
@@ -69,6 +76,9 @@ class Command(base.SiteCommand):
             fields = ("title", "description", "labels", "priority", "depends_on", "needs")
             answer = tasks.add(options["project"], **{name: options[name] for name in fields})
         else:
+            unseen = verb == "approve" and not (options["version"] or options["commit"])
+            if unseen and sys.stdin.isatty() and not json:
+                options["version"] = self._confirm(tasks, Name.read(options["task"]))
             answer = _about_one(tasks, verb, Name.read(options["task"]), options)
         if json:
             self.print_json(answer)
@@ -80,6 +90,19 @@ class Command(base.SiteCommand):
             self._print_diff(answer)
         else:
             self.say(words.summary(answer))
+
+    def _confirm(self, tasks: Tasks, name: Name) -> int:
+        """Show what would be approved, and ask. Returns the version that was shown."""
+        task = tasks.show(name)
+        code = tasks.diff(name)
+        self._print_task(task)
+        if code["commit"]:
+            self._print_diff(code)
+        self.stdout.write(f"Approve {name}? [y/N] ", ending="")
+        self.stdout.flush()
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise Refused(f"{name} was not approved")
+        return int(task["version"])
 
     def _find(self, tasks: Tasks, options: dict[str, Any]) -> list[Json]:
         filters = {name: options[name] for name in ("needs_person", "label", "q")}
@@ -112,6 +135,8 @@ class Command(base.SiteCommand):
         self.print_lines(lines)
 
     def _print_diff(self, code: Json) -> None:
+        if code["commit"]:
+            self.print_lines([base.Coloured(f"commit {code['commit']}", "yellow")])
         if not code["diff"]:
             self.stderr.write("No diff has been reported.")
             return
@@ -126,7 +151,7 @@ def _about_one(tasks: Tasks, verb: str, name: Name, options: dict[str, Any]) -> 
         case "diff":
             return tasks.diff(name)
         case "approve":
-            return tasks.approve(name, options["version"])
+            return tasks.approve(name, options["version"], options["commit"])
         case "send-back":
             return tasks.send_back(name, options["note"], options["version"])
         case _:
@@ -135,7 +160,7 @@ def _about_one(tasks: Tasks, verb: str, name: Name, options: dict[str, Any]) -> 
 
 def _colour(task: Json) -> str:
     if task["finished"]:
-        return "dim"
+        return "red" if task["cancelled"] else "dim"
     if task["awaiting_approval"] or task["question"] or task["paused"]:
         return "yellow"
     return "" if task["waiting"] else "green"

@@ -4,7 +4,7 @@ An operation locks the project, calls one of these, writes the result, records i
 other module writes one of the `STATE_FIELDS`. docs/architecture.md has the table of states.
 """
 
-from scheduling.planner.transitions import agents, approval, columns, people, planning
+from scheduling.planner.transitions import agents, approval, code, columns, people, planning
 from scheduling.planner.transitions.fields import STATE_FIELDS, Fields
 
-__all__ = ["STATE_FIELDS", "Fields", "agents", "approval", "columns", "people", "planning"]
+__all__ = ["STATE_FIELDS", "Fields", "agents", "approval", "code", "columns", "people", "planning"]

@@ -5,10 +5,12 @@ from datetime import datetime, timedelta
 
 from scheduling.planner.obligations import Obligations
 from scheduling.planner.state import TaskState
-from scheduling.planner.transitions import approval, columns, planning
+from scheduling.planner.transitions import approval, code, columns, planning
 from scheduling.planner.transitions.fields import Fields
 from workflows.columns import Kind
 from workflows.definition import StepSpec
+from workflows.exceptions import Unapproved
+from workflows.records import CodeState
 
 MAX_FAILURES = 3
 FIRST_BACKOFF = timedelta(seconds=5)
@@ -21,14 +23,22 @@ def succeed() -> Fields:
 
 
 def finish_steps(obligations: Obligations, done: Sequence[StepSpec]) -> Fields:
-    """The agent has done these of the column's steps. Only a merge can be left after them."""
-    column, approved = obligations.column, obligations.task.approved
+    """The agent has done these of the column's steps, or raise Unapproved.
+
+    Only the held steps, such as a merge, can be left after them.
+    """
+    task, column, held = obligations.task, obligations.column, obligations.held_steps
     fields = _note_steps(obligations, done)
-    if "human-review" in column.trait_names and not (is_merge_alone(done) and approved):
+    if any(step.merges for step in done):
+        if task.code_state not in (CodeState.CHECKED, CodeState.EMPTY):
+            raise Unapproved(
+                f"the merge of {task.key} cannot be finished, because no merge check has passed; "
+                "ask the check before merging, or else fail the step"
+            )
+        fields |= code.merge(task)
+    if "human-review" in column.trait_names and not (held and list(done) == held):
         fields |= approval.await_person()
-    if obligations.merges and approved and not done:
-        fields |= approval.await_person()  # the merge check refused, and would do so again
-    fields["merge_left"] = any(step not in done for step in obligations.merges)
+    fields["merge_left"] = any(step not in done for step in held)
     if fields["merge_left"]:
         return fields
     if column.parking:
@@ -38,9 +48,9 @@ def finish_steps(obligations: Obligations, done: Sequence[StepSpec]) -> Fields:
     return fields
 
 
-def reach_merge(obligations: Obligations, done: Sequence[StepSpec]) -> Fields:
-    """The agent has done these steps, and is about to merge."""
-    return _note_steps(obligations, done) | {"merge_left": True}
+def refuse_merge(task: TaskState) -> Fields:
+    """The merge check has said no. It would do so again, so a person decides."""
+    return approval.await_person() | code.forget_check(task) | {"merge_left": True}
 
 
 def is_merge_alone(steps: Sequence[StepSpec]) -> bool:

@@ -1,5 +1,8 @@
 """Asking for an approval, giving one, and what a pull request has to do with it."""
 
+from collections.abc import Collection
+
+from scheduling.planner.obligations import Obligations
 from scheduling.planner.state import TaskState
 from scheduling.planner.transitions.fields import Fields
 
@@ -19,20 +22,23 @@ def stop_waiting() -> Fields:
     return {"awaiting_approval": False, "approval_asked": False}
 
 
-def approve() -> Fields:
-    return stop_waiting() | {"approved": True}
+def approve(obligations: Obligations, groups: Collection[str] = ()) -> Fields:
+    """The one way to approve work. `groups` are those that the approver is a member of.
 
-
-def approve_by_merge(task: TaskState) -> Fields:
-    """Its pull request was merged."""
-    if task.approval_asked:
-        return approve()
-    return {"approved": True}
+    While other approvers are missing, the task goes on waiting.
+    """
+    missing = obligations.missing_approvers
+    met = [group for group in missing if group in groups]
+    approved_for = "\n".join([*obligations.task.approved_for.splitlines(), *met])
+    fields: Fields = {"approved": True, "approved_for": approved_for}
+    if met == missing:
+        return fields | stop_waiting()
+    return fields | await_person() | {"approval_asked": True}
 
 
 def revoke() -> Fields:
     """What was approved is no longer what the task has."""
-    return {"approved": False}
+    return {"approved": False, "approved_for": ""}
 
 
 def link_pull_request(url: str) -> Fields:

@@ -8,9 +8,12 @@ STATE_FIELDS = frozenset(
     {
         "approval_asked",
         "approved",
+        "approved_for",
         "awaiting_approval",
         "bound_for_id",
+        "cancelled_at",
         "cleared",
+        "code_state",
         "deferred_no_agent",
         "environment_error",
         "failures",

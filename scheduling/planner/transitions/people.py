@@ -5,11 +5,11 @@ from datetime import datetime
 
 from scheduling.planner.obligations import Obligations
 from scheduling.planner.state import TaskState
-from scheduling.planner.transitions import agents, approval, columns, planning
+from scheduling.planner.transitions import agents, approval, code, columns, planning
 from scheduling.planner.transitions.fields import Fields
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import first_of
-from workflows.exceptions import Conflict
+from workflows.exceptions import Conflict, Unapproved
 
 
 def act() -> Fields:
@@ -38,22 +38,56 @@ def set_flags(given: Mapping[str, bool], changed: Collection[str]) -> Fields:
     return fields
 
 
-def approve(obligations: Obligations) -> Fields:
+def approve(obligations: Obligations, groups: Collection[str] = ()) -> Fields:
     """To approve a proposal or a plan only lets it go on."""
-    if obligations.task.awaiting_approval and obligations.work_is_done:
-        return approval.approve()
+    if obligations.waits_for_review:
+        return approve_work(obligations, groups) | columns.clear()
+    asks = obligations.task.awaiting_approval or obligations.waits_to_merge
+    if asks and obligations.work_is_done:
+        return approve_work(obligations, groups)
     return approval.stop_waiting()
 
 
-def clear(obligations: Obligations) -> Fields:
-    """To pass on work that is under review, or that asks for approval, approves it."""
-    task, passed_on = obligations.task, columns.clear() | answer()
-    in_review = "human-review" in obligations.column.trait_names and obligations.work_is_done
-    if task.approved or not (in_review or task.approval_asked):
-        return passed_on
-    if obligations.merge_is_held:
-        return approval.approve() | answer() | {"merge_left": True}
-    return approval.approve() | passed_on
+def approve_work(obligations: Obligations, groups: Collection[str]) -> Fields:
+    """Or raise Unapproved, if the task waits for approvers and this person is none of them."""
+    missing = obligations.missing_approvers
+    if missing and set(missing).isdisjoint(groups):
+        raise Unapproved(
+            f"only a member of {' or '.join(missing)} can approve {obligations.task.key}"
+        )
+    return approval.approve(obligations, groups)
+
+
+def clear(obligations: Obligations, groups: Collection[str] = ()) -> Fields:
+    """To pass on work that is under review, or that asks for approval, approves it.
+
+    It skips no merge of code, and raises Unapproved if there is nothing else to skip.
+    """
+    task, fields = obligations.task, answer()
+    if obligations.clearing_approves:
+        fields |= approve_work(obligations, groups)
+    elif obligations.has_code and not task.cleared and obligations.needs_no_agent:
+        raise Unapproved(not_merged(task))
+    if obligations.merge_is_held and (obligations.has_code or obligations.owed):
+        return fields | {"merge_left": True}
+    return fields | columns.clear()
+
+
+def not_merged(task: TaskState) -> str:
+    return (
+        f"the code of {task.key} is not merged; wait for its merge, cancel the task, "
+        "or move it as merged by hand"
+    )
+
+
+def cancel(column: ColumnSpec, now: datetime, *, actor: str, note: str) -> Fields:
+    """The task ends in this terminal column, with nothing of it approved."""
+    fields = place(column, now, plans=False) | approval.revoke() | resume()
+    return fields | {"cancelled_at": now, "cancelled_by": actor, "cancel_note": note}
+
+
+def uncancel() -> Fields:
+    return {"cancelled_at": None, "cancelled_by": "", "cancel_note": ""}
 
 
 def place(column: ColumnSpec, now: datetime, *, plans: bool) -> Fields:
@@ -63,7 +97,12 @@ def place(column: ColumnSpec, now: datetime, *, plans: bool) -> Fields:
 
 def move_back(task: TaskState, column: ColumnSpec, now: datetime) -> Fields:
     """The task is reopened, or moved to an earlier column, or to another workflow's."""
-    return place(column, now, plans=False) | approval.revoke() | approval.forget_merge(task)
+    return place(column, now, plans=False) | _redo(task)
+
+
+def _redo(task: TaskState) -> Fields:
+    """Nothing that vouched for the old work may vouch for the new."""
+    return approval.revoke() | approval.forget_merge(task) | code.forget_check(task)
 
 
 def send_back(obligations: Obligations, now: datetime) -> Fields:
@@ -72,7 +111,7 @@ def send_back(obligations: Obligations, now: datetime) -> Fields:
     steps = obligations.steps
     if here.terminal:
         raise Conflict(f"{task.key} is finished; move it to reopen it")
-    fields = approval.stop_waiting() | approval.revoke() | approval.forget_merge(task)
+    fields = approval.stop_waiting() | _redo(task)
     fields |= planning.stop() | answer() | {"cleared": False, "merge_left": False}
     working = first_of(Kind.WORKING, workflow.before(here))
     if here.parking and steps and (task.awaiting_approval or not working):

@@ -10,11 +10,14 @@ from scheduling.agents.tokens import issue_token
 from scheduling.models import Event, Lease, Sweep, Token
 from scheduling.tasks.edits import TaskEdit
 from tests.factories import (
+    CAPACITY,
     COMPLETE,
+    INTAKE,
     QUEUE,
     REVIEW,
     WIP,
     add,
+    configure,
     keys,
     make_project,
     make_workflow,
@@ -78,13 +81,17 @@ def test_all_that_only_a_person_can_move_is_listed_by_what_it_needs(operator, db
     add(project, "unreviewed", "closed", column="review")
     add(project, *keys(7), paused=True)
     add(project, "queued")
+    make_workflow("inbox", inbox=INTAKE, ready=CAPACITY, doing=WIP, done=COMPLETE)
+    add(project, "new", workflow="inbox")
+    configure(project, paused=True)
+    tick(project)
     closed = {"cleared": True, "pr_url": "https://example.org/1", "pr_state": "closed"}
     project.tasks.filter(key="closed").update(**closed)
     text = words(operator.get(url("index")))
     assert "1 with an unmerged pull request closed Task closed" in text
     assert "Closed without a merge: https://example.org/1" in text
-    assert "1 to pass on or move unreviewed Task unreviewed shop in review" in text
-    assert "Approve and pass on to done" in text
+    assert "1 to approve unreviewed Task unreviewed shop in review" in text
+    assert "Pass on to ready" in text
     assert re.search("7 paused T0 .* T4 Task T4 [^T]* 2 more", text)
     assert "queued" not in text
     listed = operator.get(url("workflows_task_changelist", need="paused")).context["cl"]

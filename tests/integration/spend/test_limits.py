@@ -10,7 +10,17 @@ from scheduling.edits.budgets import SetBudget
 from scheduling.models import Notice, Sweep
 from scheduling.notifications.targets import add_target
 from scheduling.tasks import flags
-from tests.factories import add, columns, configure, describe, drain, make_project, tick, waiting
+from tests.factories import (
+    add,
+    approve,
+    columns,
+    configure,
+    describe,
+    drain,
+    make_project,
+    tick,
+    waiting,
+)
 from tests.integration.admin.browsing import words
 from tests.integration.conftest import Api
 from tests.integration.spend.conftest import spend
@@ -80,7 +90,7 @@ def test_an_approved_merge_goes_on(api):
     review = api.claim()
     add(api.project, "first", priority="urgent", column="doing")
     api.end(review, cost=1)
-    flags.approve(api.project, ["A"], actor="test")
+    approve(api.project, "A")
     tick(api.project)
     assert "agent" in waiting(api.project, "A")
     assert [step["key"] for step in api.claim()["steps"]] == ["merge"]

@@ -73,11 +73,11 @@ def test_an_old_export_leaves_and_lists_what_has_moved(project, tmp_path):
     assert "since the export: A (column)" in said
 
 
-def test_without_versions_it_names_who_is_reopened_or_loses_an_agent(project, api, tmp_path):
+def test_it_names_who_is_reopened_or_loses_an_agent(project, api, tmp_path):
     add(project, "A", column="done")
     add(project, "B", column="doing")
     api.claim()
-    said = bring(tmp_path, "t.csv", "key,column\nA,todo\nB,todo", "--dry-run")
+    said = bring(tmp_path, "t.csv", "key,column,version\nA,todo,\nB,todo,1", "--dry-run")
     assert "Reopened: A\nLosing their agent: B" in said
 
 

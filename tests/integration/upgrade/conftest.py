@@ -11,7 +11,8 @@ released.json holds rows that the code of that commit wrote. Its times are moved
   lost `delete_project` and `view_token`.
 
 On the way it stops at ce0398e, whose history says that an agent proposed SWITCHED, and its cost.
-At 4ca15c5 the project "states" gets a task in each of the `IMPOSSIBLE` states.
+At 4ca15c5 the project "states" gets a task in each of the `IMPOSSIBLE` states, and the project
+"code" a task for each thing that can have become of a branch.
 """
 
 import json
@@ -166,6 +167,36 @@ def _add_reviewed_tasks(apps):
 def _add_to_the_third_release():
     apps = _migrate_to("0017_owed_in", "0014_read_scope")
     _add_impossible_states(apps)
+    _add_code(apps)
+
+
+def _add_code(apps):
+    def create(model, **fields):
+        return apps.get_model(model).objects.create(**fields)
+
+    project, workflow = (
+        create("workflows.Project", key="code"),
+        create("workflows.Workflow", key="own"),
+    )
+    create("workflows.ProjectConfig", project=project, default_workflow=workflow, paused=True)
+    merging = create(
+        "workflows.Column", workflow=workflow, key="merging", position=0, traits=[{"trait": "wip"}]
+    )
+    done = [{"trait": "complete"}]
+    create("workflows.Column", workflow=workflow, key="done", position=1, traits=done)
+    create(
+        "workflows.Step", workflow=workflow, column=merging, key="merge", position=0, action="merge"
+    )
+    rule = {"labels": "a\nb", "files": "db/**", "step_ids": ["security"], "approval": True}
+    create("workflows.Rule", name="schema", **rule)
+    required = json.dumps([["schema", True, ["security"], [], "47c95156e1fb", True]])
+    review = apps.get_model("workflows.Task").objects.get(key="REVIEWED").column
+    for key in ("built", "unmerged", "merged", "empty"):
+        column = review if key == "built" else merging
+        state = {"started": True, "approved": True, "required": required}
+        task = create("workflows.Task", project=project, key=key, column=column, **state)
+        branch = {"files": [] if key == "empty" else ["a.py"], "merged": key == "merged"}
+        create("scheduling.Branch", task=task, commit="c1", base="main", **branch)
 
 
 def _add_impossible_states(apps):

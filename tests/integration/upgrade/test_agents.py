@@ -34,7 +34,7 @@ def test_the_starter_for_pull_requests_arrives(upgraded):
 def test_an_earlier_task_is_not_held_up_and_its_branch_is_not_called_empty(upgraded):
     assert not Task.objects.filter(environment_error=True).exists()
     branch = Branch.objects.create(task=Task.objects.get(key="REVIEWED"), name="theirs")
-    assert (branch.history_files, branch.is_empty) == (None, False)
+    assert (branch.history_files, branch.task.code_state) == (None, "")
 
 
 def test_a_lease_outlasts_a_long_upgrade(upgraded):
@@ -62,6 +62,6 @@ def test_a_task_that_was_past_its_review_counts_as_approved(upgraded):
 
 def test_old_work_needs_nothing_and_has_no_new_limit(upgraded):
     old = Task.objects.exclude(project__key="states")
-    assert not old.exclude(needs="", claim_needs="", deferred_no_agent=False, owed_in=None)
+    assert not old.exclude(needs="", claim_needs="", deferred_no_agent=False)
     assert set(ProjectConfig.objects.values_list("max_in_review", "urgent_slots")) == {(None, 0)}
     assert recent_offers(Project.objects.get(key="shop").pk).popitem()[1] == {Offer()}

@@ -8,7 +8,7 @@ from workflows.models import Workflow
 
 
 def test_each_workflow_has_revision_one_and_can_be_restored_to_it(upgraded):
-    for workflow in Workflow.objects.all():
+    for workflow in Workflow.objects.exclude(key="own"):
         [revision] = history(workflow.key)
         assert (revision.number, workflow.version) == (1, 1)
         assert revision.spec() == workflow.spec()

@@ -22,7 +22,7 @@ def test_a_state_that_the_schema_refuses_is_mended():
     }
 
 
-@pytest.mark.parametrize("key", IMPOSSIBLE)
+@pytest.mark.parametrize("key", sorted(IMPOSSIBLE.keys() - {"APPROVED-ASKED"}))  # for approvers
 def test_it_cannot_be_stored_again(key):
     with pytest.raises(IntegrityError, match="task_"), transaction.atomic():
         Task.objects.filter(key=key).update(**IMPOSSIBLE[key])

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.factories import COMPLETE, QUEUE, WIP, add, make_workflow
+from tests.factories import COMPLETE, QUEUE, WAIVE_ALL, WIP, add, make_workflow, save_rules
 from tests.integration.running import executor_in, git, make_repository, runner, work_once
 from workflows.definition import StepSpec
 from workflows.traits import trait
@@ -46,7 +46,8 @@ def step(api, repo):
 
 @pytest.fixture
 def task(api):
-    """In a workflow that builds and then merges, with no review."""
+    """In a workflow that builds and then merges, under a waiver."""
     steps = ["build", StepSpec("merge", "merge", "Merge.", action="merge")]
     make_workflow("flow", steps, todo=QUEUE, build=WIP, merge=trait("merge"), done=COMPLETE)
+    save_rules(None, [WAIVE_ALL])
     return add(api.project, "A", workflow="flow")

@@ -1,6 +1,6 @@
 """What a person is shown of the runner's reports."""
 
-from tests.factories import add, configure
+from tests.factories import add, approve, configure
 from tests.integration.running import files_on
 from workflows.models import Column
 
@@ -33,7 +33,7 @@ def test_the_fix_of_a_broken_base_can_pass_as_the_page_says(api, admin_client, r
         task = add(api.project, key, workflow="starter-merge", column="building")
         step(script)
         step("true")
-        api("POST", f"/tasks/{key}/approve")
+        approve(api.project, key)
         return task
 
     check = "test -e fix.txt"

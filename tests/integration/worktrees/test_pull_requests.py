@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from scheduling.agents import pull_requests
 from scheduling.readers.attention import tasks_needing_a_person
-from tests.factories import add, configure, describe, drain
+from tests.factories import add, approve, configure, describe, drain
 from tests.fake_github import fake_github
 from tests.integration.running import files_on, git
 
@@ -55,10 +55,24 @@ def test_it_is_opened_once_updated_by_a_send_back_and_followed(api, origin, gith
         True,
         ["shared.txt"],
     )
-    github.pulls[f"{PULLS}/1"] = "merged"
+    head = {"sha": git(origin, "rev-parse", pull["head"])}
+    github.forced[f"{PULLS}/1"] = 200, {}, {"merged": True, "head": head}
     pull_requests.check_all()
     drain()
     assert describe(api.project, "A")["column"] == "done"
+
+
+def test_a_fix_made_after_the_old_one_was_merged_gets_a_new_one(api, origin, github, task, propose):
+    propose("touch new.txt")
+    head = {"sha": git(origin, "rev-parse", "tickboard/shop/A")}
+    api("POST", "/tasks/A/send-back", {"note": "More."})
+    github.pulls[f"{PULLS}/1"] = "merged"
+    github.forced[f"{PULLS}/1"] = 200, {}, {"merged": True, "head": head}
+    pull_requests.check_all()
+    again = propose("touch fix.txt")
+    pull_requests.check_all()
+    drain()
+    assert (again["pr_url"][-6:], describe(api.project, "A")["finished"]) == ("pull/2", False)
 
 
 def test_a_task_with_no_change_gets_none_and_waits_for_a_person(github, task, propose):
@@ -85,7 +99,7 @@ def test_a_merge_closes_the_issue_that_its_task_came_from(api, repo, step, squas
     api.project.tasks.update(tracker="github", tracker_id=ISSUE, tracker_url=ISSUE_URL)
     step("touch new.txt")
     step("true")
-    api("POST", "/tasks/A/approve")
+    approve(api.project, "A")
     step(squash=squash)
     assert "\n\nCloses acme/plans#7" in git(repo, "log", "-1", "--format=%B")
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from scheduling.readers.attention import tasks_needing_a_person
-from tests.factories import COMPLETE, QUEUE, WIP, add, make_workflow
+from tests.factories import COMPLETE, QUEUE, WAIVE_ALL, WIP, add, make_workflow, save_rules
 from tests.integration.running import (
     add_submodule,
     assert_nothing_left,
@@ -181,12 +181,11 @@ def test_a_command_is_not_paid_again_and_again_for_a_merge_that_is_held_up(api, 
     steps = ["doing", StepSpec("merge", "doing", "Merge.", action="merge")]
     make_workflow("quick", steps, todo=QUEUE, doing=WIP, done=COMPLETE)
     add(api.project, "A", workflow="quick")
-    held = step(f"{WRITE}; echo Built.", check="echo No compiler; exit 1")
-    api.project.tasks.update(retry_at=None)
-    assert (api.claim(), held["failures"]) == (None, 0)
-    assert all(words in held["outputs"][0]["text"] for words in ("Built.", "No compiler"))
-    api("POST", "/tasks/A/answer", {"note": "Mended."})
-    assert (step("true")["column"], "new.txt" in files_on(repo)) == ("done", True)
+    save_rules(api.project, [WAIVE_ALL])
+    step(WRITE)
+    held = step(check="echo No compiler; exit 1")
+    assert (held["failures"], "No compiler" in held["last_error"]) == (0, True)
+    assert (step()["column"], "new.txt" in files_on(repo)) == ("done", True)
 
 
 def kill_a_setup(repo):

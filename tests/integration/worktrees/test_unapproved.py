@@ -51,7 +51,12 @@ def build(api, step):
 @pytest.fixture
 def approve(api):
     def approve():
-        assert api("POST", "/tasks/A/approve").status_code == 200
+        assert (
+            api(
+                "POST", "/tasks/A/approve", {"version": api.project.tasks.get(key="A").version}
+            ).status_code
+            == 200
+        )
         drain()
 
     return approve
@@ -158,13 +163,14 @@ def test_a_new_task_inherits_no_branch_with_its_key(
     assert "rejected.py" in set_aside(repo)
 
 
-def test_the_door_judges_the_files_that_really_changed(api, step, merges_only_once_approved):
+def test_a_merge_beside_the_build_waits_for_the_files_that_really_changed(
+    api, step, merges_only_once_approved
+):
     save_rules(api.project, [RuleSpec("code", files=["*.py"], approval=True)])
     steps = ["building", merge_in("building")]
     make_workflow("one", steps, todo=QUEUE, building=WIP, done=COMPLETE)
     add(api.project, "A", workflow="one")
-    refused = step(PAYMENTS)
-    assert (refused["failures"], "may not be merged" in refused["last_error"]) == (0, True)
+    step(PAYMENTS)
     merges_only_once_approved("payments.py")
 
 

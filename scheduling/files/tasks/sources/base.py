@@ -24,8 +24,10 @@ _STATUS_WORDS = {
         "new", "open", "reopened", "triage", "backlog", "selected for development", "to do", "todo",
     ],
     TrackerState.STARTED: ["started", "in progress", "in review"],
-    TrackerState.FINISHED: [
-        "finished", "done", "closed", "resolved", "canceled", "cancelled", "duplicate",
+    TrackerState.FINISHED: ["finished", "done", "closed", "resolved"],
+    TrackerState.CANCELLED: [
+        "cancelled", "canceled", "duplicate", "not planned", "won't do", "won't fix", "wontfix",
+        "declined",
     ],
 }  # fmt: skip
 PRIORITIES = {word: ours for ours, words in _PRIORITY_WORDS.items() for word in words}
@@ -106,7 +108,8 @@ class TaskReader:
             needs=record.items("needs", cells.items),
             paused=record.read("paused", cells.flag),
             planning=record.read("planning", cells.optional_flag),
-            awaiting_approval=record.read("awaiting_approval", cells.flag),
+            awaiting_approval=record.read("awaiting_approval", cells.optional_flag),
+            cancelled=record.read("cancelled", cells.optional_flag),
             pr_url=record.read("pr_url", cells.text),
             created_at=record.read("created_at", self.moment),
             state=None if column else self.state(record),
@@ -167,6 +170,9 @@ class TaskReader:
     def state(self, record: Record) -> str | None:
         status = record.text("status")
         state = self.chosen(Mappable.STATUS, status) or self.known_state(record, status)
+        reason = self.state_named(record.text("resolution"))
+        if state == TrackerState.FINISHED and reason is TrackerState.CANCELLED:
+            state = reason
         if status and not state:
             self.ask(Mappable.STATUS, status, record)
         elif status:

@@ -24,6 +24,7 @@ class Beads(TaskReader):
         "title": "title",
         "description": "description",
         "status": "status",
+        "closereason": "resolution",
         "priority": "priority",
         "labels": "labels",
         "issuetype": "type",

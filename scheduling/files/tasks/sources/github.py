@@ -21,6 +21,7 @@ class GitHub(TaskReader):
         "title": "title",
         "body": "description",
         "state": "status",
+        "statereason": "resolution",
         "labels": "labels",
         "issuetype": "type",
         "createdat": "created_at",

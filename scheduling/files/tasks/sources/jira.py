@@ -44,9 +44,11 @@ class Jira(TaskReader):
         category = record.text("status_category")
         chosen = self.chosen(Mappable.STATUS, category)
         by_category = TrackerState(chosen) if chosen else self.state_named(category)
+        by_name, resolution = self.state_named(status), record.text("resolution").casefold()
+        if by_name is TrackerState.CANCELLED and by_category in (None, TrackerState.FINISHED):
+            return by_name
         if by_category:
             return by_category
-        by_name, resolution = self.state_named(status), record.text("resolution").casefold()
         if resolution in ("", "unresolved"):
             return by_name
         if status and by_name is not TrackerState.FINISHED and resolution not in _STOCK_RESOLUTIONS:

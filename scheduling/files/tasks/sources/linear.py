@@ -34,8 +34,9 @@ class Linear(TaskReader):
     def known_state(self, record: Record, status: str) -> TrackerState | None:
         """Teams add statuses of their own, but the times of starting and ending always show."""
         by_name = self.state_named(status)
-        ended = record.text("completed_at") or record.text("canceled_at")
-        if ended or by_name is TrackerState.FINISHED:
+        if record.text("canceled_at") or by_name is TrackerState.CANCELLED:
+            return TrackerState.CANCELLED
+        if record.text("completed_at") or by_name is TrackerState.FINISHED:
             return TrackerState.FINISHED
         if record.text("started_at"):
             return TrackerState.STARTED
