@@ -147,6 +147,6 @@ def _within(model: type[Model], ids: frozenset[int]) -> Q:
         followed = [Change.Subject.WORKFLOW, Change.Subject.RULES]
         return Q(project__in=ids) | Q(project=None, subject__in=followed)
     if model is Token:  # one that also serves somebody else's project is the site's
-        its = Project.objects.filter(Q(tokens=OuterRef("pk")) | Q(config__team=OuterRef("team")))
+        its = Project.objects.filter(Token.lists_or_has_team(OuterRef(OuterRef("pk"))))
         return Q(Exists(its.filter(pk__in=ids)), ~Exists(its.exclude(pk__in=ids)))
     return Q(project__in=ids)

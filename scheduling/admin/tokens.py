@@ -57,26 +57,27 @@ def _check_scopes(request: HttpRequest, token: Token, projects: Iterable[Project
 
 def _serves_a_project() -> Q:
     """`Token.reached`, for all the rows of a list at once."""
-    its = Project.objects.filter(Q(tokens=OuterRef("pk")) | Q(config__team=OuterRef("team")))
+    its = Project.objects.filter(Token.lists_or_has_team(OuterRef(OuterRef("pk"))))
     its_owners = its.filter(config__team__user=OuterRef("owner"))
     with_owner = Q(Exists(its_owners), owner__is_active=True, owner__is_staff=True)
     return Q(Exists(its), owner=None) | with_owner
 
 
 class TokenForm(forms.ModelForm[Token]):
-    for_team = forms.ModelChoiceField(
+    for_teams = forms.ModelMultipleChoiceField(
         Group.objects.none(),
         required=False,
         to_field_name="name",
-        label="Or a team",
-        help_text="The token then serves all of that team's projects, later ones included.",
+        widget=forms.CheckboxSelectMultiple,
+        label="Or teams",
+        help_text="The token then serves all of their projects, later ones included.",
     )
 
     def clean(self) -> None:
         super().clean()
-        chosen = [name for name in ("projects", "for_team") if self.cleaned_data.get(name)]
+        chosen = [name for name in ("projects", "for_teams") if self.cleaned_data.get(name)]
         if "projects" in self.fields and len(chosen) != 1 and not self.errors:
-            both = "Choose either projects or a team."
+            both = "Choose either projects or teams."
             self.add_error("projects", "Choose a project." if self.instance.pk else both)
 
 
@@ -106,7 +107,7 @@ class TokenAdmin(DeletingAdmin[Token]):
     change_form_template = "scheduling/token_form.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
-        tokens = super().get_queryset(request).select_related("team", "owner")
+        tokens = super().get_queryset(request).select_related("owner").prefetch_related("teams")
         return tokens.annotate(
             project_count=Count("projects"),
             first_project=Min("projects__key"),
@@ -117,18 +118,19 @@ class TokenAdmin(DeletingAdmin[Token]):
         self, request: HttpRequest, obj: Token | None = None, *args: Any, **kwargs: Any
     ) -> Any:
         form = super().get_form(request, obj, *args, **kwargs)
-        configs = self.access(request, "add").narrow(ProjectConfig.objects.all())
-        teams = Group.objects.filter(pk__in=configs.values("team")).order_by("name")
-        form.base_fields["for_team"] = field = deepcopy(form.base_fields["for_team"])
-        field.queryset = teams
+        field = deepcopy(form.base_fields.pop("for_teams"))
+        if obj is None:
+            configs = self.access(request, "add").narrow(ProjectConfig.objects.all())
+            field.queryset = Group.objects.filter(pk__in=configs.values("team")).order_by("name")
+            form.base_fields["for_teams"] = field
         if "projects" in form.base_fields:
             form.base_fields["projects"].required = False
         return form
 
     @admin.display(description="Projects")
     def serves(self, token: Any) -> str:
-        if token.team:
-            return f"those of {token.team}"
+        if teams := sorted(team.name for team in token.teams.all()):
+            return f"those of {', '.join(teams)}"
         more = f" and {token.project_count - 1:,} more" if token.project_count > 1 else ""
         return (token.first_project or "none") + more
 
@@ -173,8 +175,8 @@ class TokenAdmin(DeletingAdmin[Token]):
 
     def get_fields(self, request: HttpRequest, obj: Token | None = None) -> list[Any]:
         if obj is None:
-            return ["name", "projects", "for_team", *(scope.field for scope in Scope)]
-        if obj.team:
+            return ["name", "projects", "for_teams", *(scope.field for scope in Scope)]
+        if obj.teams.exists():
             return ["name", *self.get_readonly_fields(request, obj)]
         return ["name", "projects", *self.get_readonly_fields(request, obj)]
 
@@ -182,7 +184,7 @@ class TokenAdmin(DeletingAdmin[Token]):
         if obj is None:
             return []
         fields = ["can", "state", "seen", "created_at"]
-        if obj.team:
+        if obj.teams.exists():
             fields.insert(0, "serves")
         if obj.owner:
             fields.append("made_by")
@@ -214,12 +216,12 @@ class TokenAdmin(DeletingAdmin[Token]):
                     "make one of your own"
                 )
         if not change:
-            team = form.cleaned_data["for_team"]
-            served = Project.objects.filter(config__team=team) if team else projects
+            teams = form.cleaned_data["for_teams"]
+            served = Project.objects.filter(config__team__in=teams) if teams else projects
             access = _check_scopes(request, obj, served) & self.access(request, "add")
             owner = None if access.is_site else request.user
             token, secret = issue_token(
-                obj.name, projects, obj.scopes, actor=actor(request), team=team, owner=owner
+                obj.name, projects, obj.scopes, actor=actor(request), teams=teams, owner=owner
             )
             obj.pk = token.pk
             obj.secret = secret

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -49,18 +50,17 @@ def issue_token(
     scopes: Collection[Scope] = tuple(Scope),
     *,
     actor: str = "a program",
-    team: Group | None = None,
+    teams: Iterable[Group] = (),
     owner: Any = None,
 ) -> tuple[Token, str]:
-    """A new token for these projects, or else for a team's, and its secret."""
+    """A new token for these projects, or else for those of some teams, and its secret."""
     limits.check_text("the agent's name", name, limits.KEY, required=True)
     if not scopes:
         raise Invalid(f"a token needs a scope (there are: {', '.join(Scope.values)})")
     secret = "tb_" + secrets.token_urlsafe(32)
     allowed = {scope.field: scope in scopes for scope in Scope}
-    token = Token.objects.create(
-        name=name.strip(), digest=digest(secret), team=team, owner=owner, **allowed
-    )
+    token = Token.objects.create(name=name.strip(), digest=digest(secret), owner=owner, **allowed)
+    token.teams.set(teams)
     _set_projects(token, projects)
     _record(token, "Made", actor)
     return token, secret
@@ -78,19 +78,28 @@ def edit_token(token: Token, name: str, projects: Iterable[Project], *, actor: s
 
 def _set_projects(token: Token, projects: Iterable[Project]) -> None:
     token.projects.set(projects)
-    if token.owner or token.team:
+    if token.teams.exists() and token.projects.exists():
+        raise Invalid("a token serves either projects or teams, not both")
+    if token.owner:
         beyond = token.projects.exclude(pk__in=token.reached()).first()
         if beyond:
-            whose = token.owner or token.team
-            raise Invalid(f'this token reaches no further than {whose}, so not "{beyond.key}"')
+            raise Invalid(
+                f'this token reaches no further than {token.owner}, so not "{beyond.key}"'
+            )
 
 
-def find_team(name: str) -> Group:
-    limits.check_text("the team's name", name, limits.NAME)
-    team = Group.objects.filter(name=name).first()
-    if team is None:
-        raise NotFound(f'no group "{name}"; `tickboard project KEY --team GROUP` makes one')
-    return team
+def find_teams(text: str) -> list[Group]:
+    """Those in a list such as "@web,@api". A group's name may have a comma."""
+    if not text.startswith("@"):
+        raise Invalid("a token serves either projects or teams, not both")
+    teams = []
+    for name in re.split(r", *@", text.removeprefix("@")):
+        limits.check_text("the team's name", name, limits.NAME)
+        team = Group.objects.filter(name=name).first()
+        if team is None:
+            raise NotFound(f'no group "{name}"; `tickboard project KEY --team GROUP` makes one')
+        teams.append(team)
+    return teams
 
 
 @transaction.atomic
@@ -105,20 +114,27 @@ def revoke(tokens: QuerySet[Token], *, actor: str = "a program") -> int:
 
 
 def on_group_deleting(instance: Group, **_: Any) -> None:
-    revoke(Token.objects.filter(team=instance), actor="the deletion of its group")
+    others = Group.objects.exclude(pk=instance.pk)
+    revoke(
+        Token.objects.filter(teams=instance).exclude(teams__in=others),
+        actor="the deletion of its group",
+    )
 
 
 def _record(token: Token, verb: str, actor: str) -> None:
-    projects = list(token.reached() if token.team else token.projects.all())
+    teams = ", ".join(token.teams.order_by("name").values_list("name", flat=True))
+    projects = list(token.reached() if teams else token.projects.all())
     # A team sees no change without a project, so its own token has one for each.
-    parts = [[project] for project in projects] if token.team or token.owner else []
-    Change.objects.bulk_create(_change(token, verb, actor, part) for part in parts or [projects])
+    parts = [[project] for project in projects] if teams or token.owner else []
+    Change.objects.bulk_create(
+        _change(token, verb, actor, part, teams) for part in parts or [projects]
+    )
 
 
-def _change(token: Token, verb: str, actor: str, projects: list[Project]) -> Change:
+def _change(token: Token, verb: str, actor: str, projects: list[Project], teams: str) -> Change:
     access = first_few([project.key for project in projects], MAX_NAMED_PROJECTS) or "no project"
-    if token.team:
-        access = f"the projects of {token.team}"
+    if teams:
+        access = f"the projects of {teams}"
     summary = f'{verb} the token "{token.name}" ({", ".join(token.scopes)}) for {access}'
     project = projects[0] if len(projects) == 1 else None
     return Change(actor=actor, subject=Change.Subject.TOKEN, project=project, summary=summary)
@@ -164,9 +180,9 @@ def authenticate(secret: str) -> Agent | None:
     rows = list(_token_rows(hashed=digest(secret), now=now, seen_by=now - SEEN_EVERY))
     if not rows:
         return None
-    token_id, name, is_unseen, offers, team_id, owner_id, *allowed = rows[0][4:]
-    if team_id or owner_id:
-        reached = Token(pk=token_id, team_id=team_id, owner_id=owner_id).reached()
+    token_id, name, is_unseen, offers, owner_id, *allowed = rows[0][4:]
+    if owner_id or rows[0][1] is None:  # one for teams lists no project
+        reached = Token(pk=token_id, owner_id=owner_id).reached()
         rows = list(
             reached.values_list(
                 "key", "id", _worth_trying("scheduler_state", now), "scheduler_state__drained_for"
@@ -226,4 +242,4 @@ def _token_rows(*, hashed: Any, now: Any, seen_by: Any) -> QuerySet[Any, Any]:
         "projects__scheduler_state__drained_for",
     ]
     columns += ["id", "name", unseen, Cast("offers", TextField())]
-    return tokens.values_list(*columns, "team", "owner", *(scope.field for scope in Scope))
+    return tokens.values_list(*columns, "owner", *(scope.field for scope in Scope))

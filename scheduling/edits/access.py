@@ -70,7 +70,7 @@ def _tokens_through(project: Project, team: str | None) -> QuerySet[Token]:
     if team is None:
         return Token.objects.none()
     member = Q(owner__groups__name=team, owner__is_active=True, owner__is_staff=True)
-    for_the_team = Q(team__name=team)
+    for_the_team = Q(teams__name=team)
     ours = for_the_team & Q(owner=None) | (for_the_team | Q(projects=project.pk or 0)) & member
     return Token.objects.filter(ours, revoked_at=None)
 

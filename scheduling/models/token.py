@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -23,13 +25,11 @@ class Token(models.Model):
     name = models.CharField(max_length=limits.KEY)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     projects = models.ManyToManyField(Project, related_name="tokens")
-    team = models.ForeignKey(
+    teams = models.ManyToManyField(
         "auth.Group",
-        models.SET_NULL,
-        null=True,
         editable=False,
-        related_name="+",
-        help_text="It serves this team's projects, whichever they are, and lists none.",
+        related_name="agent_tokens",
+        help_text="It serves these teams' projects, whichever they are, and lists none.",
     )
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL,
@@ -65,11 +65,16 @@ class Token(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @classmethod
+    def lists_or_has_team(cls, pk: Any) -> models.Q:
+        """For projects: those that the token names, itself or by their team."""
+        listed = cls.projects.through.objects.filter(token=pk).values("project")
+        of_teams = cls.teams.through.objects.filter(token=pk).values("group__team_of")
+        return models.Q(pk__in=listed) | models.Q(pk__in=of_teams)
+
     def reached(self) -> models.QuerySet[Project]:
         """The projects that it serves now."""
-        projects = Project.objects.filter(tokens=self.pk)
-        if self.team_id:
-            projects = Project.objects.filter(config__team=self.team_id)
+        projects = Project.objects.filter(self.lists_or_has_team(self.pk))
         if self.owner is None:
             return projects
         if not (self.owner.is_active and self.owner.is_staff):

@@ -16,13 +16,13 @@ def recent_offers(project_id: int | None = None) -> defaultdict[int, set[Offer]]
     """By project, in two queries. An agent at work counts, however long its lease is."""
     tokens = Token.objects.filter(revoked_at=None, can_work=True)
     if project_id is not None:
-        tokens = tokens.filter(Q(projects=project_id) | Q(team__team_of=project_id))
+        tokens = tokens.filter(Q(projects=project_id) | Q(teams__team_of=project_id))
     heard = tokens.filter(last_seen_at__gt=timezone.now() - SILENT_AFTER)
     found = defaultdict(set)
-    for listed, of_team, offers in heard.values_list("projects", "team__team_of", "offers"):
+    for listed, of_team, offers in heard.values_list("projects", "teams__team_of", "offers"):
         found[listed or of_team].update(offers_in(offers))
     at_work = Lease.held().filter(token__in=tokens)
-    rows = at_work.values_list("token__projects", "token__team__team_of", "offer").distinct()
+    rows = at_work.values_list("token__projects", "token__teams__team_of", "offer").distinct()
     for listed, of_team, text in rows:
         found[listed or of_team].add(Offer.read(text))
     return found

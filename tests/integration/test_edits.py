@@ -143,7 +143,7 @@ def furnish(project, data):
     for name in ("web", "api"):
         group = Group.objects.create(name=name)
         group.user_set.create(username=name, is_staff=True)
-        issue_token(name, [], team=group)
+        issue_token(name, [], teams=[group])
     MonthlySpend.objects.create(month=this_month(), project=project.key, spent=2)
     configure(project, team="web")
     if data.draw(st.sampled_from([False, False, True])):

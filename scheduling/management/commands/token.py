@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.agents.tokens import find_team, issue_token, parse_scopes
+from scheduling.agents.tokens import find_teams, issue_token, parse_scopes
 from scheduling.management import base
 from workflows.lookup import find_project
 
@@ -14,7 +14,7 @@ class Command(base.SiteCommand):
         parser.add_argument(
             "projects",
             metavar="PROJECT",
-            help="one key, several with commas, or @GROUP for a team's",
+            help="one key, several with commas, or teams: @web,@api",
         )
         parser.add_argument("name", metavar="NAME", help="the agent's name")
         parser.add_argument(
@@ -26,10 +26,10 @@ class Command(base.SiteCommand):
         )
 
     def handle(self, *, projects: str, name: str, can: str, **_: Any) -> None:
-        found, team = [], None
-        if projects.startswith("@"):
-            team = find_team(projects.removeprefix("@"))
+        found, teams = [], []
+        if "@" in projects:
+            teams = find_teams(projects)
         else:
             found = [find_project(key.strip()) for key in projects.split(",")]
-        secret = issue_token(name, found, parse_scopes(can), actor=self.actor, team=team)[1]
+        secret = issue_token(name, found, parse_scopes(can), actor=self.actor, teams=teams)[1]
         self.stdout.write(secret)

@@ -4,15 +4,17 @@ import re
 
 import pytest
 from django.contrib.auth.models import Group, User
+from django.core.management import CommandError
 
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import authenticate, issue_token, revoke
-from scheduling.edits import preview
+from scheduling.edits import commit, preview
 from scheduling.edits.configs import Configure
 from scheduling.files.setup.applying import ApplySetup
 from scheduling.models import Lease, Token
 from tests.factories import add, configure, make_project, tick
 from tests.integration.admin.browsing import confirm, submit, words
+from tests.integration.spend.conftest import run
 from workflows.models import Change, ProjectConfig
 
 
@@ -25,7 +27,7 @@ def web(project):
 @pytest.fixture
 def claim(api, web):
     """A lease on the task A, held by a token of the team web."""
-    api.token, api.secret = issue_token("fleet", [], team=web)
+    api.token, api.secret = issue_token("fleet", [], teams=[web])
     add(api.project, "A")
     tick(api.project)
     return api.claim()
@@ -90,7 +92,7 @@ def test_a_file_that_makes_a_group_says_so_once(web):
 
 
 def test_a_group_is_not_deleted_while_it_has_a_project(admin_client, project, web):
-    issue_token("fleet", [], team=web)
+    issue_token("fleet", [], teams=[web])
     delete = url("auth_group_delete", web.pk)
     assert "Config of shop" in words(admin_client.post(delete, {"post": "yes"}))
     configure(project, team=None)
@@ -107,9 +109,9 @@ def test_a_group_is_not_deleted_while_it_has_a_project(admin_client, project, we
 def test_a_teams_token_is_made_in_the_admin(staff, project, web, group):
     client = staff("maker", group)
     page = client.get(url("scheduling_token_add"))
-    both = submit(client, page, "name", name="fleet", for_team="web", projects=[project.pk])
-    assert "either projects or a team" in words(both)
-    shown = submit(client, page, "name", name="fleet", for_team="web")
+    both = submit(client, page, "name", name="fleet", for_teams="web", projects=[project.pk])
+    assert "either projects or teams" in words(both)
+    shown = submit(client, page, "name", name="fleet", for_teams="web")
     make_project("later", team="web")
     secret = re.search(r'id="secret">([^<]+)', shown.text)[1]
     assert set(authenticate(secret).projects) == {"shop", "later"}
@@ -119,7 +121,7 @@ def test_a_teams_token_is_made_in_the_admin(staff, project, web, group):
 def test_a_member_makes_no_token_for_another_team(staff, web):
     make_project("billing", team="payments", viewers="web")
     client = staff("wendy", "web")
-    submit(client, client.get(url("scheduling_token_add")), "name", name="x", for_team="payments")
+    submit(client, client.get(url("scheduling_token_add")), "name", name="x", for_teams="payments")
     assert not Token.objects.exists()
 
 
@@ -137,3 +139,21 @@ def test_an_urgent_slot_in_use_is_shown_apart(operator, project):
     tick(project)
     for page in (url("index"), url("workflows_project_board", project.pk)):
         assert "2 of 2 + 1 urgent" in words(operator.get(page))
+
+
+def test_one_token_serves_several_teams_and_is_neither_teams_own(api, staff, web):
+    make_project("billing", team="payments")
+    make_project("other", team="mobile")
+    api.secret = run("token", "@web,@payments", "fleet").strip()
+    assert set(authenticate(api.secret).projects) == {"shop", "billing"}
+    assert "fleet" not in words(staff("wendy", "web").get(url("scheduling_token_changelist")))
+    add(api.project, "A")
+    tick(api.project)
+    claim = api.claim()
+    moving = Configure("shop", {"team": "payments"})
+    assert "leases" not in {each.kind for each in preview(moving).consequences}
+    commit(moving, actor="test")
+    web.delete()
+    assert api.end(claim).status_code == 200
+    with pytest.raises(CommandError, match="either projects or teams"):
+        run("token", "shop,@payments", "mixed")

@@ -59,7 +59,7 @@ def furnish(key, team, mark):
     project.tasks.filter(key=f"{mark}-failed").update(failures=3, last_error=mark)
     select(project, [f"{mark}-chosen"], "starter-kanban", actor=mark)
     tick(project)
-    issue_token(f"{mark}-team", [], team=Group.objects.get(name=team), actor=mark)
+    issue_token(f"{mark}-team", [], teams=Group.objects.filter(name=team), actor=mark)
     token, secret = issue_token(mark, [project], actor=mark)
     agent = Client(headers={"Authorization": f"Bearer {secret}"})
     claims = f"/api/v1/projects/{key}/claims"
@@ -126,7 +126,7 @@ def ids_of(model, project):
         return [1]
     rows = model.objects.all()
     if model is Token:
-        rows = rows.filter(Q(projects=project) | Q(team=project.config.team))
+        rows = rows.filter(Q(projects=project) | Q(teams=project.config.team))
     elif model is Change:  # the last of each kind
         kinds = rows.filter(Q(project=project) | Q(project=None)).values("project", "subject")
         return sorted(kinds.annotate(last=Max("pk")).values_list("last", flat=True))

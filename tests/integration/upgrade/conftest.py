@@ -166,6 +166,8 @@ def _add_reviewed_tasks(apps):
 
 def _add_to_the_third_release():
     apps = _migrate_to("0017_owed_in", "0014_read_scope")
+    team = apps.get_model("auth.Group").objects.create(name="old-team")
+    apps.get_model("scheduling.Token").objects.create(name="old-fleet", digest="old", team=team)
     _add_impossible_states(apps)
     _add_code(apps)
 

@@ -4,6 +4,7 @@ from django.apps import apps
 from django.contrib.auth.models import Group, User
 
 from scheduling.agents.tokens import authenticate
+from scheduling.models import Token
 from scheduling.teams import visible_to
 from tests.factories import configure
 from tests.integration.spend.conftest import spend
@@ -26,3 +27,8 @@ def test_a_team_has_the_spend_of_its_projects_from_before_the_upgrade(upgraded):
     ProjectConfig.objects.filter(project=shop).update(team=Group.objects.create(name="web"))
     import_module("scheduling.migrations.0019_spend_of_teams").give_to_teams(apps, None)
     assert spend("--month", "2020-01", "--by", "team") == {"web": 4}
+
+
+def test_a_teams_token_keeps_its_team(upgraded):
+    configure(Project.objects.get(key="shop"), team="old-team")
+    assert [project.key for project in Token.objects.get(name="old-fleet").reached()] == ["shop"]

@@ -1,0 +1,7 @@
+from django.db import migrations
+
+
+class Migration(migrations.Migration):
+    dependencies = [("scheduling", "0022_keep_token_teams")]
+
+    operations = [migrations.RemoveField(model_name="token", name="team")]
