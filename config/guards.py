@@ -12,7 +12,7 @@ from django.db.backends.signals import connection_created
 from config.database import location
 
 _OUR_TABLE = "workflows_projectconfig"
-_MIGRATED_FIRST = ("auth_", "axes_", "django_")
+_MIGRATED_FIRST = ("auth_", "axes_", "config_identity", "django_")
 
 
 def on_first_connection(connection: BaseDatabaseWrapper, **_: Any) -> None:
