@@ -27,7 +27,7 @@ def freed_tasks(before: Outcome, after: Outcome) -> Iterator[Consequence]:
     freed = [
         task.key
         for task in before.given.values()
-        if before.requirements(task.id) - after.requirements(task.id) and has_started(task)
+        if has_started(task) and before.requirements(task.id) - after.requirements(task.id)
     ]
     if freed:
         text = (
@@ -40,7 +40,7 @@ def freed_tasks(before: Outcome, after: Outcome) -> Iterator[Consequence]:
 def lost_required_steps(before: Outcome, after: Outcome) -> Iterator[Consequence]:
     project = before.board.snapshot.project_key
     losing: dict[str, list[str]] = {}
-    for task in after.board.tasks.values():
+    for task in (task for task in after.board.tasks.values() if task.required):
         for key in after.steps_owed(task.id):
             steps = [step for step in before.followed(task.id).steps if step.key == key]
             if steps and all(step.key != key for step in after.followed(task.id).steps):

@@ -196,6 +196,13 @@ class Outcome:
         reviews = reviews_on_the_way(workflow, column, self.ends[task_id].cleared)
         return len(reviews), sum(stage(workflow, each) > Stage.BEFORE_WORK for each in reviews)
 
+    def claim_facts(self, task_id: int) -> tuple[object, ...]:
+        """All that an edit can change of what `claim_needs` depends on."""
+        task, snapshot = self.ends[task_id], self.board.snapshot
+        workflows = self.columns[task.column_id].workflow, self.followed(task_id)
+        blocked = bool(self.board.blockers.get(task_id))
+        return task, workflows, blocked, snapshot.spent_budget, snapshot.config.paused
+
     def claim_needs(self, task_id: int) -> str | None:
         """What an agent needs to claim the task. None: no agent can."""
         task = self.board.tasks.get(task_id)
@@ -316,6 +323,8 @@ def _requirement_changes(task_id: int, before: Outcome, after: Outcome) -> Itera
 
 def _claim_changes(task_id: int, before: Outcome, after: Outcome) -> Iterator[Impact]:
     """For a task that the edit leaves as it is in every other way."""
+    if before.claim_facts(task_id) == after.claim_facts(task_id):
+        return  # as for nearly every task, and asking is slow
     old, new = before.claim_needs(task_id), after.claim_needs(task_id)
     if old == new:
         return
