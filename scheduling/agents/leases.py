@@ -232,7 +232,10 @@ def _wake_kind(column: ColumnSpec, fields: dict[str, Any]) -> Wake.Kind:
 
 def _lost(lease: Lease) -> LeaseLost:
     if lease.outcome == Outcome.REVOKED or lease.task_id is None:
-        return LeaseLost("the lease is lost: its task was paused, moved or deleted")
+        return LeaseLost(
+            "the lease is lost: its task was paused, moved or deleted, "
+            "or its token no longer serves the project"
+        )
     if lease.outcome in (Outcome.LIVE, Outcome.EXPIRED):
         return LeaseLost("the lease is lost: it ran out")
     return LeaseLost(f"the lease has already ended, as {lease.outcome}")

@@ -1,8 +1,10 @@
 """Applying the rules to tasks without waiting for a tick. Whoever writes holds the lock."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from scheduling.models import Wake
+from scheduling import history
+from scheduling.history import Entry
+from scheduling.models import Event, Wake
 from scheduling.planner.takeover import Followed, Reselection, RuleBook, follow_rules
 from scheduling.tick.rules import note_facts, note_values, write_reselections
 from scheduling.tick.snapshot import load_snapshot, open_column_ids
@@ -11,7 +13,7 @@ from workflows.exceptions import NotFound
 from workflows.locks import consistent_reads
 from workflows.lookup import batches
 from workflows.models import Change, Project, ProjectConfig, Rule, Task
-from workflows.rules import RuleSpec
+from workflows.rules import RuleSpec, read_requirements
 from workflows.selection import SelectionCache
 
 
@@ -82,9 +84,28 @@ def apply_saved_rules(project: Project, change: Change) -> None:
         return  # it has no config yet, and so no tasks that anything schedules
     write_reselections(project.pk, changes, snapshot.workflows, actor=change.actor, change=change)
     note_facts(facts)
+    had = dict(_stored_requirements(list(required)))
     note_values("required", required)
+    history.record(_requirement_entries(had, required), actor=change.actor, change=change)
     if changes or required:
         wake(project, Wake.Kind.EDITED)
+
+
+def _stored_requirements(task_ids: Sequence[int]) -> Iterator[tuple[int, str]]:
+    for some in batches(task_ids):
+        yield from Task.objects.filter(id__in=some).values_list("id", "required")
+
+
+def _requirement_entries(old: Mapping[int, str], new: Mapping[int, str]) -> Iterator[Entry]:
+    """So that a change lists the tasks that it has given a requirement, or freed of one."""
+    for task_id in new:
+        before, after = (
+            ", ".join(each.name for each in read_requirements(texts[task_id])) or "none"
+            for texts in (old, new)
+        )
+        if before != after:
+            values = {"requirements": (before, after)}
+            yield Entry(task_id, Event.Kind.EDITED, "changed its requirements", values=values)
 
 
 def projects_that_rules_would_change() -> Iterator[int]:

@@ -7,6 +7,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
+from scheduling.admin.common.pages import url
 from scheduling.edits import commit, preview
 from scheduling.edits.fingerprints import Outdated
 from scheduling.edits.rules import SetRules
@@ -22,6 +23,7 @@ from tests.factories import (
     stored_rules,
     tick,
 )
+from tests.integration.admin.browsing import words
 from workflows.definition import StepSpec
 from workflows.rules import RuleSpec
 
@@ -96,4 +98,26 @@ def test_removing_a_step_that_a_requirement_asks_for_is_told():
     assert not preview(without).harmless
     assert (
         'step "Audit", which these tasks would no longer have: A.' in told(without)["required-step"]
+    )
+
+
+@pytest.mark.parametrize("of_the_site", [False, True])
+def test_the_change_that_adds_a_requirement_lists_its_tasks(project, admin_client, of_the_site):
+    add(project, "GUARDED", labels=["auth"])
+    add(project, "PLAIN")
+    change = save_rules(None if of_the_site else project, [AUTH])
+    page = words(admin_client.get(url("workflows_change_change", change.pk)))
+    assert ("GUARDED" in page, "Requirements none auth" in page, "PLAIN" in page) == (
+        True,
+        True,
+        False,
+    )
+
+
+def test_a_command_that_prints_no_preview_still_tells_of_a_consequence(project):
+    make_workflow("audited", ["doing"], todo=QUEUE, doing=WIP, done=COMPLETE)
+    save_rules(project, [RuleSpec("all", steps=["doing"])])
+    add(project, "A", workflow="audited", paused=True)
+    assert "which these tasks would no longer have: A." in run(
+        "select", "shop", "starter-kanban", "A"
     )

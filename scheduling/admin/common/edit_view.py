@@ -58,7 +58,7 @@ class EditView:
         raise NotImplementedError
 
     def asks(self, shown: Preview) -> bool:
-        """Whether the edit has to be confirmed."""
+        """Whether the edit has to be confirmed. One with a consequence always has."""
         return self.always_asks or not shown.harmless
 
     def respond(self) -> HttpResponse:
@@ -92,7 +92,7 @@ class EditView:
         edit.scope().check(self.access)  # as a preview tells of all the projects in it
         if not self.confirmed:
             shown = preview(edit)
-            if self.asks(shown) or "preview_page" in self.request.POST:
+            if shown.consequences or self.asks(shown) or "preview_page" in self.request.POST:
                 self.shown = shown
                 return None
             self.fingerprint = str(shown.fingerprint)

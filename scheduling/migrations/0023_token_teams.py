@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("scheduling", "0020_forecasts")]
+    dependencies = [("scheduling", "0022_drop_branch_merged")]
 
     operations = [
         migrations.AddField(

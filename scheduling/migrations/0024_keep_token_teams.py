@@ -9,6 +9,6 @@ def keep_teams(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("scheduling", "0021_token_teams")]
+    dependencies = [("scheduling", "0023_token_teams")]
 
     operations = [migrations.RunPython(keep_teams, migrations.RunPython.noop)]
