@@ -12,7 +12,7 @@ from scheduling.planner import transitions
 from scheduling.planner.obligations import Obligations
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks.rules import apply_report
-from scheduling.tick.apply import update_tasks
+from scheduling.tick.apply import NOW_AWAITING, update_tasks
 from workflows.exceptions import Unapproved
 from workflows.locks import locked_project
 from workflows.models import Project, Task
@@ -37,14 +37,15 @@ def check_merge(lease: Lease, commit: str, changed_files: Sequence[str], *, acto
         obligations = obligations_of(task, SelectionCache())
         refusal = _refusal(task, obligations, commit, changes_nothing=not changed_files)
         if not refusal:
-            if task.code_state != CodeState.CHECKED:
+            if task.code_state not in (CodeState.CHECKED, CodeState.EMPTY):
                 Task.objects.filter(pk=task.pk).update(**transitions.code.pass_check())
                 passed = f"commit {commit[:12]} passed the merge check"
                 history.record([Entry(task.pk, Event.Kind.EDITED, passed)], actor=actor)
             return
         update_tasks([task.pk], **transitions.agents.refuse_merge(obligations.task))
         Lease.objects.filter(pk=lease.pk).update(steps=[s.key for s in steps if not s.merges])
-        history.record([Entry(task.pk, Event.Kind.WARNING, f"not merged: {refusal}")], actor=actor)
+        entry = Entry(task.pk, Event.Kind.EDITED, f"not merged: {refusal}", values=NOW_AWAITING)
+        history.record([entry], actor=actor)
     raise Unapproved(f"{task.key} may not be merged: {refusal}")
 
 

@@ -101,8 +101,9 @@ def _for_a_person(arrivals: list[int]) -> list[int]:
     selections.prime(tasks)
     found = []
     for task in tasks:
-        _, column = selections.locate(task.project_id, task.column_id)
-        in_review = column.kind is columns.Kind.REVIEW
+        workflow, column = selections.locate(task.project_id, task.column_id)
+        # In a final review, the tick asks for approval, and that is the news.
+        in_review = column.kind is columns.Kind.REVIEW and column != workflow.final_review
         if in_review and not resolve_steps(task, selections, column_id=column.id):
             found.append(task.pk)
     return found

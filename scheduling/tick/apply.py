@@ -18,7 +18,7 @@ from workflows.models import Task, TaskWorkflowSelection
 
 ACTOR = "tick"
 LEASE_RAN_OUT = "the agent's lease ran out"
-_NOW_AWAITING = {"awaiting_approval": ("no", "yes")}
+NOW_AWAITING = {"awaiting_approval": ("no", "yes")}
 
 
 def apply_plan(plan: Plan, warnings: Sequence[TaskWarning]) -> None:
@@ -70,7 +70,7 @@ def _history(plan: Plan, warnings: Sequence[TaskWarning]) -> Iterator[Entry]:
     for task in plan.changed.values():
         if task.approval_asked and not board.snapshot.tasks[board.rank[task.id]].approval_asked:
             owed = board.obligations(task, board.places[task.column_id]).owed
-            yield Entry(task.id, Event.Kind.EDITED, f"needs approval: {owed}", values=_NOW_AWAITING)
+            yield Entry(task.id, Event.Kind.EDITED, f"needs approval: {owed}", values=NOW_AWAITING)
     for warning in warnings:
         yield Entry(warning.task_id, Event.Kind.WARNING, warning.text, topic=warning.kind)
 

@@ -34,10 +34,11 @@ def lead(site, shop):
     }
 
 
-def on_a_terminal(site, env, *args):
+def on_a_terminal(site, env, *args, typed=""):
     ours, theirs = pty.openpty()
     env = site.env | env | {"TERM": "xterm", "NO_COLOR": ""}
-    with subprocess.Popen([*site.command, *args], env=env, stdout=theirs):
+    os.write(ours, typed.encode())
+    with subprocess.Popen([*site.command, *args], env=env, stdin=theirs, stdout=theirs):
         os.close(theirs)
         shown = b""
         with os.fdopen(ours, "rb", buffering=0) as screen, suppress(OSError):  # Linux ends it so
@@ -63,6 +64,8 @@ def test_a_day_in_the_terminal(site, lead):
 
     for args, refusal in [
         (("approve", "shop/1", "--version", "1"), "changed"),
+        (("approve", "shop/1"), "must name the commit"),
+        (("approve", "shop/1", "--commit", "c0"), "is at c1"),
         (("approve", "shop/2"), "does not await approval"),
         (("send-back", "shop/1", " "), "say what should change"),
         (("show", "1"), "PROJECT/KEY"),
@@ -71,8 +74,10 @@ def test_a_day_in_the_terminal(site, lead):
         refused = site.attempt("task", *args, **lead)
         assert (refused.returncode, refused.stderr.count("\n")) == (1, 1), refused.stderr
         assert refusal in refused.stderr
-    version = json.loads(task("show", "shop/1", "--json"))["version"]
-    task("approve", "shop/1", "--version", version)
+    assert "Cancelled by" in task("cancel", "shop/2", "Not needed")
+    declined = on_a_terminal(site, lead, "task", "approve", "shop/1", typed="\n")
+    assert ("commit c1" in declined, "Finished" in task("show", "shop/1")) == (True, False)
+    on_a_terminal(site, lead, "task", "approve", "shop/1", typed="y\n")
     eventually(lambda: "Finished" in task("show", "shop/1"))
 
 
@@ -107,7 +112,8 @@ def test_an_assistant_gets_the_tools_that_its_token_allows(site, lead):
             version = int(shown.split("Version: ")[1].split()[0])
             assert not (await call("approve_task", key="1", version=version))[0]
             hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
-            assert (hints["approve_task"].destructive_hint, len(hints)) == (True, 11)
+            assert (hints["approve_task"].destructive_hint, len(hints)) == (True, 12)
+            assert "Cancelled" in (await call("cancel_task", key="2"))[1]
         reader = site.run("token", "shop", "eyes", "--can", "read").strip()
         async with connect(TICKBOARD_TOKEN=reader) as client:
             tools = (await client.list_tools()).tools

@@ -7,8 +7,21 @@ import pytest
 from scheduling.admin.common.pages import url
 from scheduling.files.tasks import export_tasks, import_tasks
 from scheduling.flow.reading import Period
+from scheduling.models import Enrolment
 from scheduling.tasks import moves
-from tests.factories import add, columns, describe, drain, edit, make_project, sql, tick, waiting
+from tests.factories import (
+    add,
+    columns,
+    describe,
+    drain,
+    edit,
+    make_project,
+    save_rules,
+    sql,
+    tick,
+    waiting,
+)
+from workflows.rules import RuleSpec
 
 
 def test_cancel_records_who_and_why_and_stops_the_agent(api):
@@ -60,6 +73,14 @@ def test_flow_counts_its_cost_but_no_finish(api):
     moves.cancel(api.project, ["A"], actor="lead")
     period = Period.last(1, api.project)
     assert (period.finished(), period.cancelled()) == ([], (1, 2.5))
+
+
+def test_in_a_trial_it_is_trouble(project):
+    save_rules(project, [RuleSpec("try", "starter-release", share=50)])
+    add(project, "A")
+    tick(project)
+    moves.cancel(project, ["A"], actor="lead")
+    assert Enrolment.objects.get().outcome == Enrolment.Outcome.UNFINISHED
 
 
 def test_the_admin_asks_first_and_then_shows_it_everywhere(project, admin_client):

@@ -1,10 +1,12 @@
 """Merging is refused unless it is approved or waived, and done means merged."""
 
 import json
+from dataclasses import replace
 from io import StringIO
 
 import pytest
 from django.contrib.auth.models import Group
+from django.core.management import call_command
 
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
@@ -30,7 +32,9 @@ from tests.factories import (
     save_rules,
     save_workflow,
     select,
+    stored_rules,
     tick,
+    undo,
     waiting,
 )
 from tests.integration.test_approvals import ask, merge_step, steps
@@ -355,3 +359,29 @@ def test_a_reopened_task_owes_its_approval_again(api):
     moves.cancel(api.project, ["A"], actor="lead")
     moves.move(api.project, ["A"], "merging", actor="lead")
     assert asks(api)
+
+
+def test_an_approval_of_no_change_admits_no_change(api):
+    build(api, workflow="starter-merge")
+    approve(api.project, "A")
+    drain()
+    assert "needs a person's approval" in ask(api, api.claim(), files=["unseen.py"])
+
+
+def test_the_set_up_file_has_waivers_approvers_and_lists_with_commas(project, tmp_path):
+    (tmp_path / "setup.yaml").write_text(
+        """rules:
+        - {name: docs, only_files: ["docs/**"], auto_merge: true}
+        - name: schema
+          files: db/**, infra/*.{tf,json}
+          labels: bug, web
+          approvers: dba
+        """
+    )
+    call_command("apply", tmp_path / "setup.yaml", stdout=StringIO())
+    schema = replace(DBA, files=("db/**", "infra/*.{tf,json}"), labels=("bug", "web"))
+    assert stored_rules(None) == [replace(DOCS, only_files=("docs/**",)), schema]
+    call_command("dump", stdout=(out := StringIO()))
+    assert all(words in out.getvalue() for words in ("auto_merge: true", "approvers: dba"))
+    undo(save_rules(None, []))
+    assert stored_rules(None)[1] == schema

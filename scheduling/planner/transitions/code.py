@@ -2,6 +2,7 @@
 
 from scheduling.planner.obligations import Obligations
 from scheduling.planner.state import TaskState
+from scheduling.planner.transitions import approval
 from scheduling.planner.transitions.fields import Fields
 from workflows.records import MUST_MERGE, CodeState
 
@@ -20,9 +21,11 @@ def report(obligations: Obligations, *, has_commit: bool, differs: bool, is_new:
         return {}
     if not differs:
         return {"code_state": CodeState.EMPTY}
-    if before in MUST_MERGE or obligations.delivers:
-        return {"code_state": CodeState.UNMERGED}
-    return {"code_state": CodeState.BUILT}
+    must_merge = before in MUST_MERGE or obligations.delivers
+    fields: Fields = {"code_state": CodeState.UNMERGED if must_merge else CodeState.BUILT}
+    if before == CodeState.EMPTY:  # whoever approved it saw no change
+        return fields | approval.revoke()
+    return fields
 
 
 def pass_check() -> Fields:
