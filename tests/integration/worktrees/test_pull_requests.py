@@ -5,9 +5,21 @@ from django.utils import timezone
 
 from scheduling.agents import pull_requests
 from scheduling.readers.attention import tasks_needing_a_person
-from tests.factories import add, approve, configure, describe, drain
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    REVIEW,
+    WIP,
+    add,
+    approve,
+    configure,
+    describe,
+    drain,
+    make_workflow,
+)
 from tests.fake_github import fake_github
 from tests.integration.running import files_on, git
+from workflows.definition import StepSpec
 
 ISSUE = "7"
 ISSUE_URL = "https://github.com/acme/plans/issues/7"
@@ -164,3 +176,13 @@ def test_the_check_runs_before_the_pull_request(github, task, step):
     step("true", remote="origin")
     sent_back = step(remote="origin", check="test ! -e new.txt")
     assert (sent_back["column"], github.requests) == ("building", [])
+
+
+def test_a_command_is_not_paid_again_and_again_for_one_that_is_held_up(api, github, step):
+    steps = ["doing", StepSpec("propose", "doing", "Open it.", action="pull-request")]
+    make_workflow("quick", steps, todo=QUEUE, doing=WIP, review=REVIEW, done=COMPLETE)
+    add(api.project, "A", workflow="quick")
+    github.forced[PULLS] = 503, {}, {"message": "Away"}
+    held = step("touch new.txt; echo Built.", remote="origin")
+    assert (bool(held["question"]), held["failures"]) == (True, 0)
+    assert all(words in held["outputs"][0]["text"] for words in ("Built.", "Away"))

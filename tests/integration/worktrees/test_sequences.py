@@ -16,7 +16,7 @@ from scheduling.client.runner.processes import Launcher
 from scheduling.files.tasks import export_tasks, import_tasks
 from tests import factories as make
 from tests.factories import COMPLETE, QUEUE, REVIEW, WIP
-from tests.integration.running import executor_in, git, runner
+from tests.integration.running import commit, executor_in, git, runner
 from workflows.definition import StepSpec
 from workflows.rules import RuleSpec
 from workflows.traits import trait
@@ -51,6 +51,8 @@ class World:
         self.docs_are_waived = False
         self.seen = {}  # by task: the version, and the lines of the diff, that a person last saw
         self.to_merge = {}  # by task: the lines that it wrote in a workflow that merges
+        self.published = set()  # every commit that was reported or pushed, by anyone
+        self.clones = [repo]  # where such a commit may be kept
         self.exported = None
         self.tally = Counter()
 
@@ -97,12 +99,16 @@ class World:
         elif chance < 0.4:
             result = {"wait": True, "tasks": [{"title": "A part"}]}
             script += f'; echo {quote(json.dumps(result))} > "$TICKBOARD_RESULT"'
-        agent = runner(self.api, script, self.executor)
+        agent = runner(self.api, self.with_mischief(script, claim), self.executor)
         with closing(Launcher()) as launcher:
             agent._work(claim, launcher)
         agent.console.flush(agent.stop)
+        self.published.add(self.api("GET", f"/tasks/{task['key']}").json()["commit"])
         if claim["steps"][0]["action"] == "prompt" and task["workflow"] != "plain":
             self.to_merge.setdefault(task["key"], set()).add(f"{path}:line{number}")
+
+    def with_mischief(self, script, claim):
+        return script
 
     def look(self, key=None):
         key = key or self.pick()
@@ -164,6 +170,48 @@ class World:
         make.save_rules(self.project, rules)
 
 
+class SharedWorld(World):
+    """With a remote, a colleague who pushes to tasks' branches, and agents that misuse git."""
+
+    def __init__(self, api, repo, origin, other, dice):
+        super().__init__(api, repo, executor_in(repo, "main", "origin"), dice)
+        self.clones.append(origin)
+        self.origin, self.other = origin, other
+        git(repo, "switch", "-c", "elsewhere")
+
+    def with_mischief(self, script, claim):
+        save = "git add -A; git commit -qm Mine"
+        script = self.dice.choice(
+            [
+                script,
+                f"git reset -q --hard main; {script}",
+                f"git reset -q --soft main; {script}; {save}",
+                f"git checkout -q main; {script}; {save}",
+                f"git reset -q --hard main; {script}; exit 75",
+            ]
+        )
+        branch = claim["task"]["branch"]
+        if claim["steps"][0]["action"] == "prompt" and self.colleague_commits(branch):
+            self.tally["raced"] += 1
+            script = f"git -C '{self.other}' push -q origin HEAD:{branch}; git fetch -q; {script}"
+        return script
+
+    def colleague_commits(self, branch):
+        if not branch or not git(self.origin, "branch", "--list", branch):
+            return False
+        git(self.other, "fetch", "-q")
+        git(self.other, "switch", "--detach", f"origin/{branch}")
+        number = next(self.numbers)
+        commit(self.other, f"theirs{number}.txt", f"line{number}\n")
+        self.published.add(git(self.other, "rev-parse", "HEAD"))
+        return True
+
+    def colleague_pushes(self):
+        branch = self.api("GET", f"/tasks/{self.pick()}").json()["branch"]
+        if self.colleague_commits(branch):
+            git(self.other, "push", "origin", f"HEAD:{branch}")
+
+
 ACTORS = {
     World.work: 12, World.add: 5, World.approve: 6, World.look: 1, World.clear: 1, World.move: 2,
     World.send_back: 1, World.cancel: 0.5, World.patch: 2, World.switch: 2, World.import_again: 2,
@@ -187,7 +235,28 @@ def done_means_merged(world):
         world.tally["done"] += 1
 
 
-INVARIANTS = [each_line_in_the_base_had_a_yes, done_means_merged]
+def no_published_commit_is_lost(world):
+    """It stays on some branch until the base has its lines."""
+    reachable = {sha for at in world.clones for sha in git(at, "rev-list", "--branches").split()}
+    gone = world.published - reachable - {None}
+    for sha in gone:
+        assert world.added_lines(sha) - world.base_lines() == set()
+    world.published -= gone
+
+
+INVARIANTS = [each_line_in_the_base_had_a_yes, done_means_merged, no_published_commit_is_lost]
+
+
+def play(world, actors, invariants):
+    chosen = world.dice.choices(list(actors), list(actors.values()), k=STEPS)
+    for actor in [World.edit_rules, World.add, World.add, *chosen]:
+        print(actor.__name__, make.columns(world.project))  # shown if the test fails
+        actor(world)
+        world.project.tasks.update(retry_at=None)
+        make.drain()
+        make.tick(world.project)
+        for invariant in invariants:
+            invariant(world)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -195,13 +264,16 @@ def test_no_sequence_breaks_an_invariant(api, repo, seed):
     make_workflows()
     make.configure(api.project, default_workflow=["quick", "reviewed"][seed % 2])
     world = World(api, repo, executor_in(repo), Random(seed))
-    chosen = world.dice.choices(list(ACTORS), list(ACTORS.values()), k=STEPS)
-    for actor in [World.edit_rules, World.add, World.add, *chosen]:
-        print(actor.__name__, make.columns(api.project))  # shown if the test fails
-        actor(world)
-        api.project.tasks.update(retry_at=None)
-        make.drain()
-        make.tick(api.project)
-        for invariant in INVARIANTS:
-            invariant(world)
+    play(world, ACTORS, INVARIANTS)
     assert world.tally["done"], "the sequence should get some work merged"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nor_does_one_with_a_remote_and_resets(api, repo, origin, other, seed):
+    """An agent that resets drops its task's earlier lines, so those are not sought in the base."""
+    make_workflows()
+    make.configure(api.project, default_workflow="reviewed")
+    world = SharedWorld(api, repo, origin, other, Random(seed))
+    actors = ACTORS | {World.send_back: 5, SharedWorld.colleague_pushes: 2}
+    play(world, actors, [each_line_in_the_base_had_a_yes, no_published_commit_is_lost])
+    assert world.tally["raced"], "a colleague should have pushed while a command ran"

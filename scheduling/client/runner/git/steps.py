@@ -55,50 +55,38 @@ class TaskWork:
         self.merged = False  # by this attempt: all that its own branch has
 
     def do(self, command: Sequence[str]) -> Ending:
+        """A merge is always a claim of its own. A pull request may follow the command's steps."""
         steps = self.attempt.claim["steps"]
-        actions = {step["action"] for step in steps} & {Action.PULL_REQUEST, Action.MERGE}
-        prompts = [step for step in steps if step["action"] not in actions]
+        actions = {step["action"] for step in steps}
+        prompts = [step for step in steps if step["action"] == Action.PROMPT]
         self.worktree.recover()
         if self.worktree.exists:  # after a runner that was killed
             base_guard.restore(self.worktree, self.attempt.remark)
         branch, tip = self._find_code()
-        if actions == {Action.MERGE} and not prompts:
+        if Action.MERGE in actions:
             return self._merge_reported(branch, tip)
-        if actions and not prompts:
+        if Action.PULL_REQUEST not in actions:
+            return self._build(command, prompts, tip)
+        if not prompts:
             code = self._publish(tip or self._fresh_start())
-            checked = self._checked(Ending("finish", {"output": ""} | code))
-            return self._act(checked.body, actions) if checked.action == "finish" else checked
+            return self._then_propose(self._checked(Ending("finish", {"output": ""} | code)))
         built = self._build(command, prompts, tip)
-        unfinished = built.body.get("question") or built.body.get("wait")
-        if built.action != "finish" or unfinished or not actions:
-            return built
-        if Action.MERGE in actions and built.body.get("needs_approval"):
-            return self._asking(built.body, "The agent asked for approval.")
         try:
-            return self._act(built.body, actions)
+            return self._then_propose(built)
         except (GitError, RetryLater) as error:
-            if isinstance(error, RetryLater) and not error.seconds:
-                raise
             # To put it off would run the command again each time, at its cost and without end.
-            body = built.body | {"output": f"{built.body['output']}\n\n{error}".strip()}
-            return self._asking(body, "The repository or the runner holds it up; see the report.")
+            output = f"{built.body['output']}\n\n{error}".strip()
+            question = "The pull request is held up; see the report. Answer to have it tried again."
+            asking = {"output": output, "question": question, "needs_approval": False}
+            return Ending("finish", built.body | asking)
 
-    def _asking(self, body: Json, why: str) -> Ending:
-        question = f"{why} Answer to have {self.branch.name} tried again."
-        return Ending("finish", body | {"question": question, "needs_approval": False})
-
-    def _act(self, body: Json, actions: set[Action]) -> Ending:
-        """Do the runner's own steps, with the commit that this attempt has published."""
-        name = self.branch.name
-        for action, act in [(Action.PULL_REQUEST, self._propose), (Action.MERGE, self._merge)]:
-            if action not in actions:
-                continue
-            ending = act(name, body["commit"])
-            if ending.action != "finish":
-                return Ending(ending.action, ending.body | self._describe(name, body["commit"]))
-            output = f"{body['output']}\n\n{ending.body['output']}".strip()
-            body = body | ending.body | {"output": output}
-        return Ending("finish", body)
+    def _then_propose(self, ending: Ending) -> Ending:
+        body = ending.body
+        if ending.action != "finish" or body.get("question") or body.get("wait"):
+            return ending
+        proposed = self._propose(self.branch.name, body["commit"])
+        output = f"{body['output']}\n\n{proposed['output']}".strip()
+        return Ending("finish", body | proposed | {"output": output})
 
     def _find_code(self) -> tuple[str, str | None]:
         """The branch that has the task's code, and its tip. None if no branch has."""
@@ -190,11 +178,11 @@ class TaskWork:
         self.merged = ending.action == "finish" and own_tip == commit
         return ending
 
-    def _propose(self, branch: str, commit: str) -> Ending:
+    def _propose(self, branch: str, commit: str) -> Json:
         repository = self.repository
         if not repository.git.changed(f"{repository.base_ref}...{commit}"):
             output = "No pull request was opened: the task changed no file."
-            return Ending("finish", {"output": output, "needs_approval": True})
+            return {"output": output, "needs_approval": True}
         if not repository.remote:
             raise NeedsPerson("to open a pull request, the runner needs --remote")
         address = repository.git("config", f"remote.{repository.remote}.url")
@@ -205,7 +193,7 @@ class TaskWork:
         if is_new:
             output = f"Opened {url}"
         self.attempt.say(output)
-        return Ending("finish", {"output": output, "pr_url": url})
+        return {"output": output, "pr_url": url}
 
     def _build(self, command: Sequence[str], steps: list[Json], tip: str | None) -> Ending:
         worktree = self.worktree
