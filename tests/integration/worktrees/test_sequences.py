@@ -191,7 +191,8 @@ class SharedWorld(World):
             ]
         )
         branch = claim["task"]["branch"]
-        if claim["steps"][0]["action"] == "prompt" and self.colleague_commits(branch):
+        races = claim["steps"][0]["action"] == "prompt" and self.dice.random() < 0.5
+        if races and self.colleague_commits(branch):
             self.tally["raced"] += 1
             script = f"git -C '{self.other}' push -q origin HEAD:{branch}; git fetch -q; {script}"
         return script
