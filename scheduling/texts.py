@@ -45,6 +45,11 @@ def fit_start(text: str, longest: int = limits.TEXT) -> str:
     return text[: longest - len(_CUT)] + _CUT
 
 
+def was_cut(text: str) -> bool:
+    """By `fit_start`."""
+    return text.endswith(_CUT)
+
+
 def fit_end(text: str, longest: int = limits.TEXT) -> str:
     text = storable(text)
     if len(text) <= longest:

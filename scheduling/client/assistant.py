@@ -62,7 +62,8 @@ class Tools:
     def task_diff(self, project: str, key: str, offset: int = 0) -> str:
         """A task's changed files and diff. `offset` goes on from where a long one was cut."""
         code = self._tasks.diff(Name(project, key))
-        files = _cut(", ".join(code["changed_files"]) or "none", MAX_PASSAGE)
+        files = _cut(", ".join(code["changed_files"]) or "none", MAX_PASSAGE // 2)
+        files += _cut("".join(f"\n{line}" for line in words.diff_warnings(code)), MAX_PASSAGE)
         head = f"Version: {code['version']}\nCommit: {code['commit'] or 'none'}\nFiles: {files}\n\n"
         start = max(0, offset)
         end = start + MAX_ANSWER - 2 * MAX_PASSAGE

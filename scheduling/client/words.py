@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from scheduling.client.server import Json
 from scheduling.client.tasks import Name
+from scheduling.texts import first_few, one_line
 
 
 def standing(task: Json) -> str:
@@ -57,3 +58,15 @@ def passages(task: Json) -> Iterator[tuple[str, str]]:
     if task["failures"]:
         every["Last error"] = task["last_error"]
     return ((heading, text) for heading, text in every.items() if text)
+
+
+def diff_warnings(code: Json) -> Iterator[str]:
+    """What a reviewer must know, and the diff does not show."""
+    every = {
+        "Left out of the diff for their size": [f["path"] for f in code["files"] if not f["shown"]],
+        "Ignored or secret, so never merged": code["ignored_files"],
+        "The agent's tool refused to do": code["permission_denials"],
+    }
+    if code["check"] and not code["check"]["passed"]:
+        every["The check failed on"] = [code["check"]["commit"]]
+    return (one_line(f"{what}: {first_few(names, 20)}") for what, names in every.items() if names)

@@ -137,6 +137,7 @@ class Command(base.SiteCommand):
     def _print_diff(self, code: Json) -> None:
         if code["commit"]:
             self.print_lines([base.Coloured(f"commit {code['commit']}", "yellow")])
+        self.print_lines(base.Coloured(line, "yellow") for line in words.diff_warnings(code))
         if not code["diff"]:
             self.stderr.write("No diff has been reported.")
             return

@@ -3,6 +3,8 @@
 import pytest
 
 from scheduling import texts
+from scheduling.admin.tasks.diff_size import annotate_diff_size
+from scheduling.client import words
 from tests.integration.running import commit, files_on, git
 
 WRITE = "echo mine > new.txt"
@@ -32,6 +34,11 @@ def test_past_the_limit_generated_files_are_left_out_and_then_the_largest(
     assert counts(api) == {name: (count, 0, name in shown) for name, count in lines.items()}
     diff = diff_of(api)["diff"]
     assert (diff.count("diff --git"), len(diff) <= texts.MAX_DIFF) == (2, True)
+    assert list(words.diff_warnings(diff_of(api))) == [
+        "Left out of the diff for their size: huge, made.js, uv.lock"
+    ]
+    annotate_diff_size([task])
+    assert task.diff_size == "+281,001 \N{MINUS SIGN}0 in 5 files"
     assert 'id="left-out"' in admin_client.get(f"/admin/workflows/task/{task.pk}/change/").text
 
 
