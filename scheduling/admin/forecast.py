@@ -149,7 +149,9 @@ def _finished_lately(project_id: int, until: datetime) -> list[list[float]]:
     with consistent_reads():
         workflows = SelectionCache().workflows().values()
         terminal = [c.id for workflow in workflows for c in workflow.columns if c.terminal]
-        tasks = Task.objects.filter(project=project_id, column__in=terminal, started=True)
+        tasks = Task.objects.filter(
+            project=project_id, column__in=terminal, started=True, cancelled_at=None
+        )
         days = tasks.filter(entered_at__range=(since, until)).values_list(TruncDate("entered_at"))
         counts = list(days.annotate(Count("id"), last=Max("entered_at")).order_by("last"))
     points = [[since.timestamp() * 1_000, 0]]

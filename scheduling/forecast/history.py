@@ -53,7 +53,11 @@ def _task_ids(project_id: int, workflows: Mapping[int, WorkflowSpec], now: datet
     others = Project.objects.filter(config__team=team).exclude(pk=project_id)
     terminal = [c.id for workflow in workflows.values() for c in workflow.columns if c.terminal]
     finished = Task.objects.filter(column__in=terminal, entered_at__gte=now - PERIOD, started=True)
-    latest = finished.order_by("-entered_at", "-id").values_list("id", flat=True)
+    latest = (
+        finished.filter(cancelled_at=None)
+        .order_by("-entered_at", "-id")
+        .values_list("id", flat=True)
+    )
     open_columns = [c.id for w in workflows.values() for c in w.columns if not c.terminal]
     under_way = Task.objects.filter(
         Q(started=True) | Q(planned=True), project=project_id, column__in=open_columns

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.acceptance.test_operator_day import log_in, press  # noqa: F401
+from tests.acceptance.test_operator_day import follow, log_in, press  # noqa: F401
 
 TASKS = """
 from tests.factories import *
@@ -50,6 +50,10 @@ def test_one_task_is_cancelled_and_another_merged_by_hand(site, page, log_in):  
     page.get_by_label("Why").fill("Not needed")
     page.get_by_role("button", name="Cancel A").dblclick()
     expect(page.locator("#cancelled")).to_contain_text("Cancelled by Operator: Not needed")
+    follow(page, "Board of docs")
+    expect(page.locator(".cancelled .card-title")).to_have_css(
+        "text-decoration-line", "line-through"
+    )
     page.goto(f"{site.url}/admin/")
     expect(page.locator("#needs")).to_contain_text("1 depending on a cancelled task")
     page.get_by_role("link", name="B Task B").first.click()

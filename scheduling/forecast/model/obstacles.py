@@ -25,6 +25,7 @@ _CAUSES = {
     Reason.APPROVAL: "Nobody has decided a task here in the last 60 days, and {} would need that.",
     Reason.PULL_REQUEST: "No pull request was merged in the last 60 days, and {} would need that.",
     Reason.EVENT: "No external event came in the last 60 days, and {} would need one.",
+    Reason.UNMERGED: _LEFT_OUT,
     Reason.TIMER: "A timer holds {} for more than two years.",
 }
 _CAUSES[Reason.MANUAL] = _CAUSES[Reason.QUESTION] = _CAUSES[Reason.APPROVAL]
@@ -65,6 +66,8 @@ def _cause(board: Board, task: TaskState) -> tuple[str, set[int]]:
         if wait.reason in _CAUSES:
             return _CAUSES[wait.reason], set()
     blockers = {pk for wait in waits for pk in wait.on}
+    if blockers & board.cancelled:
+        return "A cancelled task holds up {}.", set()
     ours = blockers & board.tasks.keys()
     return ("" if ours == blockers else _ELSEWHERE), ours
 

@@ -13,7 +13,7 @@ from workflows.lookup import find_project
 
 _HELP = {
     Mappable.COLUMN: f"read a column as one of ours, or with {IGNORE} ignore it",
-    Mappable.STATUS: "take a status as new, started, deferred or finished",
+    Mappable.STATUS: "take a status as new, started, deferred, finished or cancelled",
     Mappable.PRIORITY: "take a priority as urgent, high, normal or low",
     Mappable.PRIORITY_LABEL: "give the issues with a label a priority, as in P0=urgent",
 }

@@ -25,5 +25,11 @@ class Command(base.SiteCommand):
         fields = ["key", "title", "workflow", "column", "priority"]
         self.print_table(
             [*map(str.capitalize, fields), "Waiting"],
-            ([*(t[f] for f in fields), "\n".join(w["text"] for w in t["waiting"])] for t in tasks),
+            ([*(t[f] for f in fields), _why(t)] for t in tasks),
         )
+
+
+def _why(task: dict[str, Any]) -> str:
+    if task["cancelled"]:
+        return f"Cancelled by {task['cancelled']['by']}"
+    return "\n".join(wait["text"] for wait in task["waiting"])
