@@ -39,7 +39,7 @@ def test_rules_are_written_reordered_previewed_and_undone(site, page, log_in):  
     page.go_back()
     expect(page.get_by_label("Name")).to_have_value("bugs")
     schema = add_rule(page, "schema", "starter-agent", "globs", "**/migrations/**")
-    schema.get_by_label("Security").check()
+    schema.get_by_role("checkbox", name="Security").check()
     schema.get_by_label("Move up").click()
     press(page, "Preview")
     expect(page.locator("#preview")).to_contain_text("2 would get another selection")
