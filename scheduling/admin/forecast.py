@@ -46,6 +46,7 @@ _WAITS = {
     "question": "An answer",
     "review-full": "Room in review",
     "timer": "A timer",
+    "unmerged": "A merge by hand",
 }
 
 

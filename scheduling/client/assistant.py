@@ -73,11 +73,19 @@ class Tools:
         return text
 
     def show_figures(
-        self, project: str, kind: Literal["flow", "trials", "spend"], by: str | None = None
+        self,
+        project: str,
+        kind: Literal["flow", "trials", "spend", "forecast"],
+        by: str | None = None,
+        task: str | None = None,
+        label: str | None = None,
     ) -> str:
-        """Cycle time and cost (by workflow, revision or rule), trials' verdicts, or this month's
-        spend (by project, agent or workflow)."""
-        return json.dumps(self._tasks.figures(project, kind, by=by), ensure_ascii=False)
+        """Cycle time and cost (by workflow, revision or rule), trials' verdicts, this month's
+        spend (by project, agent or workflow), or the forecast: when open work (or one task or
+        epic, or a label) will be done, its cost, and what would help. A forecast that has only
+        `progress` is still being made: ask again in a few seconds."""
+        figures = self._tasks.figures(project, kind, by=by, task=task, label=label)
+        return json.dumps(figures, ensure_ascii=False)
 
     def add_task(
         self,

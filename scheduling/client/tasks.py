@@ -78,8 +78,8 @@ class Tasks:
     def send_back(self, name: Name, note: str, version: int | None) -> Json:
         return self.act(name, "send-back", note=note, version=version)
 
-    def figures(self, project: str, kind: str, **query: Any) -> list[Json]:
-        return list(self._ask("GET", _with_query(f"{_under(project)}/{kind}", **query)))
+    def figures(self, project: str, kind: str, **query: Any) -> object:
+        return self._ask("GET", _with_query(f"{_under(project)}/{kind}", **query))
 
     def _ask(self, method: str, path: str, body: Json | None = None) -> Any:
         try:

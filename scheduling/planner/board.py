@@ -104,6 +104,7 @@ class Board:
         self.blockers: dict[int, dict[int, None]] = defaultdict(dict)  # unfinished dependencies
         self.dependents: dict[int, list[int]] = defaultdict(list)
         # These caches go when the board does.
+        self._obligations: Obligations | None = None
         self._parse = lru_cache(maxsize=256)(paths.parse)
         self._required_steps = lru_cache(maxsize=256)(required_steps)
         for task in snapshot.tasks:
@@ -189,8 +190,13 @@ class Board:
         return bool(place.workflow.steps_in(place.column, step_ids, required))
 
     def obligations(self, task: TaskState, place: Place) -> Obligations:
-        selection = self.snapshot.selections[task.id]
-        return Obligations(task, place.workflow, place.column, self.workflow_of(task), selection)
+        """Several gates ask in turn, so the last answer is kept."""
+        last = self._obligations
+        if not (last and last.task is task and last.column is place.column):
+            followed, selection = self.workflow_of(task), self.snapshot.selections[task.id]
+            last = Obligations(task, place.workflow, place.column, followed, selection)
+            self._obligations = last
+        return last
 
     def plans(self, task: TaskState, place: Place) -> bool:
         """Whether the place has a planning step that is switched on for this task."""

@@ -195,12 +195,12 @@ class ProjectRun:
         return fields | transitions.agents.finish_steps(self._obligations(task), steps)
 
     def _build(self, task: TaskState) -> Fields:
-        """Its code is taken to change the files that it names, so a waiver may cover those."""
+        """Its code changes the files that it names, or else those that its example changed."""
         obligations = self._obligations(task)
         fields = transitions.code.report(obligations, has_commit=True, differs=True, is_new=True)
-        if self._rules.waivers:
-            built = task._replace(**fields, changed_files=task.files)
-            fields["required"] = self._rules.required_of(built)
+        if self._rules.requirements:
+            fields["changed_files"] = task.files or self._script(task).example.changed_files
+            fields["required"] = self._rules.required_of(task._replace(**fields))
         return fields
 
     def _send_back(self, task: TaskState) -> Fields:

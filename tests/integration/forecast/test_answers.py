@@ -7,11 +7,28 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from scheduling.agents import pull_requests
 from scheduling.forecast import questions
-from tests.factories import add, configure, keys, make_project, sql
+from scheduling.readers import github
+from scheduling.tasks import moves
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    WIP,
+    add,
+    configure,
+    keys,
+    make_project,
+    make_workflow,
+    save_rules,
+    sql,
+    tick,
+)
 from tests.integration.forecast.conftest import experienced, forecast
+from workflows.definition import StepSpec
 from workflows.exceptions import Conflict
 from workflows.models import Change
+from workflows.rules import RuleSpec
 
 
 def hours(answer, clock):
@@ -178,3 +195,37 @@ def test_too_many_tasks_are_refused(project, monkeypatch):
     add(project, "A", "B", "C")
     with pytest.raises(Conflict, match="at most 2 open tasks"):
         forecast(project)
+
+
+def test_a_cancelled_task_is_no_example_and_gives_its_dependent_no_date(team):
+    add(team.project, "A", column="doing")
+    add(team.project, "B", depends_on=["A"])
+    team.take_work()
+    moves.cancel(team.project, ["A"], actor="lead")
+    answer = forecast(team.project)
+    assert (answer["learned_from"], answer["why_not"]) == (12, "A cancelled task holds up B.")
+
+
+def test_a_pull_request_waits_as_long_as_past_ones(api, clock):
+    configure(api.project, default_workflow="starter-pr")
+    for key in keys(10):
+        add(api.project, key)
+        while claim := api.claim():
+            api.end(claim, pr_url=f"https://github.com/a/b/pull/{len(key)}")
+        clock.now += timedelta(hours=3)
+        pull_requests._record(api.project.tasks.get(key=key), github.Answer(state="merged"))
+        tick(api.project)
+    add(api.project, "A")
+    assert hours(forecast(api.project), clock) == 3
+
+
+def test_a_waiver_spares_the_review(team, clock):
+    merge = StepSpec("merge", "doing", "Merge.", action="merge")
+    make_workflow(
+        "quick", [StepSpec("work", "doing", "Do."), merge], todo=QUEUE, doing=WIP, done=COMPLETE
+    )
+    save_rules(team.project, [RuleSpec("docs", only_files=["docs/**"], auto_merge=True)])
+    add(team.project, "DOCS", workflow="quick", files=["docs/a.md"])
+    add(team.project, "CODE", workflow="quick", files=["src/a.py"])
+    answer = forecast(team.project)
+    assert (hours(answer, clock), answer["left_out"]) == (0.5, ["CODE"])
