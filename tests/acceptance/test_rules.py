@@ -21,8 +21,8 @@ def add_rule(page, name, workflow, field, value):
     press(page, "Add a rule")
     rule = page.locator("#own-rules .rule").last
     rule.get_by_label("Name").fill(name)
-    rule.get_by_label(field).fill(value)
     rule.get_by_label("Follow the workflow").select_option(workflow)
+    rule.get_by_label(field).fill(value)
     return rule
 
 
