@@ -81,8 +81,9 @@ def with_history(seed, clock):
 
 
 def answered(question):
+    """The first answer, of 50 futures."""
     forecaster = prepare(question)
-    while not forecaster.has_dates:
+    while not forecaster.has_answer:
         forecaster.step()
     return forecaster.answer()
 

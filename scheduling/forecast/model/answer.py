@@ -92,11 +92,6 @@ class Forecaster:
     def has_answer(self) -> bool:
         return all(len(each.futures) >= min(self._first, each.wanted) for each in self._asked)
 
-    @property
-    def has_dates(self) -> bool:
-        """From all of its futures. What would help may still be to come."""
-        return all(len(each.futures) >= each.wanted for each in self._asked)
-
     def step(self) -> None:
         """Make one more future."""
         asked = sorted(self._asked, key=lambda series: len(series.futures))
