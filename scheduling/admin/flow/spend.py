@@ -25,11 +25,11 @@ def spend_panel(access: ProjectAccess) -> dict[str, Any]:
         projects = list(access.narrow(Project.objects.all()).values_list("key", flat=True))
     month = budgets.this_month()
     site, accounts = budgets.site_account(month), budgets.project_accounts(month, projects)
-    ours = teams_in(access)
+    everywhere = teams_in(SITE)
+    ours = {name: seen for name, its in everywhere.items() if (seen := its & access)}
     teams = [each for each in budgets.team_accounts(month) if access.is_site or each.team in ours]
     stopped = _stopped([site, *teams, *accounts])
     if not access.is_site:  # a team's total tells of all its projects
-        everywhere = teams_in(SITE)
         teams = [each for each in teams if ours[each.team] == everywhere[each.team]]
     accounts = [each for each in accounts if each.spent or each.budget is not None]
     accounts.sort(key=lambda each: (-each.reached, each.budget is None))
