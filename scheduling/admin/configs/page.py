@@ -41,6 +41,8 @@ class ConfigView(EditView):
             self.form.fields[name].help_text += " Set by an operator of the whole site."
         for role in () if self.access.is_site else GROUPS:
             self.form.fields[f"new_{role}"].disabled = True
+            field: Any = self.form.fields[role]  # which need not name the other teams
+            field.choices = [(self.form.initial[role], self.form.initial[role] or "None")]
         self.changes = Change.objects.filter(subject=Change.Subject.CONFIG, project=config.pk)
         self.missed: dict[str, Any] = {}
 
