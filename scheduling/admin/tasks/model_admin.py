@@ -1,10 +1,11 @@
+from contextlib import suppress
 from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.timesince import timesince
@@ -76,6 +77,9 @@ class TaskAdmin(DeletingAdmin[Task]):
         self, request: HttpRequest, object_id: str, from_field: Any = None
     ) -> Task | None:
         """A task's approvers may see it, even outside their team."""
+        with suppress(Http404):
+            if own := super().get_object(request, object_id, from_field):
+                return own
         outside = is_id(str(object_id)) and not self.access(request, "view").is_site
         if outside and (task := as_approver(request, int(object_id))):
             return task
