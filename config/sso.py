@@ -106,7 +106,10 @@ def _claims(request: HttpRequest, provider: Provider) -> dict[str, Any]:
     claims = dict(token["userinfo"])
     if provider.groups_claim in claims or "userinfo_endpoint" not in client.server_metadata:
         return claims
-    return {**client.userinfo(token=token), **claims}
+    more = dict(client.userinfo(token=token))
+    if more.get("sub") != claims["sub"]:
+        raise ValueError("the provider's user info is about somebody else")
+    return more | claims
 
 
 @transaction.atomic
