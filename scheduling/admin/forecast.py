@@ -21,7 +21,7 @@ from workflows.exceptions import Refused
 from workflows.locks import consistent_reads
 from workflows.models import Project, Task
 from workflows.selection import SelectionCache
-from workflows.titles import titles
+from workflows.titles import workflow_choices
 
 PAST_DAYS = 14
 _WAITS = {
@@ -62,10 +62,8 @@ class ForecastForm(forms.Form):
 
     def __init__(self, data: Any) -> None:
         super().__init__(data, label_suffix="")
-        workflows = SelectionCache().workflows()
-        names = titles(workflows.values())
         field: Any = self.fields["workflow"]
-        field.choices = {"": "As it is"} | {w.key: names[pk] for pk, w in workflows.items()}
+        field.choices = {"": "As it is"} | workflow_choices(SelectionCache().workflows().values())
 
 
 def forecast(request: HttpRequest, pk: int) -> HttpResponse:

@@ -84,9 +84,11 @@ def _task_lines(shown: Preview) -> Iterator[str]:
     """The counts, and then every task. It lays out its own lines, as it may have thousands."""
     if shown.passed_over:
         keys = ", ".join(f"{effect.project}/{effect.key}" for effect in shown.passed_over)
-        yield f"{len(shown.passed_over):,} started, and so would be passed over: {keys}."
+        yield f"These tasks would keep their workflow, because they have started: {keys}."
     if not shown.effects:
-        yield "No task moves." if shown.consequences else "No task is affected."
+        yield (
+            "No task moves." if shown.consequences or shown.passed_over else "No task is affected."
+        )
         return
     for impact, effects in shown.by_impact().items():
         yield f"{len(effects):,} {impact.said_of(len(effects))}."

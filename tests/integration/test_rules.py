@@ -226,7 +226,7 @@ def test_explain_says_who_chose_and_by_which_condition(project):
         'The site\'s rule "schema" chose it: it has the label DB, and its priority is high, '
         f"and its file {MIGRATION} matches **/migrations/**."
     ) in run("explain", "shop", "A")
-    assert "quick. A person chose it.\nColumn: todo\nWaiting: Depends on A" in run(
+    assert "Quick. A person chose it.\nColumn: todo\nWaiting: Depends on A" in run(
         "explain", "shop", "B"
     )
     said = json.loads(run("explain", "shop", "C", "--json"))

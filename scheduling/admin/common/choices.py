@@ -1,6 +1,5 @@
 """Choosing a row in a form or a filter. Workflows of the same name are told apart."""
 
-from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -10,7 +9,7 @@ from django.db.models import QuerySet
 
 from scheduling.admin.common.pages import is_id
 from workflows.models import Workflow
-from workflows.titles import titles
+from workflows.titles import full_title, titles
 
 
 class WorkflowChoiceField(forms.ModelChoiceField[Workflow]):
@@ -19,13 +18,8 @@ class WorkflowChoiceField(forms.ModelChoiceField[Workflow]):
             queryset = Workflow.objects.all()
         super().__init__(queryset.only("key", "name", "version"), **kwargs)
 
-    @cached_property
-    def _titles(self) -> dict[int, str]:
-        """Read once per form, as each form has its own copy of the field."""
-        return titles()
-
     def label_from_instance(self, obj: Workflow) -> str:
-        return self._titles.get(obj.pk, obj.name)
+        return full_title(obj)
 
 
 class WorkflowFilter(admin.RelatedFieldListFilter):

@@ -19,7 +19,7 @@ from workflows import limits
 from workflows.definition import StepSpec, WorkflowSpec
 from workflows.exceptions import Invalid
 from workflows.rules import EVERY_TASK, PRIORITIES, RuleSpec
-from workflows.titles import titles
+from workflows.titles import workflow_choices
 
 _QUOTED_OR_SEMICOLON = re.compile(r'("[^"]*")|;')
 _GLOBS = ("files", "except_files", "only_files")
@@ -45,10 +45,9 @@ class WorkflowChoices:
 
     @classmethod
     def of(cls, workflows: Mapping[int, WorkflowSpec]) -> "WorkflowChoices":
-        named = sorted(titles(workflows.values()).items(), key=lambda item: item[1].casefold())
         return cls(
             {workflow.key: workflow for workflow in workflows.values()},
-            {workflows[pk].key: title for pk, title in named},
+            workflow_choices(workflows.values()),
         )
 
     def optional_steps(self, key: str) -> list[StepSpec]:

@@ -19,7 +19,7 @@ from scheduling.tasks.versions import check_versions
 from workflows.exceptions import NotFound, Stale
 from workflows.models import Change, Task
 from workflows.selection import SelectionCache
-from workflows.titles import titles
+from workflows.titles import workflow_choices
 
 PERMISSION = "workflows.change_taskworkflowselection"
 NO_SELECTION = "What the rules choose, or the project's default"
@@ -33,10 +33,8 @@ class SwitchForm(forms.Form):
         super().__init__(data, label_suffix="")
         selections = SelectionCache()
         workflows = selections.workflows()
-        names = titles(workflows.values())
-        specs = sorted(workflows.values(), key=lambda spec: names[spec.id])
         self.fields["workflow"] = forms.ChoiceField(
-            choices={"": NO_SELECTION} | {spec.key: names[spec.id] for spec in specs},
+            choices={"": NO_SELECTION} | workflow_choices(workflows.values()),
             required=False,
         )
         current = None
@@ -51,7 +49,7 @@ class SwitchForm(forms.Form):
         if current and not current.rule:
             self.initial["workflow"] = workflows[current.workflow_id].key
         self.defaults = {}
-        for spec in specs:
+        for spec in workflows.values():
             optional = [step for step in spec.steps if step.optional]
             if optional:
                 self.defaults[spec.key] = [step.key for step in optional if step.default_on]

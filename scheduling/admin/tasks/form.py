@@ -11,7 +11,7 @@ from scheduling.admin.common.fields import (
 from scheduling.tasks.edits import TaskEdit, split_list
 from workflows import limits
 from workflows.models import Priority, Task, Workflow
-from workflows.titles import titles
+from workflows.titles import workflow_choices
 
 # An edit of these holds only for the version that the form showed. An edit of any other field
 # holds while that field is as it was shown, so that a move made meanwhile does not refuse a title.
@@ -23,10 +23,8 @@ def _wide(**attrs: str) -> forms.TextInput:
     return forms.TextInput({"class": "vLargeTextField", **attrs})
 
 
-def workflow_choices() -> dict[str, str]:
-    workflows = list(Workflow.objects.only("key", "name"))
-    names = titles(workflows)
-    chosen = {workflow.key: names[workflow.pk] for workflow in workflows}
+def _workflows() -> dict[str, str]:
+    chosen = workflow_choices(Workflow.objects.only("key", "name"))
     return {"": "By the rules, or the project's default"} | chosen
 
 
@@ -39,7 +37,7 @@ class TaskForm(forms.ModelForm[Task]):
     description = TextField(rows=6, required=False, help_text="In Markdown.")
     labels = TextField(rows=2, required=False, help_text="One per line, or with commas.")
     needs = NeedsField(required=False, help_text="What its agent must have, with commas.")
-    workflow = forms.ChoiceField(choices=workflow_choices, required=False)
+    workflow = forms.ChoiceField(choices=_workflows, required=False)
     depends_on = forms.CharField(
         required=False, widget=_wide(), help_text="The keys of tasks in this project, with commas."
     )

@@ -7,6 +7,8 @@ from scheduling.readers.explain import Explanation
 from scheduling.readers.obligations import approval_in_words, requirements_in_words
 from workflows.locks import consistent_reads
 from workflows.lookup import find_project, find_tasks
+from workflows.selection import resolve_workflow
+from workflows.titles import full_title
 
 
 class Command(base.SiteCommand):
@@ -22,13 +24,14 @@ class Command(base.SiteCommand):
         with consistent_reads():
             explanation, [row] = Explanation(found.pk), find_tasks(found, [task])
             [facts] = explanation.describe([row])
+            workflow = resolve_workflow(row, explanation.selections).workflow
             owed = requirements_in_words(row)
             owed += approval_in_words(row, explanation.selections, facts["waiting"])
         if json:
             self.print_json(facts)
             return
         self.say(f"{facts['key']} {facts['title']}")
-        self.say(f"Workflow: {facts['workflow']}. {facts['why_workflow']}")
+        self.say(f"Workflow: {full_title(workflow)}. {facts['why_workflow']}")
         for sentence in owed:
             self.say(sentence)
         self.say(f"Column: {facts['column']}")

@@ -50,7 +50,7 @@ def test_a_rule_is_previewed_then_saved_then_undone(operator, project, proposal)
     assert 'Simple, the default → Kanban, by the rule "bugs" A' in words(proposal)
     assert (names(project), selected()) == ([], {})
     saved = confirm(operator, proposal, FORM)
-    assert "bugs label bug → Kanban 1 open task" in words(saved)
+    assert "bugs label bug → Kanban (starter-kanban) 1 open task" in words(saved)
     assert selected() == {"A": "starter-kanban"}
     question = follow_undo(operator, saved)
     assert 'Kanban, by the rule "bugs" → Simple, the default A' in words(question)
