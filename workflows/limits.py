@@ -33,6 +33,7 @@ SEARCH = 500
 RULES = 200  # in one list
 RULE_GLOBS = 100
 DEPENDENCIES = 10_000
+PARENT_DEPTH = 5  # ancestors of one task
 COST = 10**12  # in one report; or a budget
 COUNT = 1_000_000  # a column's limit, or a project's slots
 

@@ -54,6 +54,8 @@ NEEDS: dict[str, Need] = {
     Reason.PULL_REQUEST: Need("Merge a pull request", "with an unmerged pull request", "warn"),
     Reason.UNMERGED: Need("Merge or cancel", "with code that nothing will merge", "warn"),
     Reason.DEPENDENCY: Need("Reopen or unlink", "depending on a cancelled task", "warn"),
+    Reason.PARENT: Need("Cancel or change its parent", "part of a cancelled task", "warn"),
+    Reason.CHILDREN: Need("Finish or cancel an epic", "with no child left to do", "warn"),
     Reason.BROKEN: Need("Mend its workflow", "stuck in a workflow that needs mending", "bad"),
     Reason.BACKOFF: Need(
         "Mend the repository or runner", "held up by the repository or runner", "bad"

@@ -40,6 +40,8 @@ _NEEDS: dict[str, str] = {
     Reason.PULL_REQUEST: "has an unmerged pull request",
     Reason.UNMERGED: "has code that nothing will merge",
     Reason.DEPENDENCY: "depends on a cancelled task",
+    Reason.PARENT: "is part of a cancelled task",
+    Reason.CHILDREN: "is an epic with no child left to do",
     Reason.PLANNING: "waits for planning that no agent can do",
 }
 

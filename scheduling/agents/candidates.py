@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection
-from django.db.models import BooleanField, Exists, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from scheduling.models import Lease
@@ -34,6 +34,21 @@ _NEEDS_IN_USE = """
         ) FROM kinds WHERE needs IS NOT NULL
     ) SELECT project_id, needs FROM kinds WHERE needs IS NOT NULL
 """
+
+# As `gates.holding_ancestor`, given the id of a task's parent.
+_HELD_BY_AN_ANCESTOR = """EXISTS (
+    WITH RECURSIVE ancestors (id) AS (
+        SELECT %(expressions)s UNION
+        SELECT t.parent_id FROM workflows_task t JOIN ancestors USING (id) WHERE NOT t.finished
+    ) SELECT 1 FROM ancestors JOIN workflows_task a USING (id)
+    WHERE a.cancelled_at IS NOT NULL OR NOT a.finished AND (
+        a.paused OR a.absent_blockers <> '' OR EXISTS (
+            SELECT 1 FROM workflows_dependency d JOIN workflows_task b ON b.id = d.depends_on_id
+            WHERE d.task_id = a.id AND (NOT b.finished OR b.cancelled_at IS NOT NULL)
+            AND (b.parent_id IS NULL OR b.parent_id <> a.id)
+        )
+    )
+)"""
 
 
 def needs_in_use(project_ids: Collection[int]) -> list[tuple[int, str]]:
@@ -103,8 +118,11 @@ class Candidates:
         foreign = Q(depends_on__finished=False) & ~Q(depends_on__project=OuterRef("project"))
         unfinished = Q(depends_on__column__in=self.open_columns) | foreign
         unfinished |= Q(depends_on__cancelled_at__isnull=False)
+        held = Func(F("parent"), template=_HELD_BY_AN_ANCESTOR, output_field=BooleanField())
         return Q(
             ~Exists(Dependency.objects.filter(unfinished, task=OuterRef("pk"))),
+            Q(parent=None) | ~Q(held),
+            absent_blockers="",
             column__in=self.planning_columns,
             planning=True,
             project__config__paused=False,
@@ -116,6 +134,7 @@ def _free(now: datetime | RawSQL) -> QuerySet[Task]:
         ~Exists(Lease.objects.filter(task=OuterRef("pk"), outcome=Lease.Outcome.LIVE)),
         Q(retry_at=None) | Q(retry_at__lte=now),
         question="",
+        epic=False,
         **dict.fromkeys(STOPPING_FLAGS, False),
     )
 

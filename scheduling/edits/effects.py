@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from scheduling.planner.gates import Reason
+from scheduling.planner.gates import Reason, holding_ancestor
 from scheduling.planner.moves import home_in
 from scheduling.planner.plan import make_plan
 from scheduling.planner.progress import Stage, reviews_on_the_way, stage
@@ -200,7 +200,7 @@ class Outcome:
         """All that an edit can change of what `claim_needs` depends on."""
         task, snapshot = self.ends[task_id], self.board.snapshot
         workflows = self.columns[task.column_id].workflow, self.followed(task_id)
-        blocked = bool(self.board.blockers.get(task_id))
+        blocked = bool(self.board.blockers.get(task_id) or holding_ancestor(self.board, task))
         return task, workflows, blocked, snapshot.spent_budget, snapshot.config.paused
 
     def claim_needs(self, task_id: int) -> str | None:

@@ -30,9 +30,14 @@ class Agenda:
         self._reserving: dict[int, Place | None] = {}  # by task: where it wants to go
         self._due = [  # a heap
             *(self._turn(0, task_id) for task_id in self.in_wrong_workflow),
-            *(self._turn(1, t.id) for t in board.tasks.values() if t.needs_rollback),
+            *sorted(self._turn(1, pk) for pk in board.slots if self._may_go_back(board.tasks[pk])),
         ]
         self._line_up()
+
+    def _may_go_back(self, task: TaskState) -> bool:
+        if task.id not in self.board.slots:
+            return False
+        return bool(task.needs_rollback or task.absent_blockers or self.board.blockers.get(task.id))
 
     def _line_up(self) -> None:
         """Give each task its turn to be released. Most need a slot, and begin in its queue."""
@@ -42,7 +47,7 @@ class Agenda:
         for turn, task in enumerate(board.snapshot.tasks, first):
             if (
                 task.column_id in before_a_slot
-                and not task.bound_for_id
+                and not (task.bound_for_id or task.epic)
                 and task.id not in in_wrong_workflow
             ):
                 self.queues[board.slots_for(task)].append(turn)  # a sorted list is a heap
@@ -100,6 +105,9 @@ class Agenda:
         self._recall(task.id)
         for room in (origin, board.usual_slots, board.all_slots, board.review):
             self._offer(room)
+        if before.paused and (target.column.terminal or not task.paused):
+            for descendant in board.descendants(task.id):
+                self._recall(descendant)
         if target.column.terminal:
             self.free_dependents(task.id)
         else:
@@ -141,7 +149,7 @@ class Agenda:
             return
         if board.workflow_of(task) is not board.places[task.column_id].workflow:
             heappush(self._due, self._turn(0, task_id))
-        if task.needs_rollback:
+        if self._may_go_back(task):
             heappush(self._due, self._turn(1, task_id))
         heappush(self._due, self._turn(2, task_id))
 

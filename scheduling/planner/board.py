@@ -1,7 +1,7 @@
 """The planner's working copy of a snapshot: who stands where, and who holds what."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -10,6 +10,7 @@ from scheduling.planner import paths
 from scheduling.planner.file_index import FileIndex
 from scheduling.planner.obligations import Obligations
 from scheduling.planner.state import Outsider, Snapshot, TaskState
+from workflows import limits
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, locate
 from workflows.exceptions import Invalid
@@ -102,7 +103,12 @@ class Board:
         self.held = FileIndex()
         self.reserved = FileIndex()
         self.blockers: dict[int, dict[int, None]] = defaultdict(dict)  # unfinished dependencies
+        # Those that a task's finish may free: its dependents, their descendants, and its epic.
         self.dependents: dict[int, list[int]] = defaultdict(list)
+        self.epics: dict[int, None] = {}  # they take up no place
+        self.children: dict[int, dict[int, None]] = defaultdict(dict)  # the unfinished ones
+        self.cancelled_children: dict[int, list[int]] = defaultdict(list)
+        self.with_a_done_child = set(snapshot.with_a_done_child)
         # These caches go when the board does.
         self._obligations: Obligations | None = None
         self._parse = lru_cache(maxsize=256)(paths.parse)
@@ -114,6 +120,35 @@ class Board:
             if unfinished and task_id in self.tasks:
                 self.blockers[task_id][blocker_id] = None
                 self.dependents[blocker_id].append(task_id)
+        if self.children or snapshot.children:
+            self._relate_families()
+
+    def _relate_families(self) -> None:
+        for epic_id, child_id in self.snapshot.children:
+            if child_id in self.cancelled:
+                self.cancelled_children[epic_id].append(child_id)
+            elif child_id in self.snapshot.outsiders and child_id not in self.tasks:
+                self.children[epic_id][child_id] = None
+        for parent_id in [pk for pk in self.children if pk in self.tasks]:
+            if parent_id in self.epics:
+                self.children[parent_id] = dict.fromkeys(sorted(self.children[parent_id]))
+                for child_id in self.children[parent_id]:
+                    self.dependents[child_id].append(parent_id)
+            for blocker_id in self.blockers_of_children(parent_id):
+                self.dependents[blocker_id] += self.descendants(parent_id)
+
+    def blockers_of_children(self, parent_id: int) -> Iterator[int]:
+        """A parent's unfinished dependencies, other than its own parts."""
+        for pk in self.blockers.get(parent_id, ()):
+            if (self.tasks.get(pk) or self.snapshot.outsiders[pk]).parent_id != parent_id:
+                yield pk
+
+    def descendants(self, task_id: int) -> list[int]:
+        found, level = [], [task_id]
+        for _ in range(limits.PARENT_DEPTH):
+            level = [child for pk in level for child in self.children.get(pk, ())]
+            found += level
+        return found
 
     def slots_for(self, task: TaskState) -> Room:
         if task.priority == URGENT and self.config.urgent_slots:
@@ -125,9 +160,18 @@ class Board:
         place = self.places[task.column_id]
         if place.column.terminal:
             del self.tasks[task.id]
+            self.epics.pop(task.id, None)
             self.forget_blocker(task.id)
+            if task.parent_id:
+                self.children[task.parent_id].pop(task.id, None)
+                self.with_a_done_child.add(task.parent_id)
             return
         self.tasks[task.id] = task
+        if task.parent_id:
+            self.children[task.parent_id][task.id] = None
+        if task.epic:
+            self.epics[task.id] = None
+            return
         place.tasks[task.id] = None
         if place.takes_slot:
             self.slots[task.id] = None
@@ -138,7 +182,7 @@ class Board:
 
     def forget_blocker(self, finished_id: int) -> None:
         for dependent in self.dependents.get(finished_id, ()):
-            del self.blockers[dependent][finished_id]
+            self.blockers[dependent].pop(finished_id, None)
 
     def count_in_review(self, task: TaskState) -> None:
         """Work that awaits approval counts wherever it stands. A proposal or a plan does not."""
@@ -150,7 +194,7 @@ class Board:
 
     def lift(self, task: TaskState) -> None:
         """Give up the task's place, slot and files."""
-        del self.places[task.column_id].tasks[task.id]
+        self.places[task.column_id].tasks.pop(task.id, None)
         self.slots.pop(task.id, None)
         self.review.tasks.pop(task.id, None)
         self.held.remove(task.id)
@@ -171,6 +215,9 @@ class Board:
                 selection = selections[task_id]
                 if standing != (selection.workflow_id if selection else default):
                     found.append(task_id)
+        for epic in map(self.tasks.__getitem__, self.epics):
+            if self.workflow_of(epic) is not self.places[epic.column_id].workflow:
+                found.append(epic.id)
         return sorted(found, key=self.rank.__getitem__)
 
     def awaited_home(self, task: TaskState, here: Place) -> Place | None:
@@ -200,7 +247,7 @@ class Board:
 
     def plans(self, task: TaskState, place: Place) -> bool:
         """Whether the place has a planning step that is switched on for this task."""
-        return place.column.parking and self.has_steps(task, place)
+        return place.column.parking and not task.epic and self.has_steps(task, place)
 
     def whereabouts(self, task_id: int) -> Outsider:
         """The key and column of any task that another can wait on."""

@@ -24,8 +24,8 @@ def claimable(
     project_paused: bool = False,
     blocked: bool = False,
 ) -> bool:
-    """Whether an agent may take the task now. `blocked`: it has an unfinished dependency."""
-    if not has_agent_work(column, has_steps):
+    """Whether an agent may take the task now. `blocked`: a dependency or an ancestor holds it."""
+    if task.epic or not has_agent_work(column, has_steps):
         return False
     if task.leased_until or task.question or any(getattr(task, flag) for flag in STOPPING_FLAGS):
         return False

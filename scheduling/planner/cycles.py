@@ -1,9 +1,36 @@
 """Loops in a graph of dependencies, found without recursion."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 Graph = Mapping[int, Collection[int]]
+
+
+def with_families(dependencies: Graph, parents: Mapping[int, int]) -> Graph:
+    """Who waits for whom: a parent for its children, and a child for its ancestors' dependencies.
+
+    The node `~n` stands for all that holds the children of `n`.
+    """
+    if not parents:
+        return dependencies
+    graph = defaultdict(list, {node: list(others) for node, others in dependencies.items()})
+    for child, parent in parents.items():
+        graph[parent].append(child)
+        graph[child].append(~parent)
+    for node in set(parents.values()):
+        graph[~node] = [pk for pk in dependencies.get(node, ()) if parents.get(pk) != node]
+        if node in parents:
+            graph[~node].append(~parents[node])
+    return graph
+
+
+def loop_of(graph: Graph, group: set[int], firsts: Iterable[int] = ()) -> list[int]:
+    """The tasks of one loop in a cyclic group, from the first of `firsts` that is in the group."""
+    first = next((node for node in firsts if node in group), None)
+    if first is None:
+        first = min((node for node in group if node >= 0), default=min(group))
+    successor = max(group.intersection(graph[first]))
+    return [node for node in loop_through(graph, first, successor) if node >= 0]
 
 
 def cyclic_groups(graph: Graph) -> list[set[int]]:

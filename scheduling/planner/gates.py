@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 from scheduling.planner.board import Board, Place, Room
 from scheduling.planner.state import TaskState
+from workflows import limits
 from workflows.columns import Kind
 from workflows.records import MUST_MERGE
 from workflows.traits import Release
 
 MAX_NAMED_TASKS = 50  # of the tasks behind one reason
-CANCELLED = "cancelled"  # as the detail of a wait for a dependency
+CANCELLED = "cancelled"  # as the detail of a wait for a dependency, a parent or children
+ABSENT = "absent"  # the same: the tracker has them, and they are no task here
+CHILDLESS = "childless"
 
 
 class Reason(StrEnum):
@@ -25,6 +28,8 @@ class Reason(StrEnum):
     APPROVAL = "approval"
     QUESTION = "question"
     DEPENDENCY = "dependency"
+    PARENT = "parent"
+    CHILDREN = "children"
     FILES = "files"
     COLUMN_FULL = "column-full"
     PROJECT_FULL = "project-full"
@@ -88,7 +93,7 @@ def approval(board: Board, task: TaskState, here: Place) -> Wait | None:
 
 def approval_due(board: Board, task: TaskState, here: Place) -> str:
     """Why the task owes an approval, if its review, its merge or its finish is what comes next."""
-    if not here.may_ask or here.workflow.fault:
+    if not here.may_ask or here.workflow.fault or task.epic:
         return ""
     if (task.approved or merged(task, here)) and not task.required:
         return ""
@@ -122,6 +127,12 @@ def cancelled_dependency(board: Board, task: TaskState, here: Place) -> Wait | N
     return Wait(Reason.DEPENDENCY, cancelled, detail=CANCELLED) if cancelled else None
 
 
+def cancelled_parent(board: Board, task: TaskState, here: Place) -> Wait | None:
+    if task.parent_id and task.parent_id in board.cancelled:
+        return Wait(Reason.PARENT, [task.parent_id], detail=CANCELLED)
+    return None
+
+
 def question(board: Board, task: TaskState, here: Place) -> Wait | None:
     return Wait(Reason.QUESTION) if task.question else None
 
@@ -144,8 +155,7 @@ def hold(board: Board, task: TaskState, here: Place) -> Wait | None:
     if release is Release.CAPACITY:
         return None
     if release is Release.DEPENDENCY:
-        blockers = board.blockers.get(task.id)
-        return Wait(Reason.DEPENDENCY, blockers) if blockers else None
+        return own_dependencies(board, task, here)
     if release is Release.TIMER and here.column.hold and task.entered_at:
         due = here.column.hold.due(task.entered_at)
         return Wait(Reason.TIMER, until=due) if due > board.now else None
@@ -171,14 +181,60 @@ def dead_end(board: Board, task: TaskState, here: Place) -> Wait | None:
     return Wait(Reason.BROKEN, detail=f'there is no column to go to after "{here.column.name}"')
 
 
+# What holds a task's start, and an epic's finish.
+
+
+def own_dependencies(board: Board, task: TaskState, here: Place) -> Wait | None:
+    if blockers := board.blockers.get(task.id):
+        return Wait(Reason.DEPENDENCY, blockers)
+    return Wait(Reason.DEPENDENCY, detail=ABSENT) if task.absent_blockers else None
+
+
+def holding_ancestor(board: Board, task: TaskState) -> Wait | None:
+    """The nearest that is paused, cancelled, or waits for a task other than its own parts."""
+    for _ in range(limits.PARENT_DEPTH):
+        if not task.parent_id:
+            return None
+        if task.parent_id in board.cancelled:
+            return Wait(Reason.PARENT, [task.parent_id], detail="was cancelled")
+        if task.parent_id not in board.tasks:
+            return None
+        task = board.tasks[task.parent_id]
+        if task.paused:
+            return Wait(Reason.PARENT, [task.id], detail="is paused")
+        if task.absent_blockers or next(board.blockers_of_children(task.id), None) is not None:
+            return Wait(Reason.PARENT, [task.id], detail="has an unfinished dependency")
+    return None
+
+
+def children(board: Board, task: TaskState, here: Place) -> Wait | None:
+    """An epic finishes with its last child, unless that leaves something for a person to judge."""
+    if unfinished := board.children.get(task.id):
+        return Wait(Reason.CHILDREN, unfinished)
+    if cancelled := board.cancelled_children.get(task.id):
+        return Wait(Reason.CHILDREN, cancelled, detail=CANCELLED)
+    if task.absent_children:
+        return Wait(Reason.CHILDREN, detail=ABSENT)
+    return None if task.id in board.with_a_done_child else Wait(Reason.CHILDREN, detail=CHILDLESS)
+
+
+def no_finish(board: Board, task: TaskState, here: Place) -> Wait | None:
+    if here.workflow.finish:
+        return None
+    return Wait(Reason.BROKEN, detail="its workflow has no column to finish in")
+
+
 # Gates on entering a column.
 
 
 def dependencies(
     board: Board, task: TaskState, there: Place, needed: ResourcesNeeded
 ) -> Wait | None:
-    blockers = needed.files and board.blockers.get(task.id)
-    return Wait(Reason.DEPENDENCY, blockers) if blockers else None
+    return own_dependencies(board, task, there) if needed.files else None
+
+
+def ancestors(board: Board, task: TaskState, there: Place, needed: ResourcesNeeded) -> Wait | None:
+    return holding_ancestor(board, task) if task.parent_id and needed.files else None
 
 
 def column_limit(
@@ -223,11 +279,16 @@ EnteringGate = Callable[[Board, TaskState, Place, ResourcesNeeded], Wait | None]
 
 LEAVING: tuple[LeavingGate, ...] = (
     broken_workflow, project_paused, paused, planning, approval, question, backoff,
-    cancelled_dependency, hold, pull_request, unmerged, dead_end,
+    cancelled_dependency, cancelled_parent, hold, pull_request, unmerged, dead_end,
+)  # fmt: skip
+# An epic goes from wherever it stands straight to the finish, and needs no room.
+FINISHING_AN_EPIC: tuple[LeavingGate, ...] = (
+    broken_workflow, project_paused, paused, approval, question, cancelled_dependency,
+    cancelled_parent, own_dependencies, children, no_finish,
 )  # fmt: skip
 # Files come last: a task that they stop first waits for nothing else, and so reserves them.
 ENTERING: tuple[EnteringGate, ...] = (
-    dependencies, column_limit, slots, review_limit, damaged_row, held_files,
+    dependencies, ancestors, column_limit, slots, review_limit, damaged_row, held_files,
 )  # fmt: skip
 
 
@@ -247,6 +308,10 @@ def reserved_files(
 RELEASING = (*ENTERING, reserved_files)
 
 
+def on_leaving(task: TaskState) -> tuple[LeavingGate, ...]:
+    return FINISHING_AN_EPIC if task.epic else LEAVING
+
+
 def bars(
     board: Board,
     task: TaskState,
@@ -255,6 +320,8 @@ def bars(
     gates: tuple[EnteringGate, ...] = ENTERING,
 ) -> Iterator[Wait]:
     """Each reason why the task cannot enter `there`."""
+    if task.epic:
+        gates = ()
     return (wait for gate in gates if (wait := gate(board, task, there, needed)))
 
 
@@ -279,6 +346,8 @@ def merged(task: TaskState, here: Place) -> bool:
 
 def destination(board: Board, task: TaskState, here: Place) -> Place | None:
     """Where the task goes when it is released."""
+    if task.epic:
+        return board.places[here.workflow.finish.id] if here.workflow.finish else None
     if task.bound_for_id and not board.places[task.bound_for_id].column.terminal:
         return board.places[task.bound_for_id]
     route = board.awaited_home(task, here) or here

@@ -9,6 +9,7 @@ from scheduling.planner.gates import Wait
 from scheduling.planner.state import TaskState
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, first_of
+from workflows.records import CodeState
 
 
 class Why(StrEnum):
@@ -16,6 +17,8 @@ class Why(StrEnum):
     REHOMED = "rehomed"
     ROLLED_BACK = "rolled-back"
     MERGED = "merged"
+    BLOCKED = "waits for a dependency"
+    CHILDREN_FINISHED = "its children finished"
 
 
 class Move(NamedTuple):
@@ -54,21 +57,46 @@ def rehome(board: Board, task: TaskState) -> Move | Wait | None:
 
 def roll_back(board: Board, task: TaskState) -> Move | None:
     here = board.places[task.column_id]
-    if not task.needs_rollback or here.column.kind is not Kind.WORKING or here.workflow.fault:
+    if here.column.kind is not Kind.WORKING or here.workflow.fault or task.epic:
         return None
     if task.merge_left:
         return None  # only the merge is tried again
-    if not (hold := first_of(Kind.HOLD, here.workflow.before(here.column))):
-        return None
+    hold = first_of(Kind.HOLD, here.workflow.before(here.column))
+    if not (task.needs_rollback and hold):
+        return _queue_for_dependencies(board, task, here)
     plans = board.plans(task, board.places[hold.id])
     fields = transitions.columns.roll_back(task, hold, board.now, plans=plans)
     return Move(task._replace(**fields), here.column, hold, Why.ROLLED_BACK)
+
+
+def _queue_for_dependencies(board: Board, task: TaskState, here: Place) -> Move | None:
+    """Work that has gained an unfinished dependency is taken up again when that is finished."""
+    if task.leased_until or task.code_state == CodeState.MERGED:
+        return None
+    queue = here.workflow.queue_before(here.column)
+    if queue is None or not gates.own_dependencies(board, task, here):
+        return None
+    fields = transitions.columns.queue_for(here.column, queue, board.now)
+    if task.approval_asked:
+        fields |= transitions.approval.stop_waiting()
+    return Move(task._replace(**fields), here.column, queue, Why.BLOCKED)
+
+
+def _finish_epic(board: Board, task: TaskState, here: Place, there: Place) -> Move | Wait:
+    for gate in gates.FINISHING_AN_EPIC:
+        if wait := gate(board, task, here):
+            return wait
+    fields = transitions.columns.release(there.column, board.now, plans=False)
+    moved = task._replace(**fields, leased_until=None)
+    return Move(moved, here.column, there.column, Why.CHILDREN_FINISHED)
 
 
 def release(board: Board, task: TaskState) -> Move | Wait | None:
     here = board.places[task.column_id]
     if not (there := gates.destination(board, task, here)):
         return None
+    if task.epic:
+        return _finish_epic(board, task, here, there)
     aside = detours.step_aside(board, task, here, there)
     if aside:
         return Move(aside, here.column, board.places[aside.column_id].column, Why.REHOMED)

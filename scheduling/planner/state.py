@@ -51,6 +51,10 @@ class TaskState(NamedTuple):
     merge_left: bool = False
     needs: str = ""
     claim_needs: str = ""
+    parent_id: int | None = None
+    epic: bool = False
+    absent_blockers: str = ""
+    absent_children: str = ""
 
     @classmethod
     def of(cls, row: object) -> "TaskState":
@@ -59,10 +63,12 @@ class TaskState(NamedTuple):
 
 
 class Outsider(NamedTuple):
-    """An unfinished or cancelled task that the snapshot leaves out, but has a dependent of."""
+    """An unfinished or cancelled task that the snapshot leaves out, but has a relation of."""
 
     key: str  # with its project's in front, if that is another
     column: ColumnSpec  # terminal only if it was cancelled
+    parent_id: int | None = None
+    project_id: int | None = None  # if that is another
 
 
 class QueueTail(StrEnum):
@@ -89,6 +95,8 @@ class Snapshot:
     rules: Sequence[RuleSpec] = ()
     stand_ins: Collection[int] = ()  # in a window, the tasks that stand for the rest of a queue
     queue_tail: QueueTail = QueueTail.UNKNOWN
+    children: Sequence[tuple[int, int]] = ()  # an epic, and an unfinished or cancelled child
+    with_a_done_child: Collection[int] = ()  # epics
     spent_budget: str = ""  # "project" or "site", if its budget for the month is spent
 
     @property

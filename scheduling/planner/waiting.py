@@ -11,7 +11,7 @@ from scheduling.planner.plan import Plan
 from scheduling.planner.state import QueueTail, TaskState
 
 # A slot or a place is no use to a task until these are out of its way.
-_ROOT_CAUSES = (Reason.DEPENDENCY, Reason.FILES)
+_ROOT_CAUSES = (Reason.DEPENDENCY, Reason.PARENT, Reason.CHILDREN, Reason.FILES)
 NEEDS_A_PERSON = {
     Reason.PAUSED, Reason.APPROVAL, Reason.QUESTION,
     Reason.MANUAL, Reason.BROKEN, Reason.PULL_REQUEST, Reason.UNMERGED,
@@ -23,7 +23,7 @@ def reasons(board: Board, task: TaskState) -> list[Wait]:
     if task.leased_until:
         return []
     here = board.places[task.column_id]
-    waits = [wait for gate in gates.LEAVING if (wait := gate(board, task, here))]
+    waits = [wait for gate in gates.on_leaving(task) if (wait := gate(board, task, here))]
     waits = [wait for wait in waits if wait.reason is not Reason.AGENT]
     if damage := board.damage(task):
         waits.append(Wait(Reason.BROKEN, detail=damage))
@@ -48,16 +48,18 @@ def for_a_person(board: Board, task: TaskState, waits: list[Wait]) -> list[Reaso
 
 
 def _is_for_a_person(wait: Wait) -> bool:
+    if wait.reason is Reason.CHILDREN:
+        return bool(wait.detail)
     return wait.reason in NEEDS_A_PERSON or _is_on_a_cancelled_task(wait)
 
 
 def _is_on_a_cancelled_task(wait: Wait) -> bool:
-    return wait.reason is Reason.DEPENDENCY and wait.detail == gates.CANCELLED
+    return wait.reason in _ROOT_CAUSES and wait.detail == gates.CANCELLED
 
 
 def before_an_agent(board: Board, task: TaskState, here: Place) -> list[Wait]:
-    """A claim, or the dependencies that its planning has to wait for."""
-    blockers = board.blockers.get(task.id)
+    """A claim, or the dependencies or ancestor that its planning has to wait for."""
+    blocked = gates.own_dependencies(board, task, here) or gates.holding_ancestor(board, task)
     if here.delivers and board.obligations(task, here).waits_to_merge:
         return []
     if claimable(
@@ -66,14 +68,14 @@ def before_an_agent(board: Board, task: TaskState, here: Place) -> list[Wait]:
         board.has_steps(task, here),
         board.now,
         project_paused=board.config.paused,
-        blocked=bool(blockers),
+        blocked=bool(blocked),
     ):
         whose = board.snapshot.spent_budget
         if whose and not board.obligations(task, here).needs_no_agent:
             return [Wait(Reason.BUDGET, detail=whose)]
         return [Wait(Reason.AGENT, detail=board.obligations(task, here).needs)]
-    if blockers and task.planning and board.plans(task, here):
-        return [Wait(Reason.DEPENDENCY, blockers)]
+    if blocked and task.planning and board.plans(task, here):
+        return [blocked]
     return []
 
 

@@ -100,10 +100,13 @@ def _stalls(board: Board) -> Iterator[TaskWarning]:
 
 
 def _cycles(board: Board, given: Given) -> Iterator[TaskWarning]:
-    for group in cycles.cyclic_groups(board.blockers):
-        first = min(group)
-        successor = max(group.intersection(board.blockers[first]))
-        loop = cycles.loop_through(board.blockers, first, successor)
+    families = [(pk, children) for pk, children in board.children.items() if pk in board.tasks]
+    parents = {child: pk for pk, children in families for child in children}
+    graph = cycles.with_families(board.blockers, parents)
+    for group in cycles.cyclic_groups(graph):
+        if not (loop := cycles.loop_of(graph, group)):
+            continue
+        first = loop[0]
         spelled = cycles.spell([board.tasks[task_id].key for task_id in loop])
         text = f"is in a dependency cycle: {spelled}"
         since = _since(board, given, "cycle", first)
@@ -117,7 +120,7 @@ def _blockers(board: Board, blocking: Counter[int]) -> list[Blocker]:
         task = board.tasks[task_id]
         here = board.places[task.column_id]
         # Most blockers are simply queued; tell those by the cheap gates alone.
-        if not any(gate(board, task, here) for gate in gates.LEAVING):
+        if not any(gate(board, task, here) for gate in gates.on_leaving(task)):
             continue
         needs = [reason.value for reason in for_a_person(board, task, reasons(board, task))]
         if needs:

@@ -43,23 +43,40 @@ def _needs(selections: SelectionCache) -> dict[Reason, Q]:
     cancelled = Dependency.objects.filter(
         task=OuterRef("pk"), depends_on__finished=True, depends_on__cancelled_at__isnull=False
     )
+    work = Q(epic=False)
     return {
         Reason.QUESTION: ~Q(question=""),
         Reason.PAUSED: Q(paused=True),
         Reason.BROKEN: _broken(selections),
-        Reason.PULL_REQUEST: _unmerged(selections),
+        Reason.PULL_REQUEST: work & _unmerged(selections),
         Reason.APPROVAL: Q(awaiting_approval=True) & (~merged | Q(approval_asked=True)),
-        Reason.UNMERGED: _before_the_finish(selections)
+        Reason.UNMERGED: work
+        & _before_the_finish(selections)
         & _is_let_go(selections)
         & Q(code_state__in=MUST_MERGE, bound_for=None, planning=False),
         Reason.DEPENDENCY: Q(Exists(cancelled)),
+        Reason.PARENT: Q(Exists(_cancelled().filter(pk=OuterRef("parent")))),
+        Reason.CHILDREN: Q(epic=True) & _left_to_judge(),
         Reason.BACKOFF: Q(environment_error=True, retry_at__isnull=False),
-        Reason.PLANNING: Q(planning=True, cleared=False) & ~(parked & step_on),
-        Reason.MANUAL: Q(planning=False, cleared=False)
+        Reason.PLANNING: work & Q(planning=True, cleared=False) & ~(parked & step_on),
+        Reason.MANUAL: work
+        & Q(planning=False, cleared=False)
         & _standing(selections, lambda workflow, column: _must_be_cleared(column))
         & (parked | ~step_on)
         & ~merged,
     }
+
+
+def _cancelled() -> QuerySet[Task]:
+    return Task.objects.filter(finished=True, cancelled_at__isnull=False)
+
+
+def _left_to_judge() -> Q:
+    """Of an epic: it has no unfinished child, and still cannot finish by itself."""
+    children = Task.objects.filter(parent=OuterRef("pk"))
+    cancelled = Exists(_cancelled().filter(parent=OuterRef("pk")))
+    in_doubt = Q(cancelled) | ~Q(absent_children="") | Q(~Exists(children))
+    return Q(~Exists(children.filter(finished=False))) & in_doubt
 
 
 def _must_be_cleared(column: ColumnSpec) -> bool:
@@ -76,7 +93,8 @@ def _is_let_go(selections: SelectionCache) -> Q:
 def _broken(selections: SelectionCache) -> Q:
     """In or bound for a damaged workflow, or let go with nowhere to go."""
     last = _standing(selections, lambda workflow, column: workflow.following(column) is None)
-    broken = last & _is_let_go(selections) & Q(bound_for=None)
+    broken = last & _is_let_go(selections) & Q(bound_for=None, epic=False)
+    broken |= Q(epic=True) & _standing(selections, lambda workflow, _: workflow.finish is None)
     faulty = [workflow.id for workflow in selections.workflows().values() if workflow.fault]
     if faulty:
         broken |= _standing(selections, lambda workflow, column: workflow.fault)

@@ -13,13 +13,14 @@ from django.utils import timezone
 from scheduling.budgets import tidy
 from scheduling.planner import routing
 from scheduling.planner.board import Board
-from scheduling.planner.gates import CANCELLED, MAX_NAMED_TASKS, Reason, Wait
+from scheduling.planner.gates import ABSENT, CANCELLED, CHILDLESS, MAX_NAMED_TASKS, Reason, Wait
 from scheduling.planner.transitions.code import CLOSED_UNMERGED
 from scheduling.planner.waiting import Explainer
 from scheduling.readers import github
 from scheduling.readers.choices import why_workflows
 from scheduling.readers.obligations import obligations_of, standing_approvals
 from scheduling.readers.offers import recent_offers
+from scheduling.texts import first_few
 from scheduling.tick.view import PlanView
 from workflows.models import Dependency, Priority, Task
 from workflows.prepared import Prepared
@@ -37,6 +38,8 @@ _SENTENCES = {
     Reason.APPROVAL: "Needs a person's approval",
     Reason.QUESTION: "An agent has asked a question",
     Reason.DEPENDENCY: "Depends on {on}",
+    Reason.PARENT: "It is part of {on}, which {detail}",
+    Reason.CHILDREN: "Waits for its children {on}",
     Reason.FILES: "Needs files that {on} has",
     Reason.COLUMN_FULL: "{room} is at its limit of {limit} ({on})",
     Reason.PROJECT_FULL: "The project is at its limit of {limit} in work ({on})",
@@ -53,6 +56,18 @@ _SENTENCES = {
     Reason.BUDGET: "The {detail}'s budget for this month is spent",
     Reason.BROKEN: "Cannot move: {detail}",
     Reason.NEXT_TICK: "Moves on the next tick",
+}
+# By reason and detail.
+_SPECIAL_CASES = {
+    (Reason.DEPENDENCY, CANCELLED): "Depends on {on}, which was cancelled. Reopen that task, or "
+    "remove the link",
+    (Reason.DEPENDENCY, ABSENT): "Depends on an open issue that is no task here",
+    (Reason.PARENT, CANCELLED): "It is part of {on}, which was cancelled. Reopen that task, cancel "
+    "this one, or change its parent",
+    (Reason.CHILDREN, CANCELLED): "No child is left to do, but {on} ended as cancelled. Move the "
+    "epic to the end, or cancel it",
+    (Reason.CHILDREN, ABSENT): "Its tracker has open children that are no task here",
+    (Reason.CHILDREN, CHILDLESS): "This epic has no children. Add some, or move it to the end",
 }
 UNKNOWN_COSTS = (
     "three attempts in a row had an unknown cost, so its limit on spend cannot be kept. "
@@ -137,7 +152,7 @@ class Explanation:
 
 
 def _whereabouts(task_id: int, board: Board) -> Json:
-    key, column = board.whereabouts(task_id)
+    key, column, *_ = board.whereabouts(task_id)
     return {"task": key, "column": column.key, "column_name": column.name}
 
 
@@ -213,7 +228,7 @@ def in_words(wait: Wait, board: Board, task: Task | None = None) -> str:
     if stopped and board.config.paused_for_unknown_costs:
         return f"The project is paused: {UNKNOWN_COSTS}"
     more = f" and {len(wait.on) - 3} more" if len(wait.on) > 3 else ""
-    sentence = _SENTENCES[wait.reason].format(
+    sentence = _SPECIAL_CASES.get((wait.reason, wait.detail), _SENTENCES[wait.reason]).format(
         on=", ".join(keys_behind(wait, board, 3)) + more,
         room=wait.room and wait.room.name,
         limit=wait.room and wait.room.limit,
@@ -224,8 +239,9 @@ def in_words(wait: Wait, board: Board, task: Task | None = None) -> str:
         return task.pr_error
     if wait.reason is Reason.APPROVAL and wait.detail:
         return f"{sentence}: {wait.detail}"
-    if wait.reason is Reason.DEPENDENCY and wait.detail == CANCELLED:
-        return f"{sentence}, which was cancelled. Reopen that task, or remove the link"
+    if task and wait.detail == ABSENT:
+        absent = task.absent_children if wait.reason is Reason.CHILDREN else task.absent_blockers
+        return f"{sentence}: {first_few(absent.splitlines(), MAX_BLOCKERS)}"
     if task and wait.reason is Reason.QUESTION and task.question == CLOSED_UNMERGED:
         return CLOSED_UNMERGED.removesuffix(".")
     if wait.detail == "reserved":
@@ -246,6 +262,8 @@ def _particulars(reason: Reason, task: Task) -> str:
         return f" ({'; '.join(filter(None, facts))})"
     if reason is Reason.PAUSED and task.is_paused_for_cost:
         return f" at a cost of {task.cost:,.2f}, past its project's limit"
+    if reason is Reason.PAUSED and task.pause_cause:
+        return f": {task.pause_cause}"
     stopped_by_agents = reason is Reason.PAUSED and (task.failures or task.send_backs)
     if task.last_error and (reason is Reason.BACKOFF or stopped_by_agents):
         count = f"{task.failures} failure{'s' * (task.failures != 1)}"

@@ -9,7 +9,7 @@ from django.db.models.expressions import RawSQL
 from scheduling.budgets import whose_budget_is_spent
 from scheduling.models import Lease
 from scheduling.planner.state import Outsider, Snapshot, TaskState
-from scheduling.tick import downtime
+from scheduling.tick import downtime, families
 from workflows.definition import WorkflowSpec
 from workflows.models import Dependency, Rule, Task
 from workflows.prepared import Ids, Prepared
@@ -46,7 +46,11 @@ def build_snapshot(
     rules = []
     if config.has_rules:
         rules = Rule.objects.tried_in(project_id).specs()
-    left_out = {blocker for _, blocker in dependencies if blocker not in selected}
+    epics = [task.id for task in tasks if task.epic]
+    children, with_a_done_child = families.children_of(epics, _terminal_ids(workflows))
+    left_out = {other for _, other in (*dependencies, *children) if other not in selected}
+    parents = {task.parent_id for task in tasks if task.parent_id}
+    left_out.update(parents.difference(selected))
     return Snapshot(
         config=config,
         workflows=_with_destinations(project_id, tasks, selected, selections),
@@ -57,6 +61,8 @@ def build_snapshot(
         project_id=project_id,
         project_key=config.project_key,
         rules=rules,
+        children=children,
+        with_a_done_child=with_a_done_child,
         spent_budget=whose_budget_is_spent(config),
     )
 
@@ -88,7 +94,7 @@ def _dependencies(
 ) -> list[Link]:
     if not tasks:
         return []
-    terminal = [c.id for workflow in workflows.values() for c in workflow.columns if c.terminal]
+    terminal = _terminal_ids(workflows)
     if whole:
         columns = open_column_ids(workflows)
         return sorted(_links_in_columns(project=project_id, columns=columns, terminal=terminal))
@@ -101,12 +107,15 @@ def _outsiders(
     if not task_ids:
         return {}
     outsiders = {}
-    for pk, key, column_id, cancelled, its_project_id, its_project in _whereabouts(ids=task_ids):
+    for row in _whereabouts(ids=task_ids):
+        pk, key, column_id, cancelled, parent_id, its_project_id, its_project = row
         _, column = selections.locate(its_project_id, column_id)
+        if column.terminal and not cancelled:
+            continue
         if its_project_id == project_id:
-            outsiders[pk] = Outsider(key, column)
-        elif cancelled or not column.terminal:
-            outsiders[pk] = Outsider(f"{its_project}/{key}", column)
+            outsiders[pk] = Outsider(key, column, parent_id)
+        else:
+            outsiders[pk] = Outsider(f"{its_project}/{key}", column, None, its_project_id)
     return outsiders
 
 
@@ -121,6 +130,10 @@ def _with_destinations(
     for column_id in {task.bound_for_id for task in tasks if task.bound_for_id}:
         wanted.add(selections.locate(project_id, column_id)[0].id)
     return {**selections.workflows_of(project_id), **selections.workflows_by_id(wanted)}
+
+
+def _terminal_ids(workflows: Mapping[int, WorkflowSpec]) -> list[int]:
+    return [c.id for workflow in workflows.values() for c in workflow.columns if c.terminal]
 
 
 def _timed_ids(workflows: Mapping[int, WorkflowSpec]) -> list[int]:
@@ -170,4 +183,6 @@ def _unmet(links: QuerySet[Dependency], terminal: RawSQL) -> QuerySet[Any, Any]:
 @Prepared
 def _whereabouts(ids: RawSQL) -> QuerySet[Any, Any]:
     tasks = Task.objects.filter(id__in=ids)
-    return tasks.values_list("id", "key", "column", "cancelled_at", "project", "project__key")
+    return tasks.values_list(
+        "id", "key", "column", "cancelled_at", "parent", "project", "project__key"
+    )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from scheduling.cluster.broker import enqueue
@@ -90,6 +90,7 @@ class WakeTask(NamedTuple):
     workflow_id: int | None
     cleared: bool | None
     pr_state: str | None
+    has_children: bool
 
 
 class PendingWake(NamedTuple):
@@ -114,8 +115,12 @@ def _pending(project: Any) -> QuerySet[Any, Any]:
     return Wake.objects.filter(project=project).values_list(
         "id", "kind", "created_at", "task_id", "project_id",
         "task__key", "task__column", "task__column__key", "task__column__workflow",
-        "task__cleared", "task__pr_state",
+        "task__cleared", "task__pr_state", _has_children("task"),
     )  # fmt: skip
+
+
+def _has_children(task: str) -> Exists:
+    return Exists(Task.objects.filter(parent=OuterRef(task)))
 
 
 def unstored_wakes(kind: Wake.Kind, task_ids: Sequence[int]) -> list[PendingWake]:
@@ -123,8 +128,9 @@ def unstored_wakes(kind: Wake.Kind, task_ids: Sequence[int]) -> list[PendingWake
     if not 0 < len(task_ids) <= MAX_NAMED_TASKS:
         return [PendingWake(None, kind, now, None)]
     rows = Task.objects.filter(id__in=task_ids).values_list(
-        "id", "project", "key", "column", "column__key", "column__workflow", "cleared", "pr_state"
-    )
+        "id", "project", "key", "column", "column__key", "column__workflow", "cleared", "pr_state",
+        _has_children("pk"),
+    )  # fmt: skip
     return [PendingWake(None, kind, now, WakeTask(*row)) for row in rows]
 
 
@@ -152,7 +158,7 @@ def _may_move(task: WakeTask, selections: SelectionCache) -> bool:
     return (
         task.column in resolve_parked_columns(task, selections).wake
         or task.workflow_id != resolve_workflow(task, selections).workflow.id
-        or bool(task.cleared)
+        or bool(task.cleared or task.has_children)
         or task.pr_state == "merged"
     )
 

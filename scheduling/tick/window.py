@@ -1,7 +1,8 @@
 """The window: the part of a project that a wake looks at, however long its queues are.
 
 It holds every task outside the queues, the head of each queue, and the tasks that are cleared,
-leased or named by a wake. One stand-in takes the place of the rest of each queue, and the plan
+leased or named by a wake. It holds the epics with no child left to wait for, and the ancestors of
+all of these. One stand-in takes the place of the rest of each queue, and the plan
 stops where a stand-in would move. So a window's moves are the first moves of the full plan.
 """
 
@@ -15,7 +16,7 @@ from django.db.models.expressions import RawSQL
 from scheduling.models import SchedulerState, Wake
 from scheduling.planner import queues
 from scheduling.planner.plan import Plan, make_plan
-from scheduling.planner.state import QueueTail, Snapshot
+from scheduling.planner.state import QueueTail, Snapshot, TaskState
 from scheduling.tick import downtime
 from scheduling.tick.snapshot import build_snapshot, load_snapshot, open_column_ids, read_states
 from scheduling.tick.wakes import PendingWake
@@ -51,12 +52,21 @@ _ALWAYS = (
     "SELECT task_id FROM scheduling_lease WHERE outcome = 'live' AND task_id IS NOT NULL "
     "AND project_id + 0 = {project:d}",
     "SELECT task_id FROM scheduling_wake WHERE project_id = {project:d}",
+    _TASKS + " project_id = {project:d} AND epic AND NOT finished AND NOT EXISTS (SELECT 1 FROM "
+    "workflows_task child WHERE child.parent_id = workflows_task.id AND NOT child.finished)",
     # A full review holds back a stand-in, but not a task that has started.
     _TASKS + " NOT finished AND started AND project_id = (SELECT project_id FROM "
     "workflows_projectconfig WHERE project_id = {project:d} AND max_in_review IS NOT NULL)",
 )
+_WITH_ANCESTORS = (
+    "WITH RECURSIVE family (id) AS (SELECT id FROM workflows_task WHERE id IN ({ids}) UNION "
+    "SELECT parent_id FROM workflows_task JOIN family USING (id) WHERE parent_id IS NOT NULL) "
+    "SELECT id FROM family"
+)
 _STATE_AND_WAKES = (
-    "SELECT state.id, queue_tail, alarm_at, kind, task_id FROM scheduling_schedulerstate AS state "
+    "SELECT state.id, queue_tail, alarm_at, kind, task_id, "
+    "EXISTS (SELECT 1 FROM workflows_task WHERE parent_id = task_id) AS has_children "
+    "FROM scheduling_schedulerstate AS state "
     "LEFT JOIN scheduling_wake USING (project_id) WHERE project_id = %s"
 )
 
@@ -71,11 +81,22 @@ def load_window(
         return load_snapshot(project_id, selections, lock=lock)
     members = _members(project_id, workflows, queue_ids, named)
     open_ids = set(open_column_ids(workflows))
-    tasks = [task for task in read_states(members, workflows) if task.column_id in open_ids]
+    tasks = _with_ancestors(read_states(members, workflows), workflows)
+    tasks = [task for task in tasks if task.column_id in open_ids]
     tasks = downtime.recheck_leases(tasks, lock=lock)
     cuts = queues.cuts(tasks, queue_ids, HEAD)
     snapshot = build_snapshot(project_id, tasks, selections, whole=not cuts)
     return queues.with_stand_ins(snapshot, cuts)
+
+
+def _with_ancestors(
+    tasks: list[TaskState], workflows: Mapping[int, WorkflowSpec]
+) -> list[TaskState]:
+    parents = {task.parent_id for task in tasks if task.parent_id}
+    if not parents or parents <= (ids := {task.id for task in tasks}):
+        return tasks
+    # All are read again, so that the database puts them in release order.
+    return read_states(RawSQL(_WITH_ANCESTORS.format(ids=as_sql(ids)), ()), workflows)
 
 
 def plan_for_wakes(
@@ -86,7 +107,7 @@ def plan_for_wakes(
 ) -> Plan:
     """From as little of the project as will answer these wakes. The caller holds the lock."""
     assert scheduler_state.project_id is not None
-    edits = [(wake.kind, wake.task is not None) for wake in wakes]
+    edits = [(wake.kind, bool(wake.task and not wake.task.has_children)) for wake in wakes]
     queue_tail = _queue_tail_since(scheduler_state.queue_tail, scheduler_state.alarm_at, edits, now)
     if queue_tail is not QueueTail.REHOMING:
         unstored = [wake.task.id for wake in wakes if wake.task and wake.id is None]
@@ -114,14 +135,17 @@ def read_queue_tail(project_id: int, now: datetime) -> QueueTail:
     rows: list[Any] = list(SchedulerState.objects.raw(_STATE_AND_WAKES, [project_id]))
     if not rows:
         return QueueTail.UNKNOWN
-    edits = [(row.kind, row.task_id is not None) for row in rows if row.kind]
+    edits = [(row.kind, bool(row.task_id and not row.has_children)) for row in rows if row.kind]
     return _queue_tail_since(rows[0].queue_tail, rows[0].alarm_at, edits, now)
 
 
 def _queue_tail_since(
     known: str, alarm_at: datetime | None, edits: Sequence[tuple[str, bool]], now: datetime
 ) -> QueueTail:
-    """What still holds of what the last tick knew. Each edit: its kind, and if it names a task."""
+    """What still holds of what the last tick knew.
+
+    Each edit is its kind, and whether it names a task that is no parent.
+    """
     kinds = {kind if names_a_task else None for kind, names_a_task in edits}
     alarm_rang = alarm_at is not None and alarm_at <= now
     if (

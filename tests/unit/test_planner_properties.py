@@ -8,7 +8,7 @@ from itertools import count, pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scheduling.planner import gates
+from scheduling.planner import cycles, gates
 from scheduling.planner.board import Board
 from scheduling.planner.moves import STEPS, Move, release
 from scheduling.planner.plan import make_plan, settle_planning
@@ -56,6 +56,8 @@ def snapshots(draw):
             if a != b
         }
     )
+    if draw(st.booleans()):
+        tasks = draw(with_families(tasks, links))
     config = Config(1, draw(st.integers(1, 4)), draw(RARELY))
     config = replace(
         config,
@@ -66,8 +68,25 @@ def snapshots(draw):
     return Snapshot(config, workflows, tasks, selections, links)
 
 
+@st.composite
+def with_families(draw, tasks, links):
+    """Some get a parent, unless that makes a loop. Most parents are epics."""
+    dependencies = {task.id: [b for a, b in links if a == task.id] for task in tasks}
+    parents, some = {}, st.sampled_from([task.id for task in tasks])
+    for child, parent in draw(st.lists(st.tuples(some, some), min_size=1, max_size=5)):
+        if not cycles.cyclic_groups(cycles.with_families(dependencies, parents | {child: parent})):
+            parents[child] = parent
+    epics = {pk for pk in parents.values() if not draw(RARELY)}
+    return [t._replace(parent_id=parents.get(t.id), epic=t.id in epics) for t in tasks]
+
+
 def after(snapshot, plan):
-    return replace(snapshot, tasks=list(plan.board.tasks.values()))
+    return left_on(snapshot, plan.board)
+
+
+def left_on(snapshot, board):
+    tasks = list(board.tasks.values())
+    return replace(snapshot, tasks=tasks, with_a_done_child=board.with_a_done_child)
 
 
 def slow_moves(snapshot):
@@ -82,7 +101,7 @@ def slow_moves(snapshot):
         moves.append((move.task.key, move.target.id))
         board.lift(board.tasks[move.task.id])
         board.put(move.task)
-        snapshot = replace(snapshot, tasks=list(board.tasks.values()))
+        snapshot = left_on(snapshot, board)
 
 
 def first_move(board):
@@ -109,7 +128,16 @@ def test_no_move_passes_a_limit_or_starts_a_blocked_task(snapshot):
     standing = {t.id: locate(snapshot.workflows, t.column_id) for t in snapshot.tasks}
     files = {t.id: t.files for t in snapshot.tasks}
     started = {t.id for t in snapshot.tasks if t.started}
+    given = {t.id: t for t in snapshot.tasks}
+    epics = {t.id for t in snapshot.tasks if t.epic}
+    standing = {pk: where for pk, where in standing.items() if pk not in epics}
     for move in make_plan(snapshot, NOW).moves:
+        unfinished = {*standing, *epics}
+        if move.task.epic:
+            if move.target.terminal:
+                assert not [pk for pk in unfinished if given[pk].parent_id == move.task.id]
+                epics.remove(move.task.id)
+            continue
         old_workflow, origin = standing.pop(move.task.id)
         workflow, target = locate(snapshot.workflows, move.target.id)
         occupied = Counter(column.id for _, column in standing.values())
@@ -125,7 +153,13 @@ def test_no_move_passes_a_limit_or_starts_a_blocked_task(snapshot):
         if target.active:
             started.add(move.task.id)
         if starts or (target.active and not origin.active):
-            assert not [b for a, b in snapshot.dependencies if a == move.task.id and b in standing]
+            unmet = [(a, b) for a, b in snapshot.dependencies if b in unfinished]
+            assert not [b for a, b in unmet if a == move.task.id]
+            ancestor = move.task.parent_id
+            while ancestor in unfinished:
+                assert not given[ancestor].paused
+                assert all(given[b].parent_id == ancestor for a, b in unmet if a == ancestor)
+                ancestor = given[ancestor].parent_id
             holders = [other for other, (_, column) in standing.items() if column.active]
             assert not any(overlaps(files[other], files[move.task.id]) for other in holders)
         if not target.terminal:

@@ -53,6 +53,12 @@ class Task(models.Model):
     labels = models.TextField(blank=True, default="", db_default="", help_text="One per line.")
     needs = models.TextField(blank=True, default="", db_default="", help_text="One per line.")
     created_at = models.DateTimeField(default=timezone.now)
+    parent = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="children", db_index=False
+    )
+    epic = models.BooleanField(
+        default=False, db_default=False, help_text="No agent takes it. It ends with its children."
+    )
     # Rises when its column, its flags, its selection or its agents' reports change.
     version = models.PositiveIntegerField(default=1, db_default=1, editable=False)
     last_request = models.CharField(
@@ -68,6 +74,7 @@ class Task(models.Model):
     tracker_id = models.CharField(
         max_length=limits.KEY, blank=True, default="", db_default="", editable=False
     )
+    tracker_uid = _noted_text("An id that the issue keeps when its tracker gives it another key.")
     tracker_url = models.CharField(
         max_length=limits.URL, blank=True, default="", db_default="", editable=False
     )
@@ -89,9 +96,15 @@ class Task(models.Model):
         null=True, blank=True, editable=False, help_text="The same, of each other field."
     )
 
+    # Issues that its tracker names and that are no task here, one per line.
+    unplaced_links = _noted_text("The issues that it depends on.")
+    absent_blockers = _noted_text("Those of `unplaced_links` that are open, and so hold it.")
+    absent_children = _noted_text("Its open children.")
+
     column = models.ForeignKey(Column, models.PROTECT, related_name="tasks", db_index=False)
     entered_at = models.DateTimeField(default=timezone.now)
     paused = models.BooleanField(default=False)
+    pause_cause = _noted_text("Why it is paused, if neither a person nor an agent did that.")
     planning = models.BooleanField(default=False)
     awaiting_approval = models.BooleanField(default=False)
     cleared = models.BooleanField(default=False, help_text="Ready to leave its column.")
@@ -203,6 +216,12 @@ class Task(models.Model):
             ),
             models.Index(
                 fields=["project"], condition=Q(deferred_no_agent=True), name="task_deferred"
+            ),
+            models.Index(
+                fields=["parent", "finished"], condition=Q(parent__isnull=False), name="task_child"
+            ),
+            models.Index(
+                fields=["project"], condition=Q(epic=True, finished=False), name="task_open_epic"
             ),
             # These two let a claim pass over the tasks that are for another kind of agent.
             models.Index(fields=["project", "claim_needs", "column"], name="task_by_needs"),

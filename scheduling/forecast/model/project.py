@@ -125,7 +125,7 @@ class ProjectRun:
                 self.agents.add(task.id, board.rank[task.id], wait.detail)
             return
         self.agents.remove(task.id)
-        waits = list(filter(None, [gate(board, task, here) for gate in gates.LEAVING]))
+        waits = list(filter(None, [gate(board, task, here) for gate in gates.on_leaving(task)]))
         for wait in waits:
             if wait.until:
                 self._timeline.schedule(self._timeline.when(wait.until), self._recall, task.id)

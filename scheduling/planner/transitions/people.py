@@ -21,9 +21,14 @@ def pause() -> Fields:
     return {"paused": True}
 
 
+def pause_because(cause: str) -> Fields:
+    """For an import or a check, which has to say why."""
+    return {"paused": True, "pause_cause": cause}
+
+
 def resume() -> Fields:
     """The task also gets a fresh set of tries."""
-    return {"paused": False, "failures": 0, "retry_at": None}
+    return {"paused": False, "pause_cause": "", "failures": 0, "retry_at": None}
 
 
 def answer() -> Fields:

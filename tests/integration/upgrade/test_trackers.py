@@ -1,6 +1,6 @@
 from tests.factories import edit
 from tests.integration.trackers.helpers import bring, column
-from workflows.models import Project
+from workflows.models import Project, Task
 
 
 def test_a_task_that_an_earlier_release_imported_is_known_and_keeps_its_edits(upgraded, tmp_path):
@@ -15,3 +15,7 @@ def test_a_task_that_an_earlier_release_imported_is_known_and_keeps_its_edits(up
         "New",
     ]
     assert "BLOCKED is jira-BLOCKED" in said
+
+
+def test_no_stored_task_becomes_an_epic_or_a_child(upgraded):
+    assert set(Task.objects.values_list("epic", "parent", "absent_blockers")) == {(False, None, "")}
