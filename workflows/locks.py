@@ -99,6 +99,15 @@ def locked_project(project_id: int) -> Iterator[Project]:
         yield projects[0]
 
 
+@contextmanager
+def locked_if_free(project_ids: Collection[int]) -> Iterator[list[int]]:
+    """Open a transaction that holds the locks that nobody else does, and give their ids."""
+    with refusing_lost_references(), transaction.atomic():
+        projects = Project.objects.filter(id__in=project_ids).order_by("id")
+        free = projects.select_for_update(no_key=True, skip_locked=True)
+        yield list(free.values_list("id", flat=True))
+
+
 def is_busy(project_id: int) -> bool:
     """Whether another transaction holds the project's lock. SQLite cannot tell, and says no."""
     if connection.vendor != "postgresql":

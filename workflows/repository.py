@@ -1,5 +1,6 @@
 """Every database read that resolution needs. Each method is one query, and counts itself."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from threading import Lock
 from typing import Any
@@ -32,7 +33,10 @@ _IN_USE = """
     SELECT workflow_id FROM workflows_rule WHERE project_id = {project} OR project_id IS NULL
 """
 _HAS_RULES = """
-    EXISTS (SELECT 1 FROM workflows_rule WHERE project_id = {project} OR project_id IS NULL)
+    EXISTS (
+        SELECT 1 FROM workflows_rule
+        WHERE project_id = workflows_projectconfig.project_id OR project_id IS NULL
+    )
 """
 _SELECTION = ("task", "workflow", "step_ids", "rule", "site_rule")
 
@@ -64,13 +68,19 @@ class WorkflowRepository:
         return _by_task(task_ids, _open_selections(project=project_id, skip=skip))
 
     def config(self, project_id: int) -> Config:
+        if found := self.configs([project_id]):
+            return found[project_id]
+        raise NotFound(f"project {project_id} has no config; save it once in the admin")
+
+    def configs(self, project_ids: Collection[int]) -> dict[int, Config]:
+        """Of those that have one."""
         self._count_config_read()
-        rows = list(_config(project=project_id))
-        if not rows:
-            raise NotFound(f"project {project_id} has no config; save it once in the admin")
-        limits = {column: limit for *_, column, limit in rows if column is not None}
-        default_workflow_id, max_concurrent, paused, *others = rows[0][:-2]
-        return Config(default_workflow_id, max_concurrent, paused, limits, *others)
+        found, limits = {}, defaultdict[int, dict[int, int]](dict)
+        for pk, default, slots, paused, *others, column, limit in _configs(projects=project_ids):
+            found[pk] = Config(default, slots, paused, limits[pk], *others)
+            if column is not None:
+                limits[pk][column] = limit
+        return found
 
     def prompts(self, project_id: int, workflow_id: int) -> dict[str, str]:
         """The prompt of each of a workflow's steps, with the project's overrides applied."""
@@ -113,9 +123,9 @@ def _open_selections(project: Any, skip: RawSQL) -> QuerySet[Any, Any]:
 
 
 @Prepared
-def _config(project: Any) -> QuerySet[Any, Any]:
-    return ProjectConfig.objects.filter(project=project).values_list(
-        "default_workflow", "max_concurrent", "paused", "project__key",
+def _configs(projects: RawSQL) -> QuerySet[Any, Any]:
+    return ProjectConfig.objects.filter(project__in=projects).values_list(
+        "project", "default_workflow", "max_concurrent", "paused", "project__key",
         RawSQL(_HAS_RULES, (), BooleanField()),
         "budget", Subquery(SiteConfig.objects.values("budget")), "max_task_cost",
         "max_in_review", "urgent_slots", "repository", "unknown_costs",

@@ -14,12 +14,14 @@ from django.core.exceptions import PermissionDenied
 from scheduling.edits.consequences import Consequence
 from scheduling.edits.differences import Difference
 from scheduling.edits.effects import Effect
+from scheduling.edits.settings import StoredConfig
 from scheduling.edits.stoppages import BudgetChanges
 from scheduling.edits.trials import Choices
 from scheduling.planner.state import Snapshot
 from scheduling.teams import ProjectAccess
 from workflows.exceptions import Problems
 from workflows.models import Change
+from workflows.rules import RuleSpec
 from workflows.selection import SelectionCache
 from workflows.titles import titles
 
@@ -78,6 +80,10 @@ class Proposal:
         self.workflows = dict(SelectionCache().workflows())
         self.unsaved_ids = count(-1, -1)
         self.by_key = False  # differences call workflows by key, as a file does
+        # By project's key: what an edit of many projects has read for all of its parts at once.
+        self.stored_configs: dict[str, StoredConfig] = {}
+        self.stored_rules: dict[str | None, list[RuleSpec]] = {}
+        self.stored_budgets: dict[str, float | None] = {}  # by team
         self.planned: set[int] = set()  # the projects whose tasks may be affected
         self.plans_all = False
         self.named: list[Effect] = []  # tasks to list even if no plan differs for them

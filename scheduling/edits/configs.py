@@ -20,13 +20,14 @@ from scheduling.edits.settings import (
     SETTINGS,
     Name,
     OverrideKey,
+    StoredConfig,
     Values,
 )
 from scheduling.edits.workflows import starters
 from scheduling.models import Lease, MonthlySpend, SchedulerState
 from scheduling.planner.state import Snapshot
 from workflows.definition import WorkflowSpec
-from workflows.exceptions import Conflict, Invalid, NotFound, Problems, Stale, naming
+from workflows.exceptions import Conflict, Invalid, NotFound, Problems, Refused, Stale, naming
 from workflows.locks import locked_project
 from workflows.lookup import find_workflow
 from workflows.models import (
@@ -67,7 +68,7 @@ class Configure(Edit):
         return EditScope(ids, reserved=not ids or not RESERVED.isdisjoint(self.values))
 
     def differences(self, proposal: Proposal) -> Differences:
-        config = self._config()
+        config, stored = proposal.stored_configs.get(self.project) or self._read()
         if self.version not in (None, config.version):
             raise Stale(
                 f'somebody else changed the config of "{config.project}" after you opened it'
@@ -76,10 +77,12 @@ class Configure(Edit):
         self._wanted: Values = {}
         problems = Problems()
         for name, value in self.values.items():
-            with problems.noting(self.places.get(name, self.places.get(None, ""))):
+            try:
                 self._wanted.update([settings.check_value(name, value, self._workflows.values())])
+            except Refused as error:
+                problems.add(error, self.places.get(name, self.places.get(None, "")))
         problems.refuse_if_any()
-        changed = self._changed(config)
+        changed = self._changed(stored)
         if any(map(_moves_tasks, changed)):
             proposal.planned.add(config.pk)
         self._report(config, changed, proposal)
@@ -103,8 +106,12 @@ class Configure(Edit):
                 proposal.consequences += access.change_of_group(
                     config.project, role, *changed[role]
                 )
-        team = self._wanted.get("team")
-        self._team_budget = team and proposal.budgets.amounts.get(TEAM + team, stored_budget(team))
+        self._team_budget = None
+        if team := self._wanted.get("team"):
+            if team not in proposal.stored_budgets:
+                proposal.stored_budgets[team] = stored_budget(team)
+            stored = proposal.stored_budgets[team]
+            self._team_budget = proposal.budgets.amounts.get(TEAM + team, stored)
 
     def alter(self, snapshot: Snapshot) -> Snapshot:
         if snapshot.project_key != self.project:
@@ -127,8 +134,8 @@ class Configure(Edit):
 
     def write(self, actor: str) -> list[Change]:
         # Read again: an earlier edit of the same batch may have brought an override back.
-        config = self._config()
-        created, changed = config._state.adding, self._changed(config)
+        config, stored = self._read()
+        created, changed = config._state.adding, self._changed(stored)
         done = self._describe(config, changed, _words(changed, self._workflows))
         if not done and not created:
             return []
@@ -152,19 +159,17 @@ class Configure(Edit):
         )
         return [change]
 
-    def _config(self) -> ProjectConfig:
+    def _read(self) -> StoredConfig:
         """Unsaved, if there is none yet."""
-        configs = ProjectConfig.objects.select_related("project", "default_workflow", *GROUPS)
-        config = configs.defer("default_workflow__source").filter(project__key=self.project).first()
-        if config:
-            return config
+        if found := settings.read_configs(ProjectConfig.objects.filter(project__key=self.project)):
+            return found[self.project]
         project = Project.objects.filter(key=self.project).first()
         if project is None and not self.create:
             raise NotFound(f'project "{self.project}" no longer exists')
-        return ProjectConfig(project=project or Project(key=self.project))
+        config = ProjectConfig(project=project or Project(key=self.project))
+        return StoredConfig(config, settings.own_values(config, None))
 
-    def _changed(self, config: ProjectConfig) -> Changed:
-        stored = settings.stored_values(config)
+    def _changed(self, stored: Values) -> Changed:
         reset = [
             name for name in stored if isinstance(name, OverrideKey) and name.kind in self.only
         ]
@@ -203,7 +208,7 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
     """Restore what one project's changes replaced, but for what has been changed again since."""
     project = changes[0].project
     assert project
-    stored = settings.stored_values(project.config)
+    _, stored = settings.read_configs(ProjectConfig.objects.filter(project=project))[project.key]
     restored: Values = {}
     taken_back, causes = set(), []
     for change in changes:

@@ -6,10 +6,11 @@ differently are the preview.
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from scheduling.edits.base import Differences, Edit, Override, Proposal
@@ -18,12 +19,12 @@ from scheduling.edits.effects import GRAVITY, Effect, Impact, Outcome, compare, 
 from scheduling.edits.fingerprints import Fingerprint, each_outcome
 from scheduling.edits.trials import consequences_for_trials
 from scheduling.planner.moves import Move
-from scheduling.tick.snapshot import load_snapshot, open_column_ids
+from scheduling.planner.state import Snapshot
+from scheduling.tick.snapshot import load_snapshots, open_column_ids, project_groups
 from workflows.definition import WorkflowSpec
 from workflows.locks import consistent_reads
 from workflows.lookup import batches
 from workflows.models import ProjectConfig, Task
-from workflows.selection import SelectionCache
 
 
 class Planned(NamedTuple):
@@ -92,10 +93,12 @@ def preview(
         consequences = list(dict.fromkeys(proposal.consequences))
         consequences += consequences_for_trials(proposal.choices)
         consequences += proposal.budgets.consequences()
-        planned = {
-            pk: known.get(pk) or _plan(edit, proposal, pk, stored)
-            for pk in _to_plan(proposal, stored)
-        }
+        planned: dict[int, Planned] = {}
+        for group in project_groups(_to_plan(proposal, stored), open_column_ids(stored)):
+            unknown = [pk for pk in group if pk not in known]
+            snapshots = load_snapshots(unknown) if unknown else ()
+            new = {each.project_id: _plan(edit, proposal, each) for each in snapshots}
+            planned |= {pk: new.get(pk) or known[pk] for pk in group if pk in new or pk in known}
     effects = [effect for each in planned.values() for effect in each.effects]
     listed = {effect.task_id for effect in effects}
     effects += [effect for effect in proposal.named if effect.task_id not in listed]
@@ -124,21 +127,15 @@ def task_titles(effects: list[Effect]) -> dict[int, str]:
     return titles
 
 
-def _to_plan(proposal: Proposal, workflows: Mapping[int, WorkflowSpec]) -> list[int]:
-    configs = ProjectConfig.objects.order_by("project__key").values_list("project", flat=True)
+def _to_plan(proposal: Proposal, workflows: Mapping[int, WorkflowSpec]) -> QuerySet[ProjectConfig]:
+    configs = ProjectConfig.objects.order_by("project__key")
     if not proposal.plans_all and "" not in proposal.budgets.turning:
-        return list(
-            configs.filter(project__in={*proposal.planned, *proposal.budgets.project_ids()})
-        )
+        return configs.filter(project__in={*proposal.planned, *proposal.budgets.project_ids()})
     unfinished = Task.objects.filter(column__in=open_column_ids(workflows))
-    return list(configs.filter(project__in=unfinished.values("project")))
+    return configs.filter(project__in=unfinished.values("project"))
 
 
-def _plan(
-    edit: Edit, proposal: Proposal, project_id: int, workflows: Mapping[int, WorkflowSpec]
-) -> Planned:
-    # With all workflows, as an edit may bring in one that the project does not use yet.
-    snapshot = replace(load_snapshot(project_id, SelectionCache()), workflows=workflows)
+def _plan(edit: Edit, proposal: Proposal, snapshot: Snapshot) -> Planned:
     altered, now = proposal.budgets.applied_to(edit.alter(snapshot)), timezone.now()
     after, before = Outcome(altered, now), Outcome(snapshot, now)
     return Planned(

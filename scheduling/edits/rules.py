@@ -16,7 +16,7 @@ from scheduling.planner.state import Snapshot
 from scheduling.tasks.rules import apply_saved_rules, projects_that_rules_would_change
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Conflict, Refused
-from workflows.locks import locked_project
+from workflows.locks import locked_if_free, locked_project
 from workflows.lookup import find_project
 from workflows.models import Change, Project, Rule, Workflow
 from workflows.rules import LISTS, RuleSpec
@@ -45,13 +45,14 @@ class SetRules(Edit):
     def differences(self, proposal: Proposal) -> Differences:
         checked = check_rules(self.rules, proposal.workflows.values(), self.places)
         self._new = [replace(rule, site=self.project is None) for rule in checked]
-        self._old = read_rules(self.project, proposal.workflows)
-        self._titles = titles(proposal.workflows.values())
+        stored = proposal.stored_rules.get(self.project)
+        self._old = read_rules(self.project, proposal.workflows, stored)
         self._change: Change | None = None
         for rule in self._new:
             proposal.notes += warnings_about(rule, proposal.workflows.values())
         if self._new == self._old:
             return {}
+        self._titles = titles(proposal.workflows.values())
         _, differences = _compare(self._old, self._new, proposal.workflow_names())
         if self.project is None:
             proposal.plans_all = True
@@ -88,17 +89,20 @@ class SetRules(Edit):
             undo={"old": [asdict(rule) for rule in self._old], "new": rules_version(new)},
         )
         if project:
-            apply_saved_rules(project, self._change)
+            apply_saved_rules([project.pk], self._change)
         return [self._change]
 
     def follow_up(self) -> None:
-        """The site's rules reach one project at a time, so that none waits for the others."""
+        """The site's rules reach a few projects at a time, and none waits for a busy one."""
         if self._change is None or self.project is not None:
             return
         try:
-            for project_id in projects_that_rules_would_change():
-                with suppress(Refused), locked_project(project_id) as project:
-                    apply_saved_rules(project, self._change)
+            for group in projects_that_rules_would_change():
+                with suppress(Refused), locked_if_free(group) as free:
+                    apply_saved_rules(free, self._change)
+                for project_id in sorted(set(group) - set(free)):
+                    with suppress(Refused), locked_project(project_id):
+                        apply_saved_rules([project_id], self._change)
         except OperationalError as error:
             logger.warning("The site's rules are saved; the sweep will apply them: %s", error)
 
@@ -116,9 +120,15 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
     return Inverse(SetRules(project, rules), changes)
 
 
-def read_rules(project: str | None, workflows: Workflows) -> list[RuleSpec]:
-    """The list of the project with this key, as it could be saved again."""
-    rules = Rule.objects.filter(project__key=project).specs()
+def read_rules(
+    project: str | None, workflows: Workflows, rules: Sequence[RuleSpec] | None = None
+) -> list[RuleSpec]:
+    """The list of the project with this key, as it could be saved again.
+
+    A caller that has read many lists at once gives the project's as `rules`.
+    """
+    if rules is None:
+        rules = Rule.objects.filter(project__key=project).specs()
     return [_in_todays_terms(rule, workflows) for rule in rules]
 
 

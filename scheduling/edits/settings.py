@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, NamedTuple
 
+from django.db.models import F, QuerySet
+
 from scheduling.edits.differences import Difference
 from workflows import limits
 from workflows.columns import ColumnSpec
@@ -12,6 +14,7 @@ from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid
 from workflows.lookup import find_workflow
 from workflows.models import ColumnLimit, ProjectConfig, PromptOverride
+from workflows.repository import among
 
 MAX_SEND_BACKS = 1_000
 MAX_GROUP_NAME = 150  # as Django has it
@@ -102,25 +105,35 @@ RESERVED = {name for name, setting in SETTINGS.items() if setting.reserved}
 GROUPS = ("team", "viewers")  # given by name; one that does not exist is made
 
 
-def stored_values(config: ProjectConfig) -> Values:
-    """For a config that was read with its project and its default workflow."""
-    values: Values = {"name": config.project.name, "default_workflow": None}
-    values |= {name: as_written(getattr(config, name)) for name in SETTINGS}
-    values |= {name: values[name] and values[name].name for name in GROUPS}
-    if config._state.adding:
-        return values
-    values["default_workflow"] = config.default_workflow.key
-    rows = ColumnLimit.objects.filter(config=config).order_by("id")
-    for workflow, key, traits, limit in rows.values_list(
-        "column__workflow__key", "column__key", "column__traits", "limit"
+class StoredConfig(NamedTuple):
+    config: ProjectConfig
+    values: Values
+
+
+def read_configs(configs: QuerySet[ProjectConfig]) -> dict[str, StoredConfig]:
+    """By their projects' keys, in three queries however many."""
+    rows = configs.select_related("project", *GROUPS).annotate(default=F("default_workflow__key"))
+    found = {row.pk: StoredConfig(row, own_values(row, row.default)) for row in rows}
+    column_limits = ColumnLimit.objects.filter(config__in=among(found)).order_by("id")
+    for pk, workflow, key, traits, limit in column_limits.values_list(
+        "config", "column__workflow__key", "column__key", "column__traits", "limit"
     ):
         if ColumnSpec(key, key, traits).active:  # any other has no effect
-            values[OverrideKey(LIMITS, workflow, key)] = limit
-    prompts = PromptOverride.objects.filter(config=config).order_by("id")
-    for workflow, key, text in prompts.values_list("step__workflow__key", "step__key", "text"):
+            found[pk].values[OverrideKey(LIMITS, workflow, key)] = limit
+    prompts = PromptOverride.objects.filter(config__in=among(found)).order_by("id")
+    for pk, workflow, key, text in prompts.values_list(
+        "config", "step__workflow__key", "step__key", "text"
+    ):
         if text.strip():
-            values[OverrideKey(PROMPTS, workflow, key)] = text
-    return values
+            found[pk].values[OverrideKey(PROMPTS, workflow, key)] = text
+    return {stored.config.project.key: stored for stored in found.values()}
+
+
+def own_values(config: ProjectConfig, default_workflow: str | None) -> Values:
+    """All but its overrides."""
+    values: Values = {"name": config.project.name, "default_workflow": default_workflow}
+    values |= {name: as_written(getattr(config, name)) for name in SETTINGS}
+    return values | {name: values[name] and values[name].name for name in GROUPS}
 
 
 def check_value(name: Name, value: Any, workflows: Collection[WorkflowSpec]) -> tuple[Name, Any]:

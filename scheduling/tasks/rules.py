@@ -1,15 +1,20 @@
 """Applying the rules to tasks without waiting for a tick. Whoever writes holds the lock."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from scheduling import history
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
 from scheduling.planner.takeover import Followed, Reselection, RuleBook, follow_rules
-from scheduling.tick.rules import note_facts, note_values, write_reselections
-from scheduling.tick.snapshot import load_snapshot, open_column_ids
-from scheduling.tick.wakes import wake
-from workflows.exceptions import NotFound
+from scheduling.tick.rules import (
+    note_facts,
+    note_values,
+    write_reselections,
+    write_reselections_by_project,
+)
+from scheduling.tick.snapshot import load_snapshots, open_column_ids, project_groups
+from scheduling.tick.wakes import on_change, wake
+from workflows.definition import WorkflowSpec
 from workflows.locks import consistent_reads
 from workflows.lookup import batches
 from workflows.models import Change, Project, ProjectConfig, Rule, Task
@@ -76,19 +81,24 @@ def _apply(
             wake(project, Wake.Kind.EDITED, [change.task_id for change in changes])
 
 
-def apply_saved_rules(project: Project, change: Change) -> None:
-    """Look again at all open tasks, after this change of a list of rules."""
-    try:
-        (snapshot, changes, required), facts = _follow_rules(project.pk)
-    except NotFound:
-        return  # it has no config yet, and so no tasks that anything schedules
-    write_reselections(project.pk, changes, snapshot.workflows, actor=change.actor, change=change)
+def apply_saved_rules(project_ids: Collection[int], change: Change) -> None:
+    """Look again at all open tasks of these projects, after this change of a list of rules."""
+    reselected, required, facts, woken = {}, {}, {}, []
+    workflows: Mapping[int, WorkflowSpec] = {}
+    for followed, its_facts in _follow_rules(project_ids):
+        pk, workflows = followed.snapshot.project_id, followed.snapshot.workflows
+        reselected[pk] = followed.reselected
+        required.update(followed.required)
+        facts.update(its_facts)
+        if followed.reselected or followed.required:
+            woken.append(pk)
+    write_reselections_by_project(reselected, workflows, actor=change.actor, change=change)
     note_facts(facts)
     had = dict(_stored_requirements(list(required)))
     note_values("required", required)
     history.record(_requirement_entries(had, required), actor=change.actor, change=change)
-    if changes or required:
-        wake(project, Wake.Kind.EDITED)
+    if woken:
+        on_change(woken)
 
 
 def _stored_requirements(task_ids: Sequence[int]) -> Iterator[tuple[int, str]]:
@@ -108,21 +118,21 @@ def _requirement_entries(old: Mapping[int, str], new: Mapping[int, str]) -> Iter
             yield Entry(task_id, Event.Kind.EDITED, "changed its requirements", values=values)
 
 
-def projects_that_rules_would_change() -> Iterator[int]:
-    """Found one by one, and without a lock."""
-    unfinished = Task.objects.filter(column__in=open_column_ids(SelectionCache().workflows()))
-    configs = ProjectConfig.objects.filter(project__in=unfinished.values("project"))
-    for project_id in list(configs.values_list("project", flat=True)):
-        try:
-            with consistent_reads():
-                followed, facts = _follow_rules(project_id)
-        except NotFound:
-            continue
-        if followed.reselected or followed.required or facts:
-            yield project_id
+def projects_that_rules_would_change() -> Iterator[list[int]]:
+    """Found a few at a time, and without a lock."""
+    columns = open_column_ids(SelectionCache().workflows())
+    for group in project_groups(ProjectConfig.objects.order_by("project_id"), columns):
+        with consistent_reads():
+            found = [
+                followed.snapshot.project_id
+                for followed, facts in _follow_rules(group)
+                if followed.reselected or followed.required or facts
+            ]
+        if found:
+            yield found
 
 
-def _follow_rules(project_id: int) -> tuple[Followed, dict[int, str]]:
-    followed = follow_rules(load_snapshot(project_id, SelectionCache()))
-    snapshot = followed.snapshot
-    return followed, RuleBook.of(snapshot).facts_to_note(snapshot.tasks, snapshot.selections)
+def _follow_rules(project_ids: Collection[int]) -> Iterator[tuple[Followed, dict[int, str]]]:
+    for followed in map(follow_rules, load_snapshots(project_ids)):
+        snapshot = followed.snapshot
+        yield followed, RuleBook.of(snapshot).facts_to_note(snapshot.tasks, snapshot.selections)

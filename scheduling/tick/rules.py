@@ -27,9 +27,23 @@ def write_reselections(
     finished: Collection[int] = (),
 ) -> None:
     """Store the new selections, and put the old and the new one in each task's history."""
+    write_reselections_by_project(
+        {project_id: changes}, workflows, actor=actor, change=change, finished=finished
+    )
+
+
+def write_reselections_by_project(
+    by_project: Mapping[int, Sequence[Reselection]],
+    workflows: Mapping[int, WorkflowSpec],
+    *,
+    actor: str,
+    change: Change | None = None,
+    finished: Collection[int] = (),
+) -> None:
+    changes = [each for its_own in by_project.values() for each in its_own]
     if not changes:
         return
-    store_selections(project_id, {each.task_id: each.new for each in changes}, finished)
+    _store([(pk, c.task_id, c.new) for pk, ours in by_project.items() for c in ours], finished)
     update_tasks([each.task_id for each in changes])
     names = SelectionNames(workflows)
     entries = []
@@ -42,13 +56,18 @@ def write_reselections(
 def store_selections(
     project_id: int, selections: Mapping[int, Selection | None], finished: Collection[int]
 ) -> None:
-    for some in batches([task_id for task_id, new in selections.items() if new is None]):
+    _store([(project_id, task_id, new) for task_id, new in selections.items()], finished)
+
+
+def _store(selections: list[tuple[int, int, Selection | None]], finished: Collection[int]) -> None:
+    """Each with its project's id and its task's."""
+    for some in batches([task_id for _, task_id, new in selections if new is None]):
         TaskWorkflowSelection.objects.filter(task__in=some).delete_unannounced()
     rows = [
         TaskWorkflowSelection(
             task_id=task_id, project_id=project_id, finished=task_id in finished, **new._asdict()
         )
-        for task_id, new in selections.items()
+        for project_id, task_id, new in selections
         if new
     ]
     TaskWorkflowSelection.objects.bulk_create(

@@ -1,9 +1,10 @@
 """Loads one project's open work, in a number of queries that does not depend on its size."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Case, DateTimeField, FilteredRelation, Q, QuerySet, When
+from django.db.models import Case, Count, DateTimeField, FilteredRelation, Q, QuerySet, When
 from django.db.models.expressions import RawSQL
 
 from scheduling.budgets import whose_budget_is_spent
@@ -11,12 +12,15 @@ from scheduling.models import Lease
 from scheduling.planner.state import Outsider, Snapshot, TaskState
 from scheduling.tick import downtime, families
 from workflows.definition import WorkflowSpec
-from workflows.models import Dependency, Rule, Task
+from workflows.models import Dependency, ProjectConfig, Rule, Task
 from workflows.prepared import Ids, Prepared
-from workflows.records import Selection
+from workflows.records import Config, Selection
+from workflows.rules import RuleSpec
 from workflows.selection import SelectionCache
 
 Link = tuple[int, int]  # a task, and an unfinished one that it depends on
+
+GROUP_PROJECTS, GROUP_TASKS = 100, 1_000  # the most that are loaded, or locked, together
 
 
 def load_snapshot(project_id: int, selections: SelectionCache, *, lock: bool = False) -> Snapshot:
@@ -46,6 +50,68 @@ def build_snapshot(
     rules = []
     if config.has_rules:
         rules = Rule.objects.tried_in(project_id).specs()
+    workflows = _with_destinations(project_id, tasks, selected, selections)
+    return _snapshot(
+        project_id, config, workflows, tasks, selected, dependencies, rules, selections
+    )
+
+
+def project_groups(
+    projects: QuerySet[ProjectConfig], columns: Collection[int]
+) -> Iterator[list[int]]:
+    """The ids of these projects, in their order, in groups for `load_snapshots`.
+
+    `columns` are the open ones. A large project is a group by itself.
+    """
+    tasks = Task.objects.filter(project__in=projects.values("project"), column__in=columns)
+    sizes = dict(tasks.order_by().values_list("project").annotate(Count("column")))
+    group: list[int] = []
+    for pk in list(projects.values_list("project", flat=True)):
+        size = sum(sizes.get(each, 0) for each in (*group, pk))
+        if group and (len(group) == GROUP_PROJECTS or size > GROUP_TASKS):
+            yield group
+            group = []
+        group.append(pk)
+    if group:
+        yield group
+
+
+def load_snapshots(project_ids: Collection[int]) -> Iterator[Snapshot]:
+    """Several projects in the queries of one, each with all of the site's workflows."""
+    selections = SelectionCache()
+    workflows, configs = selections.workflows(), selections.repository.configs(project_ids)
+    rows = list(
+        _in_projects(
+            projects=configs, columns=open_column_ids(workflows), timed=_timed_ids(workflows)
+        )
+    )
+    owners = {row[0]: row[-1] for row in rows}
+    states = downtime.recheck_leases([TaskState._make(row[:-1]) for row in rows])
+    tasks, links = defaultdict(list), defaultdict(list)
+    for task in states:
+        tasks[owners[task.id]].append(task)
+    for link in _dependencies(0, states, workflows, whole=False):
+        links[owners[link[0]]].append(link)
+    selected = selections.selections(owners)
+    lists = Rule.objects.filter(Q(project__in=project_ids) | Q(project=None)).by_project()
+    for pk in filter(configs.__contains__, project_ids):
+        rules = [*lists.get(configs[pk].project_key, ()), *lists.get(None, ())]
+        its_own = {task.id: selected[task.id] for task in tasks[pk]}
+        yield _snapshot(
+            pk, configs[pk], workflows, tasks[pk], its_own, links[pk], rules, selections
+        )
+
+
+def _snapshot(
+    project_id: int,
+    config: Config,
+    workflows: Mapping[int, WorkflowSpec],
+    tasks: list[TaskState],
+    selected: Mapping[int, Selection | None],
+    dependencies: list[Link],
+    rules: list[RuleSpec],
+    selections: SelectionCache,
+) -> Snapshot:
     epics = [task.id for task in tasks if task.epic]
     children, with_a_done_child = families.children_of(epics, _terminal_ids(workflows))
     left_out = {other for _, other in (*dependencies, *children) if other not in selected}
@@ -53,7 +119,7 @@ def build_snapshot(
     left_out.update(parents.difference(selected))
     return Snapshot(
         config=config,
-        workflows=_with_destinations(project_id, tasks, selected, selections),
+        workflows=workflows,
         tasks=tasks,
         selections=selected,
         dependencies=dependencies,
@@ -146,11 +212,16 @@ def _in_columns(project: Any, columns: RawSQL, timed: RawSQL) -> QuerySet[Any, A
 
 
 @Prepared
+def _in_projects(projects: RawSQL, columns: RawSQL, timed: RawSQL) -> QuerySet[Any, Any]:
+    return _states(Task.objects.filter(project__in=projects, column__in=columns), timed, "project")
+
+
+@Prepared
 def _by_id(ids: RawSQL, timed: RawSQL) -> QuerySet[Any, Any]:
     return _states(Task.objects.filter(id__in=ids), timed)
 
 
-def _states(tasks: QuerySet[Task], timed: RawSQL) -> QuerySet[Any, Any]:
+def _states(tasks: QuerySet[Task], timed: RawSQL, *more: str) -> QuerySet[Any, Any]:
     """Parsing a time costs more than all the rest of a row, so only timed columns get theirs."""
     live = FilteredRelation("leases", condition=Q(leases__outcome=Lease.Outcome.LIVE))
     computed = {
@@ -159,7 +230,7 @@ def _states(tasks: QuerySet[Task], timed: RawSQL) -> QuerySet[Any, Any]:
     }
     rows: QuerySet[Any, Any] = tasks.annotate(live=live).order_by(*Task.RELEASE_ORDER)
     fields: list[Any] = [computed.get(name, name) for name in TaskState._fields]
-    return rows.values_list(*fields)
+    return rows.values_list(*fields, *more)
 
 
 @Prepared

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
+import yaml
 from django.core.management import CommandError
-from ruamel.yaml import YAML
 
 from scheduling.edits.configs import delete_project
 from scheduling.files.fusion import export_workflow
@@ -233,4 +233,4 @@ def test_what_is_printed_cannot_drive_a_terminal(command):
     make_workflow("odd", [StepSpec("s", "doing", prompt)], todo=QUEUE, doing=WIP, done=COMPLETE)
     printed = run(*command)
     assert not {"\x9b", "\u202e"} & set(printed)
-    assert repr(prompt) in repr(YAML(typ="safe", pure=True).load(printed))
+    assert repr(prompt) in repr(yaml.safe_load(printed))

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Any
 
 from django.db import models
@@ -16,21 +17,30 @@ class RuleQuerySet(models.QuerySet["Rule"]):
 
     def specs(self) -> list[RuleSpec]:
         """As values, in the order in which they are tried. One query."""
+        return [rule for _, rule in self._owned()]
+
+    def by_project(self) -> dict[str | None, list[RuleSpec]]:
+        """The same, by the key of each project that has any; the site's are under None."""
+        lists: dict[str | None, list[RuleSpec]] = {}
+        for project, rule in self._owned():
+            lists.setdefault(project, []).append(rule)
+        return lists
+
+    def _owned(self) -> Iterator[tuple[str | None, RuleSpec]]:
         plain = ("name", "share", "approval", "approvers", "auto_merge")
         rows = self.order_by(F("project").asc(nulls_last=True), "position", "id").values(
-            "workflow__key", "step_ids", "project", "workflow", *plain, *LISTS
+            "workflow__key", "step_ids", "project__key", "workflow", *plain, *LISTS
         )
-        return [
-            RuleSpec(
+        for row in rows:
+            rule = RuleSpec(
                 workflow=row["workflow__key"] or "",
                 steps=_steps(row["step_ids"]),
-                site=row["project"] is None,
+                site=row["project__key"] is None,
                 workflow_id=row["workflow"] or 0,
                 **{name: row[name] for name in plain},
                 **{name: _lines(row[name]) for name in LISTS},
             )
-            for row in rows
-        ]
+            yield row["project__key"], rule
 
 
 def _lines(text: str) -> Any:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from scheduling.edits.base import Batch, Edit, Proposal
+from scheduling.edits.base import Batch, Differences, Edit, EditScope, Proposal, Subject
 from scheduling.edits.budgets import SetBudget
 from scheduling.edits.configs import Configure
 from scheduling.edits.rules import SetRules
-from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey
+from scheduling.edits.settings import LIMITS, PROMPTS, RESERVED, OverrideKey, read_configs
 from scheduling.edits.workflows import relocating
 from scheduling.edits.workflows.saving import SaveWorkflow, as_stored
 from scheduling.files.setup.parsing import Document, Path
@@ -17,7 +18,15 @@ from scheduling.files.setup.schema import ProjectEntry, RuleEntry, WorkflowEntry
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
 from workflows.exceptions import Conflict, Invalid, Problems
-from workflows.models import Workflow
+from workflows.models import (
+    ColumnLimit,
+    KeptOverride,
+    Project,
+    ProjectConfig,
+    PromptOverride,
+    Rule,
+    Workflow,
+)
 from workflows.rules import RuleSpec
 from workflows.traits import from_settings, settings_by_name
 from workflows.validation import check_key, check_workflow, warnings_about
@@ -33,8 +42,38 @@ class ApplySetup(Batch):
         if unknown:
             raise Invalid(f'--move names the workflow "{unknown[0]}", which is not in the file')
 
+    def scope(self) -> EditScope:
+        """As that of its parts together, but with one query for all of the projects."""
+        scopes = [edit.scope() for edit in self._site_parts(Proposal())]
+        ids = dict(Project.objects.values_list("key", "id"))
+        named = frozenset(ids[key] for key in self.setup.projects if key in ids)
+        given = {name for entry in self.setup.projects.values() for name in entry.model_fields_set}
+        makes_one = len(named) < len(self.setup.projects)
+        ours = EditScope(named, reserved=makes_one or not RESERVED.isdisjoint(given))
+        return EditScope.joining([*scopes, ours])
+
     def parts(self, proposal: Proposal) -> Iterator[Edit]:
         proposal.by_key = True
+        yield from self._site_parts(proposal)
+        proposal.stored_configs = read_configs(ProjectConfig.objects.all())
+        proposal.stored_rules = {key: [] for key in self.setup.projects}
+        proposal.stored_rules |= Rule.objects.by_project()
+        yield from self._project_parts
+
+    def differences(self, proposal: Proposal) -> Differences:
+        """The projects that match the file already need no more work."""
+        found = super().differences(proposal)
+        settled = {key for key in self.setup.projects if Subject("Project", key) not in found}
+        if any(isinstance(edit, SaveWorkflow) for edit in self._checked):
+            settled -= _projects_with_overrides()  # a workflow's edit can bring an override back
+        self._checked = [
+            edit
+            for edit in self._checked
+            if not (isinstance(edit, Configure | SetRules) and edit.project in settled)
+        ]
+        return found
+
+    def _site_parts(self, proposal: Proposal) -> Iterator[Edit]:
         for save in self._saves():
             warnings = warnings_about(save.spec)
             proposal.notes += [f'workflow "{save.spec.key}": {warning}' for warning in warnings]
@@ -46,10 +85,15 @@ class ApplySetup(Batch):
                 yield SetBudget(team.budget, name, self.document.where(("teams", name)))
         if "rules" in self.setup.given():
             yield self._rules(None, self.setup.rules, ("rules",))
+
+    @cached_property
+    def _project_parts(self) -> list[Edit]:
+        parts: list[Edit] = []
         for key, entry in self.setup.projects.items():
-            yield self._config(key, entry)
-            if "rules" in entry.given():
-                yield self._rules(key, entry.rules, ("projects", key, "rules"))
+            parts.append(self._config(key, entry))
+            if "rules" in entry.model_fields_set:
+                parts.append(self._rules(key, entry.rules, ("projects", key, "rules")))
+        return parts
 
     def _saves(self) -> list[SaveWorkflow]:
         """One for each workflow that is new or differs. A graph from Fusion stays with its own."""
@@ -88,6 +132,11 @@ class ApplySetup(Batch):
                         self.document.where(("projects", key, *name)),
                     )
         return Configure(key, values, only=only, create=True, places=places)
+
+
+def _projects_with_overrides() -> set[str]:
+    kinds = (ColumnLimit, PromptOverride, KeptOverride)
+    return {key for kind in kinds for (key,) in kind.objects.values_list("config__project__key")}
 
 
 def _laid_over(old: WorkflowSpec | None, key: str, entry: WorkflowEntry) -> WorkflowSpec:

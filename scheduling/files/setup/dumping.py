@@ -4,14 +4,22 @@ from operator import attrgetter
 from typing import Any
 
 from scheduling.edits.budgets import stored_budget
-from scheduling.edits.rules import Workflows, read_rules
-from scheduling.edits.settings import GROUPS, LIMITS, PROMPTS, OverrideKey, stored_values
+from scheduling.edits.rules import read_rules
+from scheduling.edits.settings import (
+    LIMITS,
+    PROMPTS,
+    OverrideKey,
+    StoredConfig,
+    as_written,
+    read_configs,
+)
 from scheduling.files.setup.schema import SPARE, TRAIT_SETTINGS, RuleEntry, StepEntry
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Invalid
 from workflows.locks import consistent_reads
-from workflows.models import ProjectConfig, TeamConfig, Workflow
+from workflows.models import ProjectConfig, Rule, TeamConfig, Workflow
+from workflows.rules import RuleSpec
 from workflows.traits import settings_by_name
 
 Values = dict[str, Any]
@@ -22,17 +30,22 @@ def dump_setup() -> Values:
     with consistent_reads():
         stored = sorted(Workflow.objects.defer("source"), key=attrgetter("key"))
         workflows = {workflow.pk: workflow.spec() for workflow in stored}
-        rows = ProjectConfig.objects.select_related("project", "default_workflow", *GROUPS)
-        configs = sorted(rows.defer("default_workflow__source"), key=attrgetter("project.key"))
-        with_a_budget = TeamConfig.objects.exclude(budget=None)
-        teams = set(with_a_budget.values_list("group__name", flat=True))
-        teams.update(config.team.name for config in configs if config.team)
+        configs = read_configs(ProjectConfig.objects.all())
+        rules = {
+            project: _rules(read_rules(project, workflows, its_rules))
+            for project, its_rules in Rule.objects.by_project().items()
+        }
+        budgets = dict(TeamConfig.objects.exclude(budget=None).values_list("group__name", "budget"))
+        teams = {*budgets, *filter(None, (each.values["team"] for each in configs.values()))}
         return {
             "budget": stored_budget(),
-            "teams": {name: {"budget": stored_budget(name)} for name in sorted(teams)},
+            "teams": {name: {"budget": as_written(budgets.get(name))} for name in sorted(teams)},
             "workflows": {workflow.key: _workflow(workflow) for workflow in workflows.values()},
-            "rules": _rules(None, workflows),
-            "projects": {config.project.key: _project(config, workflows) for config in configs},
+            "rules": rules.get(None, []),
+            "projects": {
+                key: _project(configs[key]) | {"rules": rules.get(key, [])}
+                for key in sorted(configs)
+            },
         }
 
 
@@ -56,20 +69,20 @@ def _column(column: ColumnSpec) -> Values:
     return {"key": column.key, "name": column.name or column.key, "traits": traits}
 
 
-def _rules(project: str | None, workflows: Workflows) -> list[Values]:
-    rules = [RuleEntry.model_construct(**RuleEntry.of(r)) for r in read_rules(project, workflows)]
-    return [rule.model_dump(mode="json", exclude_defaults=True) for rule in rules]
+def _rules(rules: list[RuleSpec]) -> list[Values]:
+    entries = [RuleEntry.model_construct(**RuleEntry.of(rule)) for rule in rules]
+    return [entry.model_dump(mode="json", exclude_defaults=True) for entry in entries]
 
 
-def _project(config: ProjectConfig, workflows: Workflows) -> Values:
+def _project(stored: StoredConfig) -> Values:
     settings: Values = {}
     overrides: Values = {LIMITS: {}, PROMPTS: {}}
-    for name, value in stored_values(config).items():
+    for name, value in stored.values.items():
         if isinstance(name, OverrideKey):
             overrides[name.kind].setdefault(name.workflow, {})[name.key] = value
         else:
             settings[name] = value
-    return {**settings, **_sorted(overrides), "rules": _rules(config.project.key, workflows)}
+    return {**settings, **_sorted(overrides)}
 
 
 def _sorted(value: Any) -> Any:

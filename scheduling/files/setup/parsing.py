@@ -4,13 +4,12 @@ YAML's own guess at a type is never taken, so that the labels `on` and `1.10` st
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
-from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
-from ruamel.yaml.composer import Composer
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import ReaderError
+import yaml
+from yaml import MappingNode, ScalarNode, SequenceNode
+from yaml.reader import Reader
 
 from scheduling.userfiles import decode
 from workflows import limits
@@ -20,6 +19,7 @@ Path = tuple[str | int, ...]  # the keys and positions that lead to a value
 
 _MERGE = "<<"
 _TEXT_TAG = "tag:yaml.org,2002:str"
+_HALF_AN_EMOJI = re.compile(r"\\u[dD][89a-fA-F]")  # as JSON spells it, which libyaml refuses
 _HINTS = {"\t": "indent with spaces", "*": "a glob that begins with * needs quote marks"}
 
 
@@ -65,8 +65,10 @@ class Document:
             self._count(key, depth)
             if not isinstance(key, ScalarNode):
                 _refuse(key, "a key must be text; a {{placeholder}} at the start needs quote marks")
-            with naming(f"line {key.start_mark.line + 1}"):
+            try:
                 name = str(_text(key))
+            except Invalid as error:
+                _refuse(key, str(error))
             if name in entries:
                 first = entries[name][0].start_mark.line + 1
                 _refuse(key, f'the key "{name[:50]}" is repeated (first: line {first})')
@@ -89,32 +91,55 @@ class Document:
         _check_limits(node, depth, self._values, self._characters)
 
 
-class _Composer(Composer):
-    """Refuses tags, a second document and too much input as it meets them."""
+class _Composer:
+    """Makes nodes of the parser's events. It refuses tags and too much input as it meets them."""
 
-    values = 0
+    def __init__(self, events: Iterator[Any]) -> None:
+        self._events = events
+        self._anchors: dict[str, Any] = {}
+        self._values = 0
 
-    def compose_document(self) -> Any:
-        self.warn_double_anchors = False
-        root = super().compose_document()
-        if self.check_node():
-            _refuse(self.parser.peek_event(), "a second document begins; keep to one")
+    def document(self) -> Any:
+        """None if there is none."""
+        root = None
+        for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                if root:
+                    _refuse(event, "a second document begins; keep to one")
+                root = self._node(next(self._events), 1)
         return root
 
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        event = self.parser.peek_event()
-        tag = getattr(event, "tag", None)
-        if tag not in (None, _TEXT_TAG):
-            _refuse(
-                event,
-                f'the tag "{tag[:50]}" is not read; text that begins with ! needs quote marks',
-            )
-        self.values += 1
-        _check_limits(event, self.depth + 1, self.values, 0)
-        node = super().compose_node(parent, index)
-        if tag and isinstance(node, ScalarNode):
-            node.style = node.style or "'"
+    def _node(self, event: Any, depth: int) -> Any:
+        self._values += 1
+        _check_limits(event, depth, self._values, 0)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                problem = f"found undefined alias {event.anchor!r}"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+            return self._anchors[event.anchor]
+        if event.tag not in (None, _TEXT_TAG):
+            cause = "is not read; text that begins with ! needs quote marks"
+            _refuse(event, f'the tag "{event.tag[:50]}" {cause}')
+        node: Any
+        if isinstance(event, yaml.ScalarEvent):
+            style = event.style or (event.tag and "'")
+            node = ScalarNode("", event.value, event.start_mark, None, style)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node = SequenceNode("", [], event.start_mark)
+        else:
+            node = MappingNode("", [], event.start_mark)
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        if not isinstance(node, ScalarNode):
+            self._fill(node, depth + 1)
         return node
+
+    def _fill(self, node: Any, depth: int) -> None:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            item = self._node(event, depth)
+            if isinstance(node, MappingNode):
+                item = item, self._node(next(self._events), depth)
+            node.value.append(item)
 
 
 def check_setup_size(data: bytes) -> None:
@@ -123,21 +148,18 @@ def check_setup_size(data: bytes) -> None:
 
 
 def _compose(data: bytes) -> Any:
-    """The library only composes nodes: it constructs no object."""
+    """The library only parses: it constructs no object."""
     check_setup_size(data)
     text = decode(data)
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Composer = _Composer
+    if control := Reader.NON_PRINTABLE.search(text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise Invalid(f"line {line} has a control character; remove it, and save as UTF-8")
+    loader = yaml.BaseLoader if _HALF_AN_EMOJI.search(text) else yaml.CBaseLoader
     try:
-        root = yaml.compose(text)
-    except MarkedYAMLError as error:
+        root = _Composer(yaml.parse(text, loader)).document()
+    except yaml.MarkedYAMLError as error:
         raise Invalid(_explained(error, text) + _no_break_space(text)) from error
-    except ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise Invalid(
-            f"line {line} has a control character; remove it, and save as UTF-8"
-        ) from None
-    except (AssertionError, OverflowError, ValueError) as error:  # of "%YAML 1.9" or "\UFFFFFFFF"
+    except (OverflowError, ValueError) as error:  # of "\UFFFFFFFF"
         raise Invalid(f"not valid YAML: {error}") from error
     if root is None:
         raise Invalid("it is empty; `tickboard dump` writes one to begin from")

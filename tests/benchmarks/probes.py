@@ -1,0 +1,130 @@
+"""What `comparison.py` runs inside each of two checkouts: `probes.py NAME [NUMBER...]`.
+
+So it imports only what both have. The earlier one seeds, and a copy of its database is migrated.
+"""
+
+import gc
+import json
+import os
+import sys
+import time
+from datetime import timedelta
+
+import django
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+django.setup()
+gc.set_threshold(50_000)  # as the command and the web workers do
+
+from django.contrib.auth.models import User  # noqa: E402
+from django.db import connection, transaction  # noqa: E402
+from django.test import Client  # noqa: E402
+from django.urls import reverse  # noqa: E402
+from django.utils import timezone  # noqa: E402
+
+from scheduling.edits import commit, preview  # noqa: E402
+from scheduling.edits.rules import SetRules  # noqa: E402
+from scheduling.edits.undo import inverse  # noqa: E402
+from scheduling.models import Event, MonthlySpend  # noqa: E402
+from scheduling.tick import run_tick  # noqa: E402
+from tests.benchmarks import flow, seeding  # noqa: E402
+from tests.factories import sql  # noqa: E402
+from workflows.models import Project  # noqa: E402
+from workflows.rules import RuleSpec  # noqa: E402
+
+
+def seed_projects(count):
+    boards = seeding.projects(count)
+    seeding.fill(boards, 2)
+    month = timezone.localdate().replace(day=1)
+    MonthlySpend.objects.bulk_create(
+        MonthlySpend(project=board.key, month=month, spent=board.pk) for board in boards
+    )
+
+
+def seed_queues(*sizes):
+    for board, size in zip(seeding.projects(len(sizes)), sizes, strict=True):
+        seeding.fill([board], size)
+        run_tick(board.pk)
+
+
+def seed_finished_today(count):
+    seeding.fill(seeding.projects(1), count, finished=True)
+    began = timezone.now() - timedelta(hours=len(flow.HISTORY))
+    with transaction.atomic():
+        sql("SET LOCAL session_replication_role = replica")  # checks no foreign key
+        for hour, (kind, column, column_kind, target) in enumerate(flow.HISTORY):
+            event = Event(kind=kind, column=column, column_kind=column_kind, target=target)
+            event.at, event.at_work = began + timedelta(hours=hour), kind == "claimed"
+            flow._add_to_each("true", event)
+    sql("VACUUM ANALYZE")
+
+
+def seed_a_million(finished, waiting):
+    boards = seeding.projects(1)
+    seeding.fill(boards, finished, finished=True)
+    seeding.fill(boards, waiting)
+    run_tick(boards[0].pk)
+    sql("VACUUM ANALYZE workflows_task")
+
+
+def _best(action, runs):
+    times = []
+    for _ in range(runs):
+        started = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def ticks():
+    large, small = Project.objects.order_by("id").values_list("id", flat=True)
+    return {
+        "tick": _best(lambda: run_tick(large), 15),
+        "small_tick": _best(lambda: run_tick(small), 60),
+    }
+
+
+def site_rule():
+    """A save or an undo is timed as its page makes it: with the preview that was confirmed."""
+    edit, shown, changes = SetRules(None, [RuleSpec("all", "starter-kanban")]), [], []
+
+    def save():
+        changes.extend(commit(edit, actor="bench", confirmed=str(shown[-1].fingerprint)))
+
+    times = {"rule_preview": _best(lambda: shown.append(preview(edit)), 1)}
+    assert len(shown[-1].projects) == Project.objects.count()
+    times["rule_save"] = _best(save, 1)
+    edit = inverse(*changes)
+    shown.append(preview(edit))
+    return times | {"rule_undo": _best(save, 1)}
+
+
+def _page(path, runs):
+    client = Client(SERVER_NAME="localhost")
+    user, _ = User.objects.get_or_create(username="bench", is_staff=True, is_superuser=True)
+    client.force_login(user)
+    client.get(reverse("admin:login"))  # which imports the site
+
+    def get():
+        assert client.get(path).status_code == 200
+
+    return _best(get, runs)
+
+
+def flow_figures():
+    path = reverse("admin:workflows_project_flow", args=[Project.objects.get().pk])
+    return {"flow": _page(path, 2), "metrics": _page("/metrics", 2)}
+
+
+def overview():
+    return {"overview": _page(reverse("admin:index"), 5)}
+
+
+def spending_overview():
+    return {"spending_overview": overview()["overview"]}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*map(int, sys.argv[2:]))))
+    connection.close()
