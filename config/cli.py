@@ -9,7 +9,7 @@ from io import TextIOWrapper
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line, load_command_class
+from django.core.management import execute_from_command_line, find_commands, load_command_class
 
 from config.usage import usage
 
@@ -47,12 +47,15 @@ def _run_on_the_site(argv: list[str]) -> None:
     from django.db.backends.signals import connection_created
 
     from config import environment, guards
+    from scheduling import management
 
     try:
         chosen = environment.choose_settings()
         import_module(chosen)
         if chosen == environment.SETTINGS:  # a site of your own shares its database on purpose
             connection_created.connect(guards.on_first_connection)
+            if argv[1] != "qcluster" and argv[1] in find_commands(management.__path__[0]):
+                os.environ["DJANGO_SETTINGS_MODULE"] = "config.command_settings"
         if argv[1] == "dumpdata":
             os.umask(0o077)  # a dump has all that the database has
         execute_from_command_line(argv)

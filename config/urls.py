@@ -5,6 +5,7 @@ from django.views.generic import RedirectView
 
 from scheduling.admin.common.lists import check_other_lists
 
+admin.autodiscover()  # for `command_settings`
 check_other_lists(admin.site)
 admin.site.site_url = None  # no "View site": the admin is the site
 

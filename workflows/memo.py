@@ -22,6 +22,10 @@ class Memo(Generic[K, V]):
         self._lock = Lock()
 
     def get(self, key: K, read: Callable[[], V]) -> V:
+        with self._lock:
+            if key in self._known:
+                self.hits += 1
+                return self._known[key]
         return self.get_many([key], lambda _: {key: read()})[key]
 
     def get_many(self, keys: Collection[K], read: Callable[[list[K]], Mapping[K, V]]) -> dict[K, V]:

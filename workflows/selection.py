@@ -70,7 +70,7 @@ class SelectionCache:
         self.selections({task.id for task in tasks})
 
     def selection(self, task_id: int) -> Selection | None:
-        return self.selections([task_id])[task_id]
+        return self._selections.get(task_id, lambda: self.repository.selections([task_id])[task_id])
 
     def selections(self, task_ids: Collection[int]) -> dict[int, Selection | None]:
         return self._selections.get_many(task_ids, self.repository.selections)

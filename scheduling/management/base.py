@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from argparse import ArgumentTypeError
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -53,7 +54,7 @@ class SiteCommand(BaseCommand):
 
     def print_lines(self, lines: Iterable[Coloured]) -> None:
         """In colour on a terminal. A line may end in CR, as those of a diff do."""
-        coloured = self.stdout.isatty() and not os.environ.get("NO_COLOR")
+        coloured = self._in_colour()
         for text, style in lines:
             body = text.replace("\r\n", "\n").removesuffix("\r").translate(_CONTROLS)
             if coloured:
@@ -63,21 +64,22 @@ class SiteCommand(BaseCommand):
             self.stdout.write(body + ("\r\n" if text.endswith("\r") else "\n"))
 
     def print_table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        from rich import box  # here, as it would slow the start of every other command
-        from rich.console import Console
-        from rich.table import Table
-        from rich.text import Text
+        from scheduling.management.tables import table_lines  # rich slows any command's start
 
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for heading in headings:
-            table.add_column(heading, overflow="fold")
-        for row in rows:
-            cells = [c if isinstance(c, Coloured) else Coloured(str(c), "") for c in row]
-            table.add_row(*(Text(text.translate(_CONTROLS), style) for text, style in cells))
-        console = Console(width=None if self.stdout.isatty() else 200)
-        with console.capture() as capture:
-            console.print(table)
-        self.stdout.write("\n".join(line.rstrip() for line in capture.get().splitlines()))
+        def cell(value: object) -> tuple[str, str]:
+            text, style = value if isinstance(value, Coloured) else (str(value), "")
+            if not text.isprintable():
+                text = text.translate(_CONTROLS)
+            return text, style if coloured else ""
+
+        coloured = self._in_colour()
+        cells = [[cell(Coloured(heading, "bold")) for heading in headings]]
+        cells += ([cell(value) for value in row] for row in rows)
+        width = shutil.get_terminal_size().columns if self.stdout.isatty() else 200
+        self.stdout.write("\n".join(table_lines(cells, width)))
+
+    def _in_colour(self) -> bool:
+        return self.stdout.isatty() and not os.environ.get("NO_COLOR")
 
 
 def _as_django_would(value: object) -> object:

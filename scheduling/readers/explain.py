@@ -92,9 +92,9 @@ class Explanation:
     def explainer(self) -> Explainer:
         return self._view.full
 
-    def focus(self, task_ids: Collection[int]) -> None:
+    def focus(self, task_ids: Collection[int]) -> Explainer:
         """Say which tasks will be asked about, so that one window serves them all."""
-        self._view.of(task_ids)
+        return self._view.of(task_ids)
 
     def waiting(self, task_id: int, row: Task | None = None) -> list[Json]:
         explainer = self._view.of([task_id])

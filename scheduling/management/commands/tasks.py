@@ -4,6 +4,7 @@ from django.core.management import CommandParser
 
 from scheduling.management import base
 from scheduling.readers.explain import Explanation
+from scheduling.readers.listing import describe_lines, read_lines
 from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
@@ -18,7 +19,11 @@ class Command(base.SiteCommand):
     def handle(self, *, project: str, json: bool, **_: Any) -> None:
         found = find_project(project)
         with consistent_reads():
-            tasks = Explanation(found.pk).describe(list(found.tasks.order_by("id")))
+            explanation, rows = Explanation(found.pk), found.tasks.order_by("id")
+            if json:
+                tasks = explanation.describe(list(rows))
+            else:
+                tasks = describe_lines(read_lines(rows), explanation)
         if json:
             self.print_json(tasks)
             return
