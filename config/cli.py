@@ -19,6 +19,8 @@ CLIENTS = ("agent", "task", "mcp")
 def main() -> None:
     _collect_garbage_less_often()
     _print_any_character()
+    # httpx would import its own command line, with rich and click: a fifth of a client's start.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     argv = ["tickboard", *sys.argv[1:]]
     try:
         if argv[1:] in ([], ["--help"], ["-h"], ["help"]):
@@ -37,8 +39,6 @@ def _run_client(argv: list[str]) -> None:
     DJANGO_SETTINGS_MODULE is left as it is, for the commands that a runner runs.
     """
     settings.configure()
-    # httpx would import its own command line, with rich and click: a fifth of the whole start.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     load_command_class("scheduling", argv[1]).run_from_argv(argv)
 
 

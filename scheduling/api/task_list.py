@@ -1,21 +1,26 @@
 """`GET /tasks`: a filtered page of the tasks of one project, or of all of a token's."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 from urllib.parse import quote
 
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
-from ninja import Query
+from ninja import Query, Router
+from pydantic import BaseModel, Field
 
 from scheduling.api.auth import AgentRequest
 from scheduling.api.cutting import cut_tasks
-from scheduling.api.schemas import TaskQuery
+from scheduling.api.schemas import ERRORS, Cancelled, TaskQuery, Waiting
 from scheduling.planner.gates import Reason
 from scheduling.readers import search
 from scheduling.readers.attention import tasks_needing_a_person
 from scheduling.readers.explain import Explanation, Json
+from scheduling.readers.listing import describe_lines, read_lines
 from scheduling.tick.snapshot import open_column_ids
+from workflows import limits
 from workflows.locks import consistent_reads
 from workflows.lookup import find_workflow
 from workflows.models import Task
@@ -23,6 +28,49 @@ from workflows.repository import among
 from workflows.selection import SelectionCache
 
 MAX_NAMED_PARAMETERS = 10
+
+router = Router()
+
+
+class LineQuery(TaskQuery):
+    limit: int = Field(100, ge=1, le=limits.ROWS)
+
+
+class LineOut(BaseModel):
+    project: str
+    key: str
+    title: str
+    workflow: str
+    column: str
+    finished: bool
+    cancelled: Cancelled | None
+    priority: str
+    paused: bool
+    awaiting_approval: bool
+    question: str
+    waiting: list[Waiting]
+    cut: list[str] = []
+
+
+class LinePage(BaseModel):
+    items: list[LineOut]
+    count: int
+
+
+@router.get("/projects/{project}/task-lines", response={200: LinePage, **ERRORS})
+def list_lines(
+    request: AgentRequest, response: HttpResponse, project: str, query: Query[LineQuery]
+) -> Json:
+    """A few fields of each task. Every page plans the project, so ask for a long list at once."""
+    _warn_of_unknown_parameters(request, response)
+    return _page({request.auth.project(project).pk: project}, query)
+
+
+@router.get("/task-lines", response={200: LinePage, **ERRORS})
+def list_all_lines(request: AgentRequest, response: HttpResponse, query: Query[LineQuery]) -> Json:
+    """The same for all the token's projects."""
+    _warn_of_unknown_parameters(request, response)
+    return _page({pk: key for key, pk in request.auth.projects.items()}, query)
 
 
 def list_tasks(
@@ -43,19 +91,26 @@ def _page(project_keys: dict[int, str], query: TaskQuery) -> Json:
     with consistent_reads():
         explain = cache(Explanation)
         tasks = _filtered(Task.objects.filter(project__in=among(project_keys)), query)
+        read: Callable[[QuerySet[Task]], Sequence[Any]] = list
+        describe: Callable[[Explanation, Any], list[Json]] = Explanation.describe
+        if isinstance(query, LineQuery):
+            read, describe = read_lines, describe_lines
         if query.reason:
             ids = _waiting_for(query.reason, tasks, explain)
-            page, count = tasks.filter(id__in=ids[window]), len(ids)
+            page, count = read(tasks.filter(id__in=among(ids[window]))), len(ids)
         else:
-            page = tasks[window]
+            page = read(tasks[window])
             count = query.offset + len(page)
             if not 0 < len(page) < query.limit:  # only a short page is surely the last
                 count = tasks.count()
-        described: dict[Task, Json] = {}
-        for project_id in {task.project_id for task in page}:
-            ours = [task for task in page if task.project_id == project_id]
-            described |= dict(zip(ours, explain(project_id).describe(ours), strict=True))
-    items = [described[task] | {"project": project_keys[task.project_id]} for task in page]
+        by_project = defaultdict(list)
+        for task in page:
+            by_project[task.project_id].append(task)
+        described = {}
+        for project_id, ours in by_project.items():
+            for task, fields in zip(ours, describe(explain(project_id), ours), strict=True):
+                described[task.id] = fields | {"project": project_keys[project_id]}
+    items = [described[task.id] for task in page]
     if not query.whole:
         cut_tasks(items)
     return {"items": items, "count": count}

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 from scheduling.client.server import Json, Server, Unavailable
 from workflows.exceptions import Conflict, Invalid, Refused
 
-PAGE = 1_000
+PAGE, PAGE_OF_LINES = 1_000, 100_000
 
 
 class Name(NamedTuple):
@@ -39,12 +39,15 @@ class Tasks:
     def scopes(self) -> list[str]:
         return list(self._ask("GET", "/token")["scopes"])
 
-    def find(self, project: str | None, most: int | None, **filters: Any) -> tuple[list[Json], int]:
-        """The first `most` that pass the filters, and how many do."""
-        path = f"{_under(project)}/tasks" if project else "/tasks"
+    def find(
+        self, project: str | None, most: int | None, *, lines: bool = False, **filters: Any
+    ) -> tuple[list[Json], int]:
+        """The first `most` that pass the filters, and how many do. `lines` have few fields."""
+        route, longest = ("task-lines", PAGE_OF_LINES) if lines else ("tasks", PAGE)
+        path = f"{_under(project)}/{route}" if project else f"/{route}"
         found: list[Json] = []
         while True:
-            size = PAGE if most is None else min(PAGE, most - len(found))
+            size = longest if most is None else min(longest, most - len(found))
             page = self._ask("GET", _with_query(path, limit=size, offset=len(found), **filters))
             found += page["items"]
             if not page["items"] or len(found) in (most, page["count"]):

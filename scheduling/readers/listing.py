@@ -10,7 +10,7 @@ from workflows.models import Priority, Task
 from workflows.repository import among
 from workflows.selection import resolve_workflow
 
-# The sentences for these reasons tell nothing of the task's own row, so it need not be read.
+# Without a detail, these reasons tell nothing of the task's own row, so it need not be read.
 _OF_THE_BOARD = {
     Reason.DEPENDENCY, Reason.FILES, Reason.COLUMN_FULL, Reason.PROJECT_FULL, Reason.REVIEW_FULL,
     Reason.PROJECT_PAUSED, Reason.PLANNING, Reason.MANUAL, Reason.AGENT, Reason.NEXT_TICK,
@@ -36,7 +36,7 @@ def read_lines(tasks: QuerySet[Task]) -> list[TaskLine]:
     return list(map(TaskLine._make, tasks.values_list(*TaskLine._fields)))
 
 
-def describe_lines(lines: list[TaskLine], explanation: Explanation) -> list[Json]:
+def describe_lines(explanation: Explanation, lines: list[TaskLine]) -> list[Json]:
     """Of one project. Each field is as `Explanation.describe` gives it."""
     selections, priorities = explanation.selections, dict(Priority.choices)
     explainer = explanation.focus([line.id for line in lines])
@@ -44,7 +44,7 @@ def describe_lines(lines: list[TaskLine], explanation: Explanation) -> list[Json
     particular = [
         line.id
         for line in lines
-        if any(wait.reason not in _OF_THE_BOARD for wait in explainer.waits(line.id))
+        if any(wait.detail or wait.reason not in _OF_THE_BOARD for wait in explainer.waits(line.id))
     ]
     rows = Task.objects.filter(id__in=among(particular)).defer("description").in_bulk()
     columns = {

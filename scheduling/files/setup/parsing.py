@@ -112,10 +112,11 @@ class _Composer:
     def _node(self, event: Any, depth: int) -> Any:
         self._values += 1
         _check_limits(event, depth, self._values, 0)
+        mark = event.start_mark
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 problem = f"found undefined alias {event.anchor!r}"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
             return self._anchors[event.anchor]
         if event.tag not in (None, _TEXT_TAG):
             cause = "is not read; text that begins with ! needs quote marks"
@@ -123,11 +124,11 @@ class _Composer:
         node: Any
         if isinstance(event, yaml.ScalarEvent):
             style = event.style or (event.tag and "'")
-            node = ScalarNode("", event.value, event.start_mark, None, style)
+            node = ScalarNode("", event.value, mark, None, style)
         elif isinstance(event, yaml.SequenceStartEvent):
-            node = SequenceNode("", [], event.start_mark)
+            node = SequenceNode("", [], mark)
         else:
-            node = MappingNode("", [], event.start_mark)
+            node = MappingNode("", [], mark)
         if event.anchor:
             self._anchors[event.anchor] = node
         if not isinstance(node, ScalarNode):
@@ -192,6 +193,10 @@ def _refuse(node: Any, cause: str) -> NoReturn:
 
 def _explained(error: Any, source: str) -> str:
     mark = error.problem_mark or error.context_mark
+    if "nesting depth" in error.problem:  # libyaml looks ahead, and so meets its own limit first
+        return (
+            f"line {mark.line + 1}: it passes the limit of {limits.SETUP_DEPTH} levels of nesting"
+        )
     text = f"line {mark.line + 1}: not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         text += f", {error.context} at line {error.context_mark.line + 1}"

@@ -23,7 +23,7 @@ class Command(base.SiteCommand):
             if json:
                 tasks = explanation.describe(list(rows))
             else:
-                tasks = describe_lines(read_lines(rows), explanation)
+                tasks = describe_lines(explanation, read_lines(rows))
         if json:
             self.print_json(tasks)
             return
