@@ -4,6 +4,8 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "django.db.backends.postgresql": {"connect_timeout": 5},
@@ -25,6 +27,13 @@ def database(url: str, home: Path) -> dict[str, Any]:
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,
     }
+
+
+@receiver(connection_created)
+def _without_jit(connection: Any, **_: Any) -> None:
+    """PostgreSQL would spend seconds compiling the overview's long query, which runs in 50 ms."""
+    if connection.vendor == "postgresql":
+        connection.connection.execute("SET jit = off")
 
 
 def location() -> str:

@@ -11,7 +11,7 @@ from django.http import HttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from scheduling.api.auth import AgentRequest
+from scheduling.api.auth import CAN_READ, AgentRequest
 from scheduling.api.cutting import cut_tasks
 from scheduling.api.schemas import ERRORS, Cancelled, TaskQuery, Waiting
 from scheduling.planner.gates import Reason
@@ -29,7 +29,7 @@ from workflows.selection import SelectionCache
 
 MAX_NAMED_PARAMETERS = 10
 
-router = Router()
+router = Router(auth=CAN_READ, tags=["tasks"])
 
 
 class LineQuery(TaskQuery):

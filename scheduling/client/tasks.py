@@ -39,11 +39,19 @@ class Tasks:
     def scopes(self) -> list[str]:
         return list(self._ask("GET", "/token")["scopes"])
 
-    def find(
-        self, project: str | None, most: int | None, *, lines: bool = False, **filters: Any
+    def find(self, project: str | None, most: int | None, **filters: Any) -> tuple[list[Json], int]:
+        """The first `most` that pass the filters, and how many do."""
+        return self._list("tasks", PAGE, project, most, filters)
+
+    def lines(
+        self, project: str | None, most: int | None, **filters: Any
     ) -> tuple[list[Json], int]:
-        """The first `most` that pass the filters, and how many do. `lines` have few fields."""
-        route, longest = ("task-lines", PAGE_OF_LINES) if lines else ("tasks", PAGE)
+        """The same, with only the fields that a list shows."""
+        return self._list("task-lines", PAGE_OF_LINES, project, most, filters)
+
+    def _list(
+        self, route: str, longest: int, project: str | None, most: int | None, filters: Json
+    ) -> tuple[list[Json], int]:
         path = f"{_under(project)}/{route}" if project else f"/{route}"
         found: list[Json] = []
         while True:

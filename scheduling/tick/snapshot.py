@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Case, Count, DateTimeField, FilteredRelation, Q, QuerySet, When
+from django.db.models import Count, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from scheduling.budgets import whose_budget_is_spent
-from scheduling.models import Lease
 from scheduling.planner.state import Outsider, Snapshot, TaskState
 from scheduling.tick import downtime, families
+from scheduling.tick.rows import as_states, state_rows
 from workflows.definition import WorkflowSpec
 from workflows.models import Dependency, ProjectConfig, Rule, Task
 from workflows.prepared import Ids, Prepared
@@ -32,7 +32,7 @@ def load_snapshot(project_id: int, selections: SelectionCache, *, lock: bool = F
     rows = _in_columns(
         project=project_id, columns=open_column_ids(workflows), timed=_timed_ids(workflows)
     )
-    tasks = downtime.recheck_leases(list(map(TaskState._make, rows)), lock=lock)
+    tasks = downtime.recheck_leases(as_states(rows), lock=lock)
     return build_snapshot(project_id, tasks, selections, whole=True)
 
 
@@ -86,7 +86,7 @@ def load_snapshots(project_ids: Collection[int]) -> Iterator[Snapshot]:
         )
     )
     owners = {row[0]: row[-1] for row in rows}
-    states = downtime.recheck_leases([TaskState._make(row[:-1]) for row in rows])
+    states = downtime.recheck_leases(as_states(rows))
     tasks, links = defaultdict(list), defaultdict(list)
     for task in states:
         tasks[owners[task.id]].append(task)
@@ -135,7 +135,7 @@ def _snapshot(
 
 def read_states(task_ids: Ids, workflows: Mapping[int, WorkflowSpec]) -> list[TaskState]:
     """These tasks as the planner sees them, in release order."""
-    return list(map(TaskState._make, _by_id(ids=task_ids, timed=_timed_ids(workflows))))
+    return as_states(_by_id(ids=task_ids, timed=_timed_ids(workflows)))
 
 
 def open_column_ids(workflows: Mapping[int, WorkflowSpec]) -> list[int]:
@@ -208,29 +208,19 @@ def _timed_ids(workflows: Mapping[int, WorkflowSpec]) -> list[int]:
 
 @Prepared
 def _in_columns(project: Any, columns: RawSQL, timed: RawSQL) -> QuerySet[Any, Any]:
-    return _states(Task.objects.filter(project=project, column__in=columns), timed)
+    return state_rows(Task.objects.filter(project=project, column__in=columns), timed)
 
 
 @Prepared
 def _in_projects(projects: RawSQL, columns: RawSQL, timed: RawSQL) -> QuerySet[Any, Any]:
-    return _states(Task.objects.filter(project__in=projects, column__in=columns), timed, "project")
+    return state_rows(
+        Task.objects.filter(project__in=projects, column__in=columns), timed, "project"
+    )
 
 
 @Prepared
 def _by_id(ids: RawSQL, timed: RawSQL) -> QuerySet[Any, Any]:
-    return _states(Task.objects.filter(id__in=ids), timed)
-
-
-def _states(tasks: QuerySet[Task], timed: RawSQL, *more: str) -> QuerySet[Any, Any]:
-    """Parsing a time costs more than all the rest of a row, so only timed columns get theirs."""
-    live = FilteredRelation("leases", condition=Q(leases__outcome=Lease.Outcome.LIVE))
-    computed = {
-        "entered_at": Case(When(column__in=timed, then="entered_at"), output_field=DateTimeField()),
-        "leased_until": "live__expires_at",
-    }
-    rows: QuerySet[Any, Any] = tasks.annotate(live=live).order_by(*Task.RELEASE_ORDER)
-    fields: list[Any] = [computed.get(name, name) for name in TaskState._fields]
-    return rows.values_list(*fields, *more)
+    return state_rows(Task.objects.filter(id__in=ids), timed)
 
 
 @Prepared
