@@ -2,6 +2,7 @@
 
 SQLite has one writer for all projects, so a large import must be brief. There `bulk_create`
 compiles a statement for each few dozen rows, which takes several times as long as the writing.
+On PostgreSQL it takes longer to compile and parse its statement than COPY takes in all.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,9 +22,33 @@ def insert_rows(rows: Sequence[models.Model]) -> None:
     if not rows:
         return
     model = type(rows[0])
-    if not _one_statement_pays(rows):
-        model._default_manager.bulk_create(rows, batch_size=BATCH)
+    if len(rows) <= FEW:
+        model._default_manager.bulk_create(rows)
         return
+    insert = _insert_each if connection.vendor == "sqlite" else _copy
+    for pk, row in zip(insert(rows, model), rows, strict=True):
+        row.pk = pk
+        row._state.adding, row._state.db = False, connection.alias
+
+
+def _copy(rows: Sequence[models.Model], model: type[models.Model]) -> Sequence[int]:
+    """COPY returns no ids, so they are drawn first."""
+    table, fields = model._meta.db_table, _fields(model)
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        cursor.execute(
+            "SELECT nextval(name) FROM CAST(pg_get_serial_sequence(%s, 'id') AS regclass) name, "
+            "generate_series(1, %s)",
+            [table, len(rows)],
+        )
+        ids = sorted(pk for (pk,) in cursor.fetchall())
+        with cursor.copy(f'COPY "{table}" (id, {columns}) FROM STDIN') as copy:
+            for pk, values in zip(ids, _values(rows, fields), strict=True):
+                copy.write_row((pk, *values))
+    return ids
+
+
+def _insert_each(rows: Sequence[models.Model], model: type[models.Model]) -> Sequence[int]:
     fields = _fields(model)
     columns = ", ".join(f'"{field.column}"' for field in fields)
     marks = ", ".join(["%s"] * len(fields))
@@ -32,10 +57,7 @@ def insert_rows(rows: Sequence[models.Model]) -> None:
         cursor.executemany(statement, list(_values(rows, fields)))
         cursor.execute("SELECT last_insert_rowid()")
         [last] = cursor.fetchone()
-    # Nobody else can write meanwhile, so the ids have no gap.
-    for pk, row in enumerate(rows, last - len(rows) + 1):
-        row.pk = pk
-        row._state.adding, row._state.db = False, connection.alias
+    return range(last - len(rows) + 1, last + 1)  # nobody else can write meanwhile
 
 
 def rewrite_rows(rows: Sequence[models.Model]) -> None:
@@ -44,7 +66,7 @@ def rewrite_rows(rows: Sequence[models.Model]) -> None:
         return
     model = type(rows[0])
     fields = _fields(model)
-    if not _one_statement_pays(rows):
+    if connection.vendor != "sqlite" or len(rows) <= FEW:
         # An upsert is many times faster than `bulk_update`.
         model._default_manager.bulk_create(
             rows,
@@ -58,10 +80,6 @@ def rewrite_rows(rows: Sequence[models.Model]) -> None:
     values = [(*each, row.pk) for each, row in zip(_values(rows, fields), rows, strict=True)]
     with connection.cursor() as cursor:
         cursor.executemany(f'UPDATE "{model._meta.db_table}" SET {settings} WHERE id = %s', values)
-
-
-def _one_statement_pays(rows: Sequence[models.Model]) -> bool:
-    return connection.vendor == "sqlite" and len(rows) > FEW
 
 
 def _fields(model: type[models.Model]) -> list[Any]:

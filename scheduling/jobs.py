@@ -9,6 +9,7 @@ from django.utils import timezone
 from scheduling.agents import pull_requests, unmet
 from scheduling.cluster.broker import enqueue
 from scheduling.edits.trials import update_stale_trials
+from scheduling.flow.summaries import summarise_journeys
 from scheduling.forecast import serving
 from scheduling.models import Sweep, Tick
 from scheduling.monitoring import housekeeping
@@ -65,6 +66,7 @@ def sweep() -> None:
     unmet.defer_unmet()
     housekeeping.prune()
     feed.number_events()  # so that its first reader finds no backlog
+    summarise_journeys()
     serving.tidy_up()
     update_stale_trials()
     announce_verdicts()

@@ -1,5 +1,6 @@
 """Finished tasks in groups, and each group's figures."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from math import ceil
 from statistics import median
 from typing import Any, NamedTuple
 
-from scheduling.flow.journey import Journey, Position
+from scheduling.flow.journey import Position
 from scheduling.flow.reading import FinishedJourney
 
 
@@ -53,13 +54,9 @@ class Group:
     finished: Sequence[FinishedJourney]
 
     @cached_property
-    def journeys(self) -> list[Journey]:
-        return [each.journey for each in self.finished]
-
-    @cached_property
-    def timed(self) -> list[Journey]:
+    def timed(self) -> list[FinishedJourney]:
         """Those whose start is known."""
-        return [journey for journey in self.journeys if journey.cycle_seconds is not None]
+        return [journey for journey in self.finished if journey.cycle_seconds is not None]
 
     @cached_property
     def cycle(self) -> Spread:
@@ -79,7 +76,7 @@ class Group:
 
     @cached_property
     def costs(self) -> list[float]:
-        return [journey.cost for journey in self.journeys if journey.cost is not None]
+        return [journey.cost for journey in self.finished if journey.cost is not None]
 
     @property
     def cost(self) -> float:
@@ -87,43 +84,37 @@ class Group:
 
     @property
     def send_backs(self) -> int:
-        return sum(journey.send_backs for journey in self.journeys)
+        return sum(journey.send_backs for journey in self.finished)
 
     @property
     def failures(self) -> int:
-        return sum(journey.failures for journey in self.journeys)
+        return sum(journey.failures for journey in self.finished)
 
     @property
     def before_upgrade(self) -> int:
-        return sum(journey.before_upgrade for journey in self.journeys)
+        return sum(journey.before_upgrade for journey in self.finished)
 
     def stays(self) -> list[Stay]:
-        work: dict[Position, float] = defaultdict(float)
-        wait: dict[Position, float] = defaultdict(float)
-        for journey in self.timed:
-            for place, seconds in journey.work.items():
-                work[place] += seconds
-            for place, seconds in journey.wait.items():
-                wait[place] += seconds
+        work: dict[tuple[str, str, str], float] = defaultdict(float)
+        wait: dict[tuple[str, str, str], float] = defaultdict(float)
+        for stays in json.loads(f"[{','.join(journey.stays for journey in self.timed)}]"):
+            for workflow, column, kind, worked, waited in stays:
+                if worked is not None:
+                    work[workflow, column, kind] += worked
+                if waited is not None:
+                    wait[workflow, column, kind] += waited
         count = len(self.timed)
-        return [Stay(place, work[place] / count, wait[place] / count) for place in work | wait]
+        return [Stay(Position(*at), work[at] / count, wait[at] / count) for at in work | wait]
 
 
 def grouped(finished: Iterable[FinishedJourney], by: By) -> list[Group]:
     """By workflow, and within it by revision or rule if asked; in the order of their keys."""
     members = defaultdict(list)
     for each in finished:
-        members[_key(each, by)].append(each)
-    order = sorted(members, key=lambda key: (key.workflow, key.revision or 0, key.rule))
-    return [Group(key, members[key]) for key in order]
-
-
-def _key(finished: FinishedJourney, by: By) -> GroupKey:
-    if by is By.REVISION:
-        return GroupKey(finished.workflow, revision=finished.revision)
-    if by is By.RULE:
-        return GroupKey(finished.workflow, rule=finished.rule)
-    return GroupKey(finished.workflow)
+        revision = each.revision if by is By.REVISION else None
+        members[each.workflow, revision, each.rule if by is By.RULE else ""].append(each)
+    order = sorted(members, key=lambda key: (key[0], key[1] or 0, key[2]))
+    return [Group(GroupKey(*key), members[key]) for key in order]
 
 
 def describe(group: Group, by: By) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Loads journeys. The cost follows the tasks of the period, whatever finished before it."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -15,7 +16,7 @@ from django.utils import timezone
 from scheduling.flow.journey import Journey, Moment, replay
 from scheduling.flow.renames import Renames
 from scheduling.flow.unstamped import UnstampedEvents
-from scheduling.models import Event
+from scheduling.models import Event, JourneySummary
 from scheduling.models.event import MAY_FINISH
 from scheduling.teams import SITE, ProjectAccess
 from workflows.definition import WorkflowSpec
@@ -51,7 +52,27 @@ class FinishedJourney(NamedTuple):
     workflow: str
     revision: int | None
     rule: str
-    journey: Journey
+    cycle_seconds: float | None
+    work_seconds: float
+    wait_seconds: float
+    planning_seconds: float
+    send_backs: int
+    failures: int
+    cost: float | None
+    stays: str  # JSON, which few readers need: [workflow, column, kind, work, wait] for each place
+    before_upgrade: bool = False
+
+    @classmethod
+    def of(cls, journey: Journey) -> "FinishedJourney":
+        end, work, wait = journey.finish, journey.work, journey.wait
+        assert end
+        stays = [(*place, work.get(place), wait.get(place)) for place in work | wait]
+        return cls(
+            end.at, end.workflow, end.revision, end.rule,
+            journey.cycle_seconds, journey.work_seconds, journey.wait_seconds,
+            journey.planning_seconds, journey.send_backs, journey.failures, journey.cost,
+            json.dumps(stays), journey.before_upgrade,
+        )  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -98,28 +119,38 @@ class Period:
         return totals["count"], totals["cost"]
 
     def finished(self) -> list[FinishedJourney]:
+        """From the summaries that still hold, and by replaying the other tasks."""
+        tasks, since = self.closed_tasks().filter(cancelled_at=None), self.since.timestamp()
+        later = Event.objects.filter(task=OuterRef("task"), id__gt=OuterRef("last_event"))
+        summaries = JourneySummary.objects.filter(
+            ~Exists(later), task__in=tasks, at__gte=since, renames=self.renames.digest
+        )
+        fields: list[Any] = [name for name in FinishedJourney._fields if name != "before_upgrade"]
+        found = {
+            row[0]: FinishedJourney(*row[1:]) for row in summaries.values_list("task", *fields)
+        }
         finishes = Event.objects.filter(MAY_FINISH, task=OuterRef("pk"), at__gte=self.since)
-        since, found = self.since.timestamp(), []
-        for journey in self.journeys(
-            self.closed_tasks().filter(Exists(finishes), cancelled_at=None)
-        ):
-            end = journey.finish
-            if end and end.at >= since:
-                found.append(FinishedJourney(end.at, end.workflow, end.revision, end.rule, journey))
-        return found
+        ids = set(tasks.filter(Exists(finishes)).values_list("id", flat=True))
+        for journey in self._replay(ids - found.keys()):
+            if journey.finish and journey.finish.at >= since:
+                found[journey.task_id] = FinishedJourney.of(journey)
+        return [found[pk] for pk in sorted(found)]
 
     def journeys(self, tasks: QuerySet[Task]) -> Iterator[Journey]:
         """One for each of these tasks that has a history."""
-        for some in batches(sorted(tasks.values_list("id", flat=True)), TASKS_AT_ONCE):
+        return self._replay(tasks.values_list("id", flat=True))
+
+    def _replay(self, task_ids: Iterable[int]) -> Iterator[Journey]:
+        for some in batches(sorted(task_ids), TASKS_AT_ONCE):
             guesses = UnstampedEvents(self.workflows, some)
             for task_id, history in groupby(_events(tasks=some), itemgetter(0)):
                 moments = map(Moment._make, history)
-                if self._renames:
-                    moments = map(self._renames.update, moments)
+                if self.renames:
+                    moments = map(self.renames.update, moments)
                 yield replay(task_id, map(guesses.complete, moments))
 
     @cached_property
-    def _renames(self) -> Renames:
+    def renames(self) -> Renames:
         return Renames()
 
     def _tasks(self) -> QuerySet[Task]:

@@ -6,6 +6,7 @@ from scheduling.models.lease import Lease, ServerHeartbeat
 from scheduling.models.notice import Notice, Target
 from scheduling.models.scheduler_state import SchedulerState
 from scheduling.models.spend import BudgetAlert, MonthlySpend, Spend
+from scheduling.models.summary import JourneySummary
 from scheduling.models.sweep import Sweep
 from scheduling.models.tick import Tick
 from scheduling.models.token import Scope, Token
@@ -19,6 +20,7 @@ __all__ = [
     "Enrolment",
     "Event",
     "Feed",
+    "JourneySummary",
     "Lease",
     "MonthlySpend",
     "Notice",

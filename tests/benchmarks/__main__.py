@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests import postgres
-from tests.benchmarks import report
+from tests.benchmarks import comparison, report
 
 SCENARIOS = [
     "ticks.one_project",
@@ -59,8 +59,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     sections = sorted({scenario.partition(".")[0] for scenario in SCENARIOS})
     parser.add_argument("--only", action="append", choices=[*sections, *SCENARIOS])
+    parser.add_argument(
+        "--against",
+        metavar="COMMIT_OR_PATH",
+        help="compare with an earlier commit instead, or with a checkout that has its own .venv",
+    )
+    parser.add_argument("--part", action="append", choices=comparison.SECTIONS, help="of --against")
     parser.add_argument("--chart", type=Path, help="write an SVG chart here")
     options = parser.parse_args()
+    if options.against:
+        with postgres.running() as server:
+            figures = comparison.compare(options.against, server.url, options.part)
+        print(comparison.table(figures), json.dumps(figures), sep="\n\n")
+        return
     results = {"postgresql": {}, "sqlite": {}}
     with postgres.running() as server:
         for scenario in chosen(options.only):

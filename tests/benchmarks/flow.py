@@ -11,6 +11,7 @@ from django.utils import timezone
 from scheduling.admin.common.pages import url
 from scheduling.agents.tokens import issue_token
 from scheduling.edits.trials import update_trials
+from scheduling.flow.summaries import summarise_journeys
 from scheduling.models import Enrolment, Event, Trial
 from tests.benchmarks import seeding
 from tests.benchmarks.ticks import timed
@@ -36,6 +37,7 @@ HISTORY = [
 
 def thirty_days(site):
     project = _seed()
+    summarise_journeys()  # as the sweep would have
     client = Client(SERVER_NAME="localhost")
     client.force_login(User.objects.create_superuser("bench"))
     headers = {"Authorization": f"Bearer {issue_token('bench', [project])[1]}"}
@@ -58,7 +60,7 @@ def _seed():
     project = boards[0]
     workflow = Workflow.objects.get(key="starter-agent")
     Rule.objects.create(project=project, name="trial", share=20, workflow=workflow)
-    update_trials(project.pk)
+    update_trials([project.pk])
     last = project.tasks.order_by("id").values_list("id", flat=True)[RECENT - 1]
     yesterday = timezone.now() - timedelta(days=1)
     with transaction.atomic():

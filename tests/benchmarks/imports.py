@@ -5,8 +5,6 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.factories import make_project
-
 ROWS = 10_000
 # A real export has hundreds of columns, nearly all empty.
 UNREAD = ["Sprint"] * 8 + ["Comment"] * 40 + [f"Custom field ({n})" for n in range(240)]
@@ -36,14 +34,18 @@ def row(n):
     ]
 
 
+def write_export(path):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([HEADER, *map(row, range(ROWS))])
+
+
 def jira(site):
-    project = make_project()
+    site.run("project", "shop")
     with TemporaryDirectory() as folder:
         path = Path(folder) / "jira.csv"
-        with path.open("w", newline="") as file:
-            csv.writer(file).writerows([HEADER, *map(row, range(ROWS))])
+        write_export(path)
         began = time.perf_counter()
-        site.run("import_tasks", project.key, str(path))
+        site.run("import_tasks", "shop", str(path))
         seconds = time.perf_counter() - began
-    assert project.tasks.count() == ROWS
+    assert len(site.tasks("shop")) == ROWS
     return {"jira_import_s": seconds}

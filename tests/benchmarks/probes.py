@@ -22,10 +22,11 @@ from django.test import Client  # noqa: E402
 from django.urls import reverse  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
+from scheduling import jobs  # noqa: E402
 from scheduling.edits import commit, preview  # noqa: E402
 from scheduling.edits.rules import SetRules  # noqa: E402
 from scheduling.edits.undo import inverse  # noqa: E402
-from scheduling.models import Event, MonthlySpend  # noqa: E402
+from scheduling.models import Event, MonthlySpend, Sweep  # noqa: E402
 from scheduling.tick import run_tick  # noqa: E402
 from tests.benchmarks import flow, seeding  # noqa: E402
 from tests.factories import sql  # noqa: E402
@@ -57,7 +58,8 @@ def seed_finished_today(count):
             event = Event(kind=kind, column=column, column_kind=column_kind, target=target)
             event.at, event.at_work = began + timedelta(hours=hour), kind == "claimed"
             flow._add_to_each("true", event)
-    sql("VACUUM ANALYZE")
+    sql("UPDATE scheduling_event SET position = id")
+    sql("VACUUM FULL ANALYZE scheduling_event")
 
 
 def seed_a_million(finished, waiting):
@@ -65,7 +67,10 @@ def seed_a_million(finished, waiting):
     seeding.fill(boards, finished, finished=True)
     seeding.fill(boards, waiting)
     run_tick(boards[0].pk)
-    sql("VACUUM ANALYZE workflows_task")
+
+
+def analyse():
+    seeding.analyse()
 
 
 def _best(action, runs):
@@ -110,6 +115,14 @@ def _page(path, runs):
         assert client.get(path).status_code == 200
 
     return _best(get, runs)
+
+
+def sweeps():
+    """As the cluster would have done meanwhile."""
+    for _ in range(3):
+        Sweep.objects.all().delete()
+        jobs.sweep()
+    sql("VACUUM ANALYZE")
 
 
 def flow_figures():

@@ -2,7 +2,8 @@ import pytest
 from django.contrib.auth.models import User
 
 from scheduling.admin.common.pages import url
-from scheduling.models import Enrolment, Event, Trial
+from scheduling.flow.summaries import summarise_journeys
+from scheduling.models import Enrolment, Event, JourneySummary, Trial
 from scheduling.tasks import moves
 from tests.factories import add, configure
 from tests.integration.admin.browsing import words
@@ -33,6 +34,13 @@ def test_old_history_counts_where_it_can_and_is_marked(upgraded, client):
     page = words(client.get(url("workflows_project_flow", shop.pk, by="revision")))
     assert "From before the upgrade: 2 tasks" in page
     assert "revision not recorded" in page
+
+
+def test_the_sweep_leaves_the_figures_of_old_history_as_they_are(upgraded):
+    before = flow("shop")
+    summarise_journeys()
+    assert JourneySummary.objects.exists()
+    assert flow("shop") == before
 
 
 def test_an_old_start_in_a_column_that_is_gone_gives_no_cycle_time(upgraded):
