@@ -139,6 +139,8 @@ def worth_a_plan(wakes: Sequence[PendingWake], selections: SelectionCache) -> bo
     tasks = [wake.task for wake in wakes if wake.task and wake.kind in _DROPPABLE]
     if len(tasks) < len(wakes):
         return True
+    if any(_waits_for_a_wake(task, selections) for task in tasks):
+        return True  # whichever workflow it should follow, so the plan's scan is the only one
     selections.prime(tasks)
     return any(_may_move(task, selections) for task in tasks)
 
@@ -152,6 +154,13 @@ def clear_wakes(wakes: Sequence[PendingWake], selections: SelectionCache) -> str
     for some in batches([wake.id for wake in wakes if wake.id]):
         Wake.objects.filter(id__in=some).delete()
     return ", ".join(lines)
+
+
+def _waits_for_a_wake(task: WakeTask, selections: SelectionCache) -> bool:
+    if task.column_id is None:
+        return False
+    workflow, column = selections.locate(task.project_id, task.column_id)
+    return column.key in workflow.parked.wake
 
 
 def _may_move(task: WakeTask, selections: SelectionCache) -> bool:

@@ -10,8 +10,10 @@ from scheduling.edits import commit, preview
 from scheduling.edits.rules import SetRules
 from scheduling.edits.undo import inverse
 from scheduling.management.tables import table_lines
+from scheduling.models import Tick
 from scheduling.planner.state import TaskState
 from scheduling.tasks import flags
+from scheduling.tick import run_tick
 from scheduling.tick.snapshot import load_snapshot, load_snapshots
 from tests.factories import add, make_project, save_rules, tick
 from tests.integration.trackers.helpers import run
@@ -115,3 +117,12 @@ def test_a_table_folds_its_widest_column_and_lines_up_wide_characters():
         "      a long       late",
         "      title",
     ]
+
+
+def test_the_wake_of_a_resumed_task_reads_the_selections_once(project):
+    add(project, "A", paused=True)
+    tick(project)
+    flags.resume(project, ["A"], actor="test")
+    with CaptureQueriesContext(connection) as queries:
+        assert run_tick(project.pk, cause=Tick.Cause.WAKE).moves
+    assert sum('FROM "task_workflow_selection"' in query["sql"] for query in queries) == 1
