@@ -22,6 +22,7 @@ class SchedulingConfig(AppConfig):
         from scheduling.flow import enrolling
         from scheduling.hosting import installing
         from scheduling.notifications import raising
+        from scheduling.tasks import other_projects
         from scheduling.tick import wakes
         from workflows import signals
         from workflows.models import Project
@@ -30,6 +31,7 @@ class SchedulingConfig(AppConfig):
         request_started.connect(server_heartbeat.on_request)
         history.recorded.connect(raising.on_recorded)
         history.recorded.connect(enrolling.on_recorded)
+        history.recorded.connect(other_projects.on_recorded)
         trial_resumed.connect(enrolling.on_trial_resumed)
         signals.changed.connect(wakes.on_change)
         post_save.connect(wakes.on_project_saved, sender=Project)

@@ -60,12 +60,12 @@ def _insert_each(rows: Sequence[models.Model], model: type[models.Model]) -> Seq
     return range(last - len(rows) + 1, last + 1)  # nobody else can write meanwhile
 
 
-def rewrite_rows(rows: Sequence[models.Model]) -> None:
-    """Write every field of stored rows. They must have been read under the lock that is held."""
+def rewrite_rows(rows: Sequence[models.Model], only: str = "") -> None:
+    """Write each field, or `only` one, of rows that were read under the lock that is held."""
     if not rows:
         return
     model = type(rows[0])
-    fields = _fields(model)
+    fields = [field for field in _fields(model) if only in ("", field.name)]
     if connection.vendor != "sqlite" or len(rows) <= FEW:
         # An upsert is many times faster than `bulk_update`.
         model._default_manager.bulk_create(

@@ -1,6 +1,7 @@
 """What the django-q2 cluster runs. A job may be delivered twice, so each is safe to repeat."""
 
 import logging
+from contextlib import suppress
 from datetime import timedelta
 
 from django.db import transaction
@@ -15,6 +16,7 @@ from scheduling.models import Sweep, Tick
 from scheduling.monitoring import housekeeping
 from scheduling.notifications.raising import announce_budgets, announce_verdicts
 from scheduling.readers import feed
+from scheduling.tasks import other_projects
 from scheduling.tick import run_full_pass, run_tick
 from workflows.exceptions import NotFound
 from workflows.locks import is_lock_timeout, lock_timeout
@@ -53,6 +55,16 @@ def tick_projects(project_ids: list[int], cause: str) -> None:
         enqueue("tick_project", project_id, cause)
     if rest := project_ids[PART:]:
         enqueue("tick_projects", rest, cause)
+
+
+def tick_dependents(project_id: int, task_ids: list[int]) -> None:
+    with suppress(NotFound):
+        other_projects.tick_dependents(project_id, task_ids)
+
+
+def check_loops(project_id: int) -> None:
+    with suppress(NotFound):
+        other_projects.pause_loops(project_id)
 
 
 def sweep() -> None:

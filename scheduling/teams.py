@@ -61,6 +61,9 @@ class ProjectAccess:
             return self.narrow(Token.objects.filter(pk=row.pk)).exists()
         return getattr(row, "project_id", None) in self.ids
 
+    def has(self, project_id: int) -> bool:
+        return self.ids is None or project_id in self.ids
+
     def narrow(self, rows: QuerySet[M, Any]) -> QuerySet[M, Any]:
         """The rows of these projects, and the site's that they follow: workflows and rules."""
         if self.ids is None:
@@ -71,6 +74,7 @@ class ProjectAccess:
 
 
 SITE = ProjectAccess(None)
+NO_PROJECT = ProjectAccess(frozenset())
 
 
 def visible_to(user: Any, *permissions: str) -> ProjectAccess:

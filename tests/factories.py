@@ -21,6 +21,7 @@ from scheduling.tasks import flags
 from scheduling.tasks.approvals import Approver
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
+from scheduling.teams import SITE
 from scheduling.tick import run_tick
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
@@ -107,12 +108,12 @@ def only(changes):
 def add(project, *keys, **fields):
     """Add tasks as an import would, so that a named column may be filled past its limit."""
     edits = [TaskEdit(key=key, **{"title": f"Task {key}"} | fields) for key in keys]
-    save_tasks(project, edits, actor="test", recording=True)
+    save_tasks(project, edits, actor="test", recording=True, access=SITE)
     return project.tasks.get(key=keys[0])
 
 
 def edit(project, key, **fields):
-    save_tasks(project, [TaskEdit(key=key, **fields)], actor="test", create=False)
+    save_tasks(project, [TaskEdit(key=key, **fields)], actor="test", create=False, access=SITE)
 
 
 def seeing(project, *groups):
@@ -139,7 +140,7 @@ def columns(project):
 
 
 def describe(project, key):
-    return Explanation(project.pk).describe([project.tasks.get(key=key)])[0]
+    return Explanation(project.pk, SITE).describe([project.tasks.get(key=key)])[0]
 
 
 def waiting(project, key):

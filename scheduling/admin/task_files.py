@@ -18,6 +18,7 @@ from scheduling.files.tasks.importing import Imported, import_backlog
 from scheduling.files.tasks.reading import SUFFIXES, Backlog, read_file
 from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
 from scheduling.tasks.edits import split_list
+from scheduling.teams import ProjectAccess, visible_to
 from workflows import limits
 from workflows.exceptions import Refused, Stale
 from workflows.locks import consistent_reads
@@ -48,6 +49,9 @@ class TaskImportForm(forms.Form):
         required=False,
         widget=forms.TextInput({"placeholder": "P0=urgent, P1=high"}),
     )
+    forget = forms.BooleanField(
+        label="Forget the labels and mappings of earlier imports", required=False
+    )
     date_order = forms.ChoiceField(
         label="Dates such as 01/02/2026",
         required=False,
@@ -68,7 +72,13 @@ class TaskImportForm(forms.Form):
         ]
         given = self.cleaned_data
         pairs += map(Mappable.PRIORITY_LABEL.pair, split_list(given["priority_labels"]))
-        return Choices.of(pairs, given["date_order"], split_list(given["labels"]), on_a_page=True)
+        return Choices.of(
+            pairs,
+            given["date_order"],
+            split_list(given["labels"]),
+            forget=given["forget"],
+            on_a_page=True,
+        )
 
 
 def import_file(request: HttpRequest, pk: int) -> HttpResponse:
@@ -89,7 +99,9 @@ def import_file(request: HttpRequest, pk: int) -> HttpResponse:
                     return _confirm(request, project, backlog, upload.hexdigest())
                 except Stale:
                     context["stale"] = True
-            imported = import_backlog(project, backlog, actor=actor(request), dry_run=True)
+            imported = import_backlog(
+                project, backlog, actor=actor(request), dry_run=True, access=_seen(request)
+            )
             context |= _preview(imported, upload.hexdigest())
         except Refused as error:
             context |= {"faults": error.messages[:MAX_SHOWN], "fault_count": len(error.messages)}
@@ -102,7 +114,8 @@ def export_file(request: HttpRequest, pk: int) -> HttpResponse:
     if file_format not in FORMATS:
         raise Http404
     with consistent_reads():
-        content, count = export_tasks(project.tasks.all(), file_format), project.tasks.count()
+        content = export_tasks(project.tasks.all(), file_format, _seen(request))
+        count = project.tasks.count()
     obstacle = import_obstacle(content, file_format, count)
     if obstacle and "anyway" not in request.GET:
         anyway = url("workflows_project_export", pk, format=file_format, anyway="1")
@@ -112,12 +125,18 @@ def export_file(request: HttpRequest, pk: int) -> HttpResponse:
     return download(f"{project.key}.{file_format}", content)
 
 
+def _seen(request: HttpRequest) -> ProjectAccess:
+    return visible_to(request.user, "workflows.view_task")
+
+
 def _confirm(request: HttpRequest, project: Project, backlog: Backlog, upload: str) -> HttpResponse:
     """The button carries what its preview was of: the file and choices, and their effect."""
     seen_upload, _, digest = request.POST["confirm"].partition(":")
     if seen_upload and seen_upload != upload:
         raise Stale("the file or the choices have changed since that preview")
-    imported = import_backlog(project, backlog, actor=actor(request), expected=digest or None)
+    imported = import_backlog(
+        project, backlog, actor=actor(request), expected=digest or None, access=_seen(request)
+    )
     messages.success(request, f"Imported: {report.totals(imported)}")
     return HttpResponseRedirect(url("workflows_project_board", project.pk))
 

@@ -11,8 +11,10 @@ from scheduling.history import Entry
 from scheduling.models import Event
 from scheduling.planner import transitions
 from scheduling.planner.obligations import Obligations
+from scheduling.readers.relations import dependency_names
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
+from scheduling.teams import NO_PROJECT
 from scheduling.tick.apply import update_tasks
 from workflows.exceptions import Conflict, Invalid
 from workflows.models import Priority, Project, Task
@@ -48,7 +50,7 @@ def split(
         moved = Entry(parent.pk, Event.Kind.MOVED, "waits for its parts", here, queue)
         history.record([moved], actor=actor)
     keys = propose(project, parent, [_as_part(edit, parent) for edit in edits], actor=actor)
-    earlier = parent.dependencies.order_by("id").values_list("depends_on__key", flat=True)
+    earlier = dependency_names([parent.pk], NO_PROJECT)[parent.pk]
     waiting = TaskEdit(key=parent.key, depends_on=[*earlier, *keys])
     save_tasks(project, [waiting], actor=actor, create=False)
 
@@ -66,6 +68,7 @@ def _as_proposal(edit: TaskEdit, number: int) -> TaskEdit:
 def _as_part(edit: TaskEdit, parent: Task) -> TaskEdit:
     return replace(
         edit,
+        parent=parent.key,
         priority=edit.priority or str(Priority(parent.priority).label),
         labels=[*parent.labels.splitlines(), *(edit.labels or ())],
         needs=[*parent.needs.splitlines(), *(edit.needs or ())],

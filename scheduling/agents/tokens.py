@@ -19,6 +19,7 @@ from django.utils import timezone
 from scheduling.edits.access import end_leases_out_of_reach
 from scheduling.models import Lease, Scope, Token
 from scheduling.planner.routing import Offer
+from scheduling.teams import ProjectAccess
 from scheduling.texts import first_few
 from workflows import limits
 from workflows.exceptions import Invalid, NotFound
@@ -162,6 +163,10 @@ class Agent:
         if key not in self.projects:
             raise NotFound(f'this token has no project "{key[:100]}"')
         return Project(pk=self.projects[key], key=key)
+
+    @property
+    def access(self) -> ProjectAccess:
+        return ProjectAccess(frozenset(self.projects.values()))
 
     def within(self, key: str) -> "Agent":
         return self.among([self.project(key).key])

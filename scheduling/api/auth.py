@@ -46,11 +46,13 @@ CAN_WRITE = TokenAuth(Scope.WRITE)
 CAN_APPROVE = TokenAuth(Scope.APPROVE)
 
 
-def check_fields(request: AgentRequest, edit: TaskEdit) -> None:
+def check_fields(request: AgentRequest, edit: TaskEdit, *, may_exist: bool) -> None:
     """A field that moves or approves a task needs what the routes that do so need."""
     if edit.column:
         _require(request.auth, Scope.APPROVE, "setting `column`")
-    if edit.awaiting_approval is False and request.method != "POST":
+    if edit.cancelled:
+        _require(request.auth, Scope.APPROVE, "setting `cancelled`")
+    if edit.awaiting_approval is False and may_exist:
         _require(request.auth, Scope.APPROVE, "ending `awaiting_approval`")
 
 

@@ -67,8 +67,9 @@ def guarded(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     @transaction.non_atomic_requests
     @wraps(view)
     def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        is_file = request.resolver_match and request.resolver_match.url_name == "imports"
         try:
-            accept_body(request, limits.BODY_BYTES)
+            accept_body(request, limits.FILE_BYTES if is_file else limits.BODY_BYTES)
         except BodyRefused as error:
             return problem(error.status, error.code, str(error))
         response = view(request, **kwargs)

@@ -46,7 +46,10 @@ class TaskFields(Body):
     )
     column: str | None = None
     priority: str | None = Field(None, examples=["urgent", "high", "normal", "low"])
-    depends_on: list[str] | None = Field(None, fail_fast=True)
+    depends_on: list[str] | None = Field(None, fail_fast=True, examples=[["12", "api/7"]])
+    unplaced_links: list[str] | None = Field(None, fail_fast=True)
+    parent: str | None = Field(None, description="A key in the same project. Null: none.")
+    epic: bool | None = None
     files: list[str] | None = Field(None, fail_fast=True)
     labels: list[str] | None = Field(None, fail_fast=True)
     needs: list[str] | None = Field(None, fail_fast=True, description="The task's own.")
@@ -61,6 +64,8 @@ class TaskFields(Body):
         fields = self.model_dump(exclude_unset=True) | fixed
         if "workflow" in fields:
             fields["workflow"] = self.workflow or ""
+        if "parent" in fields:
+            fields["parent"] = self.parent or ""
         if "steps" in fields and self.steps is None:
             fields["default_steps"] = True
         if self.created_at and timezone.is_naive(self.created_at):
@@ -77,6 +82,7 @@ class TaskQuery(BaseModel):
     offset: int = Field(0, ge=0, le=1_000_000_000)
     column: Key | None = None
     finished: bool | None = None
+    parent: Key | None = Field(None, description="Only the children of the task with this key.")
     label: str | None = Field(None, description="In any letter case.")
     workflow: Key | None = Field(None, description="The one that the task should follow.")
     reason: Reason | None = Field(None, description="One of its reasons to wait.")
@@ -105,6 +111,7 @@ class ApproveIn(Versioned):
 
 class CancelIn(Versioned):
     note: str = ""
+    children: bool = Field(False, description="Cancel its unfinished descendants too.")
 
 
 class EventIn(Body):
@@ -143,6 +150,13 @@ class Cancelled(BaseModel):
     note: str
 
 
+class ChildrenOut(BaseModel):
+    count: int
+    finished: int = Field(description="With those that were cancelled.")
+    cancelled: int
+    cost: float
+
+
 class TaskOut(BaseModel):
     project: str
     key: str
@@ -162,6 +176,10 @@ class TaskOut(BaseModel):
     cancelled: Cancelled | None = Field(description="If it is, `finished` is true as well.")
     priority: str
     depends_on: list[str]
+    unplaced_links: list[str] = Field([], description="Issues it depends on that are no task here.")
+    parent: str | None = None
+    epic: bool = False
+    children: ChildrenOut | None = Field(None, description="Null if it has none, and in a claim.")
     files: list[str]
     paused: bool
     planning: bool

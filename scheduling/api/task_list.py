@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -19,6 +19,7 @@ from scheduling.readers import search
 from scheduling.readers.attention import tasks_needing_a_person
 from scheduling.readers.explain import Explanation, Json
 from scheduling.readers.listing import describe_lines, read_lines
+from scheduling.teams import ProjectAccess
 from scheduling.tick.snapshot import open_column_ids
 from workflows import limits
 from workflows.locks import consistent_reads
@@ -63,33 +64,33 @@ def list_lines(
 ) -> Json:
     """A few fields of each task. Every page plans the project, so ask for a long list at once."""
     _warn_of_unknown_parameters(request, response)
-    return _page({request.auth.project(project).pk: project}, query)
+    return _page({request.auth.project(project).pk: project}, query, request.auth.access)
 
 
 @router.get("/task-lines", response={200: LinePage, **ERRORS})
 def list_all_lines(request: AgentRequest, response: HttpResponse, query: Query[LineQuery]) -> Json:
     """The same for all the token's projects."""
     _warn_of_unknown_parameters(request, response)
-    return _page({pk: key for key, pk in request.auth.projects.items()}, query)
+    return _page({pk: key for key, pk in request.auth.projects.items()}, query, request.auth.access)
 
 
 def list_tasks(
     request: AgentRequest, response: HttpResponse, project: str, query: Query[TaskQuery]
 ) -> Json:
     _warn_of_unknown_parameters(request, response)
-    return _page({request.auth.project(project).pk: project}, query)
+    return _page({request.auth.project(project).pk: project}, query, request.auth.access)
 
 
 def list_all_tasks(request: AgentRequest, response: HttpResponse, query: Query[TaskQuery]) -> Json:
     """The tasks of all the token's projects."""
     _warn_of_unknown_parameters(request, response)
-    return _page({pk: key for key, pk in request.auth.projects.items()}, query)
+    return _page({pk: key for key, pk in request.auth.projects.items()}, query, request.auth.access)
 
 
-def _page(project_keys: dict[int, str], query: TaskQuery) -> Json:
+def _page(project_keys: dict[int, str], query: TaskQuery, access: ProjectAccess) -> Json:
     window = slice(query.offset, query.offset + query.limit)
     with consistent_reads():
-        explain = cache(Explanation)
+        explain = cache(partial(Explanation, access=access))
         tasks = _filtered(Task.objects.filter(project__in=among(project_keys)), query)
         read: Callable[[QuerySet[Task]], Sequence[Any]] = list
         describe: Callable[[Explanation, Any], list[Json]] = Explanation.describe
@@ -126,6 +127,8 @@ def _filtered(tasks: QuerySet[Task], query: TaskQuery) -> QuerySet[Task]:
         tasks = tasks.exclude(column__in=open_column_ids(selections.workflows()))
     elif query.finished is False or query.reason:
         tasks = tasks.filter(column__in=open_column_ids(selections.workflows()))
+    if query.parent:
+        tasks = tasks.filter(parent__key=query.parent)
     if query.label:
         tasks = search.labelled(tasks, query.label)
     if query.q:

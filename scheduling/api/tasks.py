@@ -41,15 +41,17 @@ router.get("/tasks", response={200: schemas.TaskPage, **ERRORS})(list_all_tasks)
 def create_task(request: AgentRequest, project: str, body: schemas.TaskFields) -> Status[Any]:
     found = request.auth.project(project)
     edit = body.as_edit()
-    check_fields(request, edit)
-    saved = save_tasks(found, [edit], actor=request.auth.name, create=True)
-    return Status(201, _detail(found, saved.created[0]))
+    check_fields(request, edit, may_exist=False)
+    saved = save_tasks(
+        found, [edit], actor=request.auth.name, create=True, access=request.auth.access
+    )
+    return Status(201, _detail(request, found, saved.created[0]))
 
 
 @router.get(TASK, response=ONE)
 def get_task(request: AgentRequest, project: str, key: str, whole: bool = False) -> Json:
     """With `whole`, no output or note is cut, however large the answer."""
-    return _detail(request.auth.project(project), key, whole=whole)
+    return _detail(request, request.auth.project(project), key, whole=whole)
 
 
 @router.get(TASK + "/diff", response={200: schemas.DiffOut, **ERRORS})
@@ -79,8 +81,9 @@ def update_task(request: AgentRequest, project: str, key: str, body: schemas.Tas
     if body.key is not None and body.key.strip() != key:
         raise Invalid("a task's key cannot be changed")
     edit = body.as_edit(key=key)
-    check_fields(request, edit)
-    return _act(request, found, key, body, partial(save_tasks, found, [edit], create=False))
+    check_fields(request, edit, may_exist=True)
+    save = partial(save_tasks, found, [edit], create=False, access=request.auth.access)
+    return _act(request, found, key, body, save)
 
 
 @router.delete(TASK, response={204: None, **ERRORS}, auth=CAN_WRITE)
@@ -146,7 +149,8 @@ def cancel_task(
 ) -> Json:
     """End the task with nothing of it merged. 409 if it is done, or is being merged."""
     found = request.auth.project(project)
-    detail = _act(request, found, key, body, partial(moves.cancel, found, [key], body.note))
+    cancel = partial(moves.cancel, found, [key], body.note, children=body.children)
+    detail = _act(request, found, key, body, cancel)
     if not detail["cancelled"]:
         raise Conflict(f"{key} has finished, so it is too late to cancel it")
     return detail
@@ -172,7 +176,7 @@ def send_event(
     """Clear an `external-event` hold. 409 if the task is in none."""
     found = request.auth.project(project)
     flags.receive_event(found, key, body.name, actor=request.auth.name)
-    return _detail(found, key)
+    return _detail(request, found, key)
 
 
 def _approver(
@@ -194,13 +198,13 @@ def _act(
     """Call the operation if the task is still at the body's version, and answer with the task."""
     asked = f"{request.auth.token_id} {request.method} {request.path} {body!r}"
     act_once(project, key, body.version, asked, partial(operation, actor=request.auth.name))
-    return _detail(project, key)
+    return _detail(request, project, key)
 
 
-def _detail(project: Project, key: str, *, whole: bool = False) -> Json:
+def _detail(request: AgentRequest, project: Project, key: str, *, whole: bool = False) -> Json:
     with consistent_reads():
         [task] = find_tasks(project, [key])
-        explanation = Explanation(project.pk)
+        explanation = Explanation(project.pk, request.auth.access)
         detail = explanation.describe([task])[0] | describe_work(task, explanation.selections)
     detail["project"] = project.key
     if not whole:

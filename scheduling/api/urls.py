@@ -8,7 +8,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
 from scheduling import texts
-from scheduling.api import catalogue, claims, errors, forecast, history, task_list, tasks
+from scheduling.api import catalogue, claims, errors, forecast, history, imports, task_list, tasks
 from scheduling.api.auth import TokenAuth
 from scheduling.userfiles import decode, parse_json
 
@@ -30,6 +30,7 @@ api = NinjaAPI(
 )
 api.add_router("", tasks.router)
 api.add_router("", task_list.router)
+api.add_router("", imports.router)
 api.add_router("", claims.router)
 api.add_router("", history.router)
 api.add_router("", forecast.router)

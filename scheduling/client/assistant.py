@@ -42,9 +42,10 @@ class Tools:
         label: str | None = None,
         column: str | None = None,
         finished: bool = False,
+        parent: str | None = None,
     ) -> str:
         """Find open tasks, or finished ones, in one project or in all. `q` searches for words."""
-        filters = {"q": q, "label": label, "column": column, "finished": finished}
+        filters = {"q": q, "label": label, "column": column, "finished": finished, "parent": parent}
         found, count = self._tasks.find(project, MAX_LISTED, needs_person=needs_person, **filters)
         lines = [_line(task) for task in found]
         if count > len(found):
@@ -98,11 +99,14 @@ class Tools:
         depends_on: Texts = None,
         files: Texts = None,
         needs: Texts = None,
+        parent: str | None = None,
+        epic: bool | None = None,
     ) -> str:
-        """Add a task. Agents may start on it at once. With no key, it gets the next number."""
+        """Add a task. Agents may start on it at once. With no key, it gets the next number.
+        A dependency is a key, or PROJECT/KEY. No agent takes an epic: it ends with its children."""
         fields = {"title": title, "description": description, "key": key, "priority": priority}
         lists = {"labels": labels, "depends_on": depends_on, "files": files, "needs": needs}
-        return words.summary(self._tasks.add(project, **fields, **lists))
+        return words.summary(self._tasks.add(project, **fields, **lists, parent=parent, epic=epic))
 
     def edit_task(
         self,
@@ -115,15 +119,22 @@ class Tools:
         depends_on: Texts = None,
         files: Texts = None,
         needs: Texts = None,
+        parent: str | None = None,
+        epic: bool | None = None,
         paused: bool | None = None,
         version: int | None = None,
     ) -> str:
         """Replace the fields that are given. A list replaces the whole of the old one."""
-        fields = {"title": title, "description": description, "priority": priority}
+        fields = {
+            "title": title,
+            "description": description,
+            "priority": priority,
+            "parent": parent,
+        }
         lists = {"labels": labels, "depends_on": depends_on, "files": files, "needs": needs}
         name = Name(project, key)
         return words.summary(
-            self._tasks.edit(name, **fields, **lists, paused=paused, version=version)
+            self._tasks.edit(name, **fields, **lists, epic=epic, paused=paused, version=version)
         )
 
     def approve_task(self, project: str, key: str, version: int) -> str:
@@ -131,10 +142,18 @@ class Tools:
         return words.summary(self._tasks.approve(Name(project, key), version))
 
     def cancel_task(
-        self, project: str, key: str, note: str | None = None, version: int | None = None
+        self,
+        project: str,
+        key: str,
+        note: str | None = None,
+        version: int | None = None,
+        children: bool | None = None,
     ) -> str:
-        """End a task with none of its code merged. Its dependents wait. The note says why."""
-        task = self._tasks.act(Name(project, key), "cancel", note=note, version=version)
+        """End a task with none of its code merged. Its dependents wait. The note says why.
+        Its children wait too, unless `children` cancels them as well."""
+        task = self._tasks.act(
+            Name(project, key), "cancel", note=note, version=version, children=children
+        )
         return words.summary(task)
 
     def send_back_task(self, project: str, key: str, note: str, version: int | None = None) -> str:

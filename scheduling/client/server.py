@@ -9,6 +9,8 @@ from workflows.exceptions import Invalid, LeaseLost, Refused
 
 Json = dict[str, Any]
 
+FILE_SECONDS = 600  # for the server to import a file
+
 
 class Unavailable(Exception):
     """The server or its database is away, and may be back soon."""
@@ -43,9 +45,16 @@ class Server:
         page = self.ask("GET", path, None) or {}
         return list(page.get("items", []))
 
-    def ask(self, method: str, path: str, body: Json | None) -> Json | None:
+    def ask(self, method: str, path: str, body: Json | bytes | None) -> Json | None:
+        url = f"{self.url}/api/v1{path}"
         try:
-            response = self._http.request(method, f"{self.url}/api/v1{path}", json=body)
+            if isinstance(body, bytes):
+                kind = {"Content-Type": "application/octet-stream"}
+                response = self._http.request(
+                    method, url, content=body, headers=kind, timeout=FILE_SECONDS
+                )
+            else:
+                response = self._http.request(method, url, json=body)
         except httpx.TransportError as error:
             raise Unavailable(f"{self.url} does not answer ({error})") from None
         if response.is_server_error or response.status_code == 429:

@@ -70,6 +70,9 @@ class Tasks:
     def add(self, project: str, **fields: Any) -> Json:
         return dict(self._ask("POST", f"{_under(project)}/tasks", _given(fields)))
 
+    def import_file(self, project: str, data: bytes, **flags: Any) -> Json:
+        return dict(self._ask("POST", _with_query(f"{_under(project)}/imports", **flags), data))
+
     def edit(self, name: Name, **fields: Any) -> Json:
         return dict(self._ask("PATCH", name.path, _given(fields)))
 
@@ -92,7 +95,7 @@ class Tasks:
     def figures(self, project: str, kind: str, **query: Any) -> object:
         return self._ask("GET", _with_query(f"{_under(project)}/{kind}", **query))
 
-    def _ask(self, method: str, path: str, body: Json | None = None) -> Any:
+    def _ask(self, method: str, path: str, body: Json | bytes | None = None) -> Any:
         try:
             return self._server.ask(method, path, body)
         except Unavailable as error:
@@ -110,7 +113,7 @@ def _segment(text: str) -> str:
 
 
 def _with_query(path: str, **query: Any) -> str:
-    return f"{path}?{urlencode(_given(query), errors='replace')}"
+    return f"{path}?{urlencode(_given(query), doseq=True, errors='replace')}"
 
 
 def _given(fields: Json) -> Json:

@@ -35,6 +35,10 @@ def facts(task: Json) -> Iterator[tuple[str, str]]:
         "Labels": ", ".join(task["labels"]),
         "Needs": ", ".join(task["needs"]),
         "Depends on": ", ".join(task["depends_on"]),
+        "Also linked": ", ".join(task["unplaced_links"]),
+        "Parent": task["parent"],
+        "Epic": task["epic"] and "yes",
+        "Children": task["children"] and _progress(task["children"]),
         "Requirements": ", ".join(task["requirements"]),
         "Approved": approved and f"by {approved['by']}, at {approved['at']}",
         "Branch": task["branch"],
@@ -44,6 +48,12 @@ def facts(task: Json) -> Iterator[tuple[str, str]]:
         "Unknown": task["cost_unknown"] and "the cost of at least one attempt",
     }
     return ((heading, str(value)) for heading, value in every.items() if value)
+
+
+def _progress(children: Json) -> str:
+    done = children["finished"] - children["cancelled"]
+    cancelled = f", {children['cancelled']} cancelled" if children["cancelled"] else ""
+    return f"{done} of {children['count']} done{cancelled}, at a cost of {children['cost']}"
 
 
 def passages(task: Json) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """Loops in a graph of dependencies, found without recursion."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 Graph = Mapping[int, Collection[int]]
 
@@ -24,13 +24,15 @@ def with_families(dependencies: Graph, parents: Mapping[int, int]) -> Graph:
     return graph
 
 
-def loop_of(graph: Graph, group: set[int], firsts: Iterable[int] = ()) -> list[int]:
-    """The tasks of one loop in a cyclic group, from the first of `firsts` that is in the group."""
-    first = next((node for node in firsts if node in group), None)
-    if first is None:
-        first = min((node for node in group if node >= 0), default=min(group))
-    successor = max(group.intersection(graph[first]))
-    return [node for node in loop_through(graph, first, successor) if node >= 0]
+def tasks_in_loop(graph: Graph, node: int, successor: int) -> list[int]:
+    """As `loop_through`, without the nodes that `with_families` adds."""
+    tasks = [each for each in loop_through(graph, node, successor)[:-1] if each >= 0]
+    return tasks + tasks[:1]
+
+
+def some_loop(graph: Graph, group: set[int], first: int) -> list[int]:
+    """The tasks of a loop through one node of a cyclic group."""
+    return tasks_in_loop(graph, first, max(group.intersection(graph[first])))
 
 
 def cyclic_groups(graph: Graph) -> list[set[int]]:

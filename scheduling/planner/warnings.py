@@ -104,9 +104,10 @@ def _cycles(board: Board, given: Given) -> Iterator[TaskWarning]:
     parents = {child: pk for pk, children in families for child in children}
     graph = cycles.with_families(board.blockers, parents)
     for group in cycles.cyclic_groups(graph):
-        if not (loop := cycles.loop_of(graph, group)):
+        first = min((node for node in group if node >= 0), default=None)
+        if first is None:
             continue
-        first = loop[0]
+        loop = cycles.some_loop(graph, group, first)
         spelled = cycles.spell([board.tasks[task_id].key for task_id in loop])
         text = f"is in a dependency cycle: {spelled}"
         since = _since(board, given, "cycle", first)

@@ -6,8 +6,6 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from scheduling.budgets import tidy
@@ -16,20 +14,21 @@ from scheduling.planner.board import Board
 from scheduling.planner.gates import ABSENT, CANCELLED, CHILDLESS, MAX_NAMED_TASKS, Reason, Wait
 from scheduling.planner.transitions.code import CLOSED_UNMERGED
 from scheduling.planner.waiting import Explainer
-from scheduling.readers import github
+from scheduling.readers import github, relations
 from scheduling.readers.choices import why_workflows
 from scheduling.readers.obligations import obligations_of, standing_approvals
 from scheduling.readers.offers import recent_offers
+from scheduling.teams import NO_PROJECT, ProjectAccess
 from scheduling.texts import first_few
 from scheduling.tick.view import PlanView
-from workflows.models import Dependency, Priority, Task
-from workflows.prepared import Prepared
+from workflows.models import Priority, Task
 from workflows.rules import read_requirements
 from workflows.selection import SelectionCache, resolve_workflow
 
 Json = dict[str, Any]
 
 MAX_BLOCKERS = 5
+MAX_PROJECTS_FOLLOWED = 5  # along a chain of blockers
 
 
 _SENTENCES = {
@@ -82,8 +81,11 @@ class Explanation:
     It plans the project's window where that gives the same answers as the full plan.
     """
 
-    def __init__(self, project_id: int) -> None:
+    def __init__(self, project_id: int, access: ProjectAccess = NO_PROJECT) -> None:
+        """It names another project's task only if that project is within `access`."""
         self.project_id = project_id
+        self.access = access
+        self._others = {project_id: self}  # by project, for chains of blockers that lead there
         self.selections = SelectionCache()
         self.now = timezone.now()
         self._view = PlanView(project_id, self.selections, self.now)
@@ -100,8 +102,12 @@ class Explanation:
         explainer = self._view.of([task_id])
         board = explainer.plan.board
         return [
-            {"reason": w.reason, "on": keys_behind(w, board), "text": self._words(w, board, row)}
-            for w in explainer.waits(task_id)
+            {
+                "reason": wait.reason,
+                "on": keys_behind(wait, board, self.access),
+                "text": self._words(wait, board, row),
+            }
+            for wait in explainer.waits(task_id)
         ]
 
     def _words(self, wait: Wait, board: Board, row: Task | None) -> str:
@@ -109,7 +115,7 @@ class Explanation:
             return routing.why_unmet(wait.detail, self._offers) or (
                 f"No agent that has {routing.listed(wait.detail)} has claimed it yet"
             )
-        return in_words(wait, board, row)
+        return in_words(wait, board, row, self.access)
 
     @cached_property
     def _offers(self) -> set[routing.Offer]:
@@ -119,24 +125,59 @@ class Explanation:
         """The first few tasks that it waits on, and where each stands."""
         explainer = self._view.of([task_id])
         first = dict.fromkeys(islice(explainer.blockers(task_id), MAX_BLOCKERS))
-        return [_whereabouts(other, explainer.plan.board) for other in first]
+        return [_whereabouts(other, explainer.plan.board, self.access) for other in first]
 
     def root_blocker_id(self, task_id: int) -> int | None:
-        return self._view.of([task_id]).root_blocker(task_id)
+        root = self._root(task_id)
+        return root and root[1]
+
+    def _root(self, task_id: int) -> "tuple[Explanation, int] | None":
+        """The end of the chain, and its project's explanation. None if it is out of sight."""
+        explanation, found = self, None
+        for _ in range(MAX_PROJECTS_FOLLOWED):
+            explainer = explanation._view.of([task_id])
+            root = explainer.root_blocker(task_id)
+            if root is None:
+                break
+            outsider = explainer.plan.board.snapshot.outsiders.get(root)
+            elsewhere = outsider.project_id if outsider else None
+            if elsewhere is None:
+                return explanation, root
+            if not self.access.has(elsewhere):
+                break
+            if elsewhere not in self._others:
+                self._others[elsewhere] = Explanation(elsewhere, self.access)
+            explanation, task_id = self._others[elsewhere], root
+            if root in explainer.plan.board.cancelled:
+                break
+            found = explanation, root
+        return found
 
     def root_blocker(self, task_id: int) -> Json | None:
         """The task at the end of the chain, and what that one needs."""
-        root = self.root_blocker_id(task_id)
-        if root is None:
+        found = self._root(task_id)
+        if found is None:
             return None
-        board = self._view.of([task_id]).plan.board
-        return _whereabouts(root, board) | {"waiting": self.waiting(root)}
+        explanation, root = found
+        board = explanation._view.of([task_id if explanation is self else root]).plan.board
+        if root not in board.tasks and root not in board.snapshot.outsiders:
+            return None  # it finishes on the next tick
+        place = _whereabouts(root, board, self.access)
+        if explanation is not self:
+            place["task"] = f"{board.snapshot.project_key}/{place['task']}"
+        return place | {"waiting": explanation.waiting(root)}
 
     def describe(self, tasks: Sequence[Task]) -> list[Json]:
         """The tasks in the shape that the API and `tickboard tasks` give them."""
         # Planning first primes the cache, so that only finished tasks are left to read.
         self.focus([task.pk for task in tasks])
-        facts = describe_facts(tasks, self.selections)
+        facts = describe_facts(tasks, self.selections, self.access)
+        children = relations.count_children([task.pk for task in tasks])
+        for fact, task in zip(facts, tasks, strict=True):
+            if task.pk in children:
+                total, finished, cancelled, cost = children[task.pk]
+                counts = {"count": total, "finished": finished, "cancelled": cancelled}
+                fact["children"] = counts | {"cost": cost}
         return [fact | self._why(task) for fact, task in zip(facts, tasks, strict=True)]
 
     def _why(self, task: Task) -> Json:
@@ -151,31 +192,28 @@ class Explanation:
         }
 
 
-def _whereabouts(task_id: int, board: Board) -> Json:
-    key, column, *_ = board.whereabouts(task_id)
+def _whereabouts(task_id: int, board: Board, access: ProjectAccess) -> Json:
+    key, column, _, elsewhere = board.whereabouts(task_id)
+    if elsewhere and not access.has(elsewhere):
+        return {"task": relations.HIDDEN, "column": "", "column_name": ""}
     return {"task": key, "column": column.key, "column_name": column.name}
 
 
-def describe_facts(tasks: Sequence[Task], selections: SelectionCache) -> list[Json]:
+def describe_facts(
+    tasks: Sequence[Task], selections: SelectionCache, access: ProjectAccess = NO_PROJECT
+) -> list[Json]:
     """The same shape without the planner, and so with no waiting reason."""
-    depends_on: dict[int, list[str]] = {task.pk: [] for task in tasks}
     selections.prime(tasks)
-    for task_id, key in _dependency_keys(ids=depends_on):
-        depends_on[task_id].append(key)
+    depends_on = relations.dependency_names([task.pk for task in tasks], access)
+    parents = relations.parent_keys(tasks)
     why = why_workflows(tasks, selections)
     approvals = standing_approvals(tasks, selections)
     return [
         _facts(task, selections)
         | {"depends_on": depends_on[task.pk], "why_workflow": why[task.pk]}
-        | {"approved": approvals.get(task.pk)}
+        | {"approved": approvals.get(task.pk), "parent": parents.get(task.parent_id)}
         for task in tasks
     ]
-
-
-@Prepared
-def _dependency_keys(ids: RawSQL) -> QuerySet[Any, Any]:
-    links = Dependency.objects.filter(task__in=ids).order_by("id")
-    return links.values_list("task", "depends_on__key")
 
 
 def _facts(task: Task, selections: SelectionCache) -> Json:
@@ -200,6 +238,9 @@ def _facts(task: Task, selections: SelectionCache) -> Json:
         "cancelled": cancelled,
         "priority": Priority(task.priority).label,
         "files": str(task.files).splitlines(),
+        "epic": task.epic,
+        "children": None,
+        "unplaced_links": task.unplaced_links.splitlines(),
         "paused": task.paused,
         "planning": task.planning,
         "awaiting_approval": task.awaiting_approval,
@@ -218,18 +259,23 @@ def _facts(task: Task, selections: SelectionCache) -> Json:
     }
 
 
-def keys_behind(wait: Wait, board: Board, most: int = MAX_NAMED_TASKS) -> list[str]:
-    return [board.whereabouts(task_id).key for task_id in islice(wait.on, most)]
+def keys_behind(
+    wait: Wait, board: Board, access: ProjectAccess, most: int = MAX_NAMED_TASKS
+) -> list[str]:
+    keys = (_whereabouts(task_id, board, access)["task"] for task_id in islice(wait.on, most))
+    return list(dict.fromkeys(keys))
 
 
-def in_words(wait: Wait, board: Board, task: Task | None = None) -> str:
+def in_words(
+    wait: Wait, board: Board, task: Task | None = None, access: ProjectAccess = NO_PROJECT
+) -> str:
     """One sentence. Given the task's row, it also tells of its last error or pull request."""
     stopped = wait.reason in (Reason.BUDGET, Reason.PROJECT_PAUSED)
     if stopped and board.config.paused_for_unknown_costs:
         return f"The project is paused: {UNKNOWN_COSTS}"
     more = f" and {len(wait.on) - 3} more" if len(wait.on) > 3 else ""
     sentence = _SPECIAL_CASES.get((wait.reason, wait.detail), _SENTENCES[wait.reason]).format(
-        on=", ".join(keys_behind(wait, board, 3)) + more,
+        on=", ".join(keys_behind(wait, board, access, 3)) + more,
         room=wait.room and wait.room.name,
         limit=wait.room and wait.room.limit,
         until=wait.until and _moment(wait.until),

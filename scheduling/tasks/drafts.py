@@ -42,6 +42,11 @@ class SaveContext:
         return chooser_for(self.project, self.cache)
 
     @cached_property
+    def origins(self) -> set[tuple[str, str]]:
+        """The tracker and id of each of the project's imported tasks."""
+        return set(self.project.tasks.exclude(tracker="").values_list("tracker", "tracker_id"))
+
+    @cached_property
     def names(self) -> SelectionNames:
         return SelectionNames(self.cache.workflows())
 
@@ -61,6 +66,7 @@ class Draft:
     had_started: bool = False
     approves: bool = False  # the edit is a person's approval of the task's work
     merges: bool = False  # it is their word that they merged its code
+    holds_changed: bool = False  # its `absent_blockers` or `absent_children` have
 
     def note_change(self, name: str, old: str, new: str) -> None:
         self.changes[name] = (shortened(old), shortened(new))
@@ -82,7 +88,8 @@ class Draft:
 
     @property
     def ends_lease(self) -> bool:
-        return bool(self.target or self.task.paused or "planning" in self.changes)
+        stopped = self.task.paused or self.task.epic
+        return bool(self.target or stopped or "planning" in self.changes)
 
 
 def fill_draft(draft: Draft, fields: dict[str, Any], context: SaveContext) -> None:
@@ -91,6 +98,7 @@ def fill_draft(draft: Draft, fields: dict[str, Any], context: SaveContext) -> No
     if not draft.new:
         _note_changes(draft, fields | flags, context.cache)
     task.assign(fields)
+    _follow_relations(draft, context.cache)
     if draft.new:
         task.required = context.rules.required_of(task)
     if draft.new or edit.bears_on_workflow:
@@ -107,9 +115,30 @@ def fill_draft(draft: Draft, fields: dict[str, Any], context: SaveContext) -> No
     if "planning" in draft.changes or (draft.new and edit.planning is not None):
         plans = has_planning_step(draft, context.cache)
         task.assign(transitions.planning.by_hand(task.planning, plans))
+    if task.epic and task.planning:
+        task.assign(transitions.planning.settle(TaskState.of(task)._replace(planned=True), False))
     if not Task.VERSIONED.isdisjoint(draft.changes):
         task.assign(transitions.people.act())
         task.version += 1
+
+
+def _follow_relations(draft: Draft, cache: SelectionCache) -> None:
+    task = draft.task
+    if "epic" in draft.changes:
+        _check_epic(task, cache)
+    if task.absent_blockers:  # a link that is removed holds it no longer
+        unplaced = set(task.unplaced_links.splitlines())
+        held = [issue for issue in task.absent_blockers.splitlines() if issue in unplaced]
+        task.absent_blockers = "\n".join(held)
+
+
+def _check_epic(task: Task, cache: SelectionCache) -> None:
+    """For a task that becomes an epic, or stops being one."""
+    if task.epic and task.has_code:
+        raise Invalid(f"{task.key} has code, so it cannot be an epic")
+    _, column = locate(cache.workflows(), task.column_id)
+    if column.active and not task.epic:
+        raise Invalid(f'{task.key} has no slot in "{column.name}"; first move the epic to a queue')
 
 
 def _note_changes(draft: Draft, fields: dict[str, Any], cache: SelectionCache) -> None:

@@ -53,6 +53,9 @@ class TaskEdit:
     column_workflow: str | None = None  # the key of the column's workflow, if that is another
     priority: str | None = None
     depends_on: list[str] | None = None
+    unplaced_links: list[str] | None = None  # the issues that it depends on, and are no task here
+    parent: str | None = None  # a key, or "" for none
+    epic: bool | None = None
     files: list[str] | None = None
     labels: list[str] | None = None
     needs: list[str] | None = None
@@ -62,6 +65,8 @@ class TaskEdit:
     pr_url: str | None = None
     created_at: datetime | None = None
     state: str | None = None  # a TrackerState, for a row of another tracker's export
+    pause_cause: str = ""  # what to say, if that state pauses it
+    origin: tuple[str, str] | None = None  # its tracker and its id there, as a task file has them
     remembered: Mapping[str, Any] | None = None  # the task's `tracker` fields, for the next import
     reopen: bool = False  # back to where new tasks start
     cancelled: bool | None = None  # False changes nothing: only a move reopens a task
@@ -170,6 +175,13 @@ def _description(text: str) -> str:
     return re.sub(r"\r\n?", "\n", check_text("description", text, limits.TEXT)).strip()
 
 
+def _issues(names: list[str]) -> str:
+    if len(names) > limits.DEPENDENCIES:
+        raise Invalid(f"it has {len(names):,} links; the limit is {limits.DEPENDENCIES:,}")
+    words = (check_text("a link", name, limits.URL).split() for name in names)
+    return "\n".join(dict.fromkeys(" ".join(each) for each in words if each))
+
+
 def _priority(name: str) -> int:
     try:
         return _PRIORITIES[name.strip().lower()]
@@ -192,4 +204,6 @@ _CLEANERS: dict[str, Callable[[Any], Any]] = {
     "needs": clean_needs,
     "pr_url": clean_pr_url,
     "created_at": _created_at,
+    "epic": bool,
+    "unplaced_links": _issues,
 }

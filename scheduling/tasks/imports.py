@@ -4,11 +4,13 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
+from scheduling.models import Event
 from scheduling.planner import transitions
 from scheduling.tasks.drafts import Draft, SaveContext, fill_draft, has_planning_step
 from scheduling.tasks.edits import CLOSED, FLAGS, TrackerState
 from workflows.definition import locate
 from workflows.exceptions import Refused, Unapproved
+from workflows.models import Task
 from workflows.selection import SelectionCache
 
 MAX_VERSION = 1_000_000_000
@@ -20,11 +22,14 @@ def fill_from_row(draft: Draft, fields: dict[str, Any], context: SaveContext) ->
     """Like `fill_draft`, for a row of a file."""
     task, version = draft.task, draft.edit.version
     from_a_tracker = bool(draft.edit.state or draft.edit.remembered)
+    holds = (task.absent_blockers, task.absent_children)
     task.assign(draft.edit.remembered or {})
+    draft.holds_changed = holds != (task.absent_blockers, task.absent_children)
+    if draft.edit.origin and not task.tracker and draft.edit.origin not in context.origins:
+        context.origins.add(draft.edit.origin)  # a copy of its row is another task
+        task.tracker, task.tracker_id = draft.edit.origin
     if draft.edit.state:
-        paused = _follow_tracker(draft, context.cache)
-        if paused is not None:
-            draft.edit = replace(draft.edit, paused=paused)
+        _pause_as_tracker_says(draft, context.cache)
     if draft.new and version and 0 < version <= MAX_VERSION:
         task.version = version  # so that the same file is not stale here tomorrow
     elif not draft.new and version != task.version and not from_a_tracker:
@@ -91,6 +96,25 @@ def _without_state(draft: Draft, fields: dict[str, Any], context: SaveContext) -
     draft.edit = replace(draft.edit, paused=None, planning=None, awaiting_approval=None)
     draft.edit = replace(draft.edit, cancelled=None)
     return {name: value for name, value in fields.items() if name != "pr_url"}
+
+
+def _pause_as_tracker_says(draft: Draft, cache: SelectionCache) -> None:
+    """An import lifts only a pause that an import gave."""
+    task, state = draft.task, draft.edit.state
+    paused = _follow_tracker(draft, cache)
+    if state not in CLOSED and not draft.edit.reopen and _is_paused_by_a_person(task):
+        return
+    if state in _TAKEN_BY_A_PERSON and (paused or (task.paused and not task.started)):
+        task.pause_cause = draft.edit.pause_cause
+    if paused is not None:
+        draft.edit = replace(draft.edit, paused=paused)
+
+
+def _is_paused_by_a_person(task: Task) -> bool:
+    """A pause that an earlier release's import gave has no cause either, so history decides."""
+    if not task.paused or task.pause_cause:
+        return False
+    return task.events.filter(kind=Event.Kind.EDITED, text="paused").exists()
 
 
 def _follow_tracker(draft: Draft, cache: SelectionCache) -> bool | None:

@@ -10,6 +10,7 @@ from scheduling.history import Entry
 from scheduling.models import Event, Wake
 from scheduling.planner import transitions
 from scheduling.readers.obligations import obligations_of
+from scheduling.readers.relations import descendants
 from scheduling.tasks.admission import check_arrivals
 from scheduling.tasks.approvals import UNKNOWN, Approver
 from scheduling.tasks.edits import TaskEdit
@@ -21,7 +22,8 @@ from workflows.definition import locate
 from workflows.exceptions import Invalid
 from workflows.locks import locked_project
 from workflows.lookup import find_tasks
-from workflows.models import Project, ProjectConfig
+from workflows.models import Project, ProjectConfig, Task
+from workflows.repository import among
 from workflows.selection import SelectionCache
 
 
@@ -42,11 +44,21 @@ def move(
     save_tasks(project, [replace(edit, key=key) for key in keys], actor=actor, create=False)
 
 
-def cancel(project: Project, keys: Sequence[str], note: str = "", *, actor: str) -> int:
-    """End tasks with nothing of them approved or merged. Returns how many were unfinished."""
+def cancel(
+    project: Project, keys: Sequence[str], note: str = "", *, actor: str, children: bool = False
+) -> int:
+    """End tasks with nothing of them approved or merged. Returns how many were unfinished.
+
+    With `children`, their unfinished descendants are cancelled too.
+    """
     note = limits.check_text("the note", note, limits.TEXT).strip()
-    edits = [TaskEdit(key=key, cancelled=True, cancel_note=note) for key in keys]
-    return len(save_tasks(project, edits, actor=actor, create=False).values)
+    with locked_project(project.pk):
+        if children:
+            parents = [task.pk for task in find_tasks(project, keys) if not task.finished]
+            below = descendants(Task.objects.filter(pk__in=among(parents))).filter(finished=False)
+            keys = list(dict.fromkeys([*keys, *below.values_list("key", flat=True)]))
+        edits = [TaskEdit(key=key, cancelled=True, cancel_note=note) for key in keys]
+        return len(save_tasks(project, edits, actor=actor, create=False).values)
 
 
 def send_back(

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import F, QuerySet
 
 from scheduling import history
 from scheduling.bulk import insert_rows, rewrite_rows
@@ -18,10 +19,14 @@ from scheduling.tasks.dependencies import compare_dependencies, write_dependenci
 from scheduling.tasks.drafts import Draft, SaveContext, fill_draft
 from scheduling.tasks.edits import TaskEdit, check_new_key
 from scheduling.tasks.imports import fill_from_row
+from scheduling.tasks.loops import refuse_loops
+from scheduling.tasks.other_projects import tell_dependents
+from scheduling.tasks.parents import compare_parents, write_new_parents
 from scheduling.tasks.results import Saved
 from scheduling.tasks.rules import apply_rules
 from scheduling.tasks.selections import change_selections, write_first_selections
 from scheduling.tasks.versions import check_versions
+from scheduling.teams import NO_PROJECT, ProjectAccess
 from scheduling.tick.apply import end_leases, mark_selections_finished
 from scheduling.tick.wakes import wake
 from workflows import limits
@@ -52,12 +57,14 @@ def save_tasks(
     recording: bool = False,
     dry_run: bool = False,
     expected: str | None = None,
+    access: ProjectAccess = NO_PROJECT,
 ) -> Saved:
     """Apply every edit, or none and raise all their faults at once.
 
     `create` insists that the tasks be new (True) or exist (False). `recording` is for an import:
     a row that names its column records where work already stands, so it may pass a limit.
-    `expected` is the digest of the dry run that the author confirmed.
+    `expected` is the digest of the dry run that the author confirmed. A dependency may be in
+    another project only if that is within `access`.
     """
     problems = Problems()
     checked = [_check(edit, problems) for edit in edits]  # the slow part needs no lock
@@ -65,7 +72,9 @@ def save_tasks(
         keyed = _with_keys(project, checked, problems)
         context = SaveContext(project, actor)
         drafts = _drafts(context, keyed, problems, create=create, recording=recording)
-        links = compare_dependencies(project, drafts, keyed, problems)
+        links = compare_dependencies(project, drafts, keyed, access, problems)
+        parents = compare_parents(project, drafts, keyed, problems)
+        refuse_loops(project, drafts, links, parents, access, problems)
         problems.refuse_if_any()
         saved = Saved.of(drafts, context)
         if expected not in (None, saved.digest):
@@ -74,6 +83,7 @@ def save_tasks(
         if arriving or not dry_run:
             _write(project, drafts, actor)
             write_dependencies(links, drafts)
+            write_new_parents(parents, drafts)
             _admit(project, arriving)
             history.record(_history(drafts, recording), actor=actor)
             _consult_rules(project, drafts, actor)
@@ -88,13 +98,27 @@ def delete_tasks(project: Project, keys: Sequence[str], *, actor: str) -> None:
         ids = [task.pk for task in find_tasks(project, keys)]
         end_leases(ids)
         for some in batches(ids):
-            links = Dependency.objects.filter(depends_on__in=some)
+            tell_dependents(some)
+            links = Dependency.objects.filter(depends_on__in=some, task__project=project)
+            _remember_links(links)
             freed = [
                 Entry(task_id, Event.Kind.EDITED, f"its dependency {key} was deleted")
                 for task_id, key in links.values_list("task", "depends_on__key")
             ]
             history.record(freed, actor=actor)
             Task.objects.filter(id__in=some).delete()  # which wakes the project
+
+
+def _remember_links(links: QuerySet[Dependency]) -> None:
+    """A deleted task comes back with the next import, and these links are then placed again."""
+    imported = links.filter(task__tracker=F("depends_on__tracker")).exclude(task__tracker="")
+    issues = defaultdict(list)
+    for task_id, issue in imported.values_list("task", "depends_on__tracker_id"):
+        issues[task_id].append(issue)
+    tasks = list(Task.objects.in_bulk(issues).values())
+    for task in tasks:
+        task.unplaced_links = "\n".join([*task.unplaced_links.splitlines(), *issues[task.pk]])
+    rewrite_rows(tasks, only="unplaced_links")
 
 
 def _check(edit: TaskEdit, problems: Problems) -> _Checked:
@@ -187,7 +211,7 @@ def _write(project: Project, drafts: list[Draft], actor: str) -> None:
 
 
 def _changes_row(draft: Draft) -> bool:
-    return bool(draft.changes or draft.edit.state or draft.edit.remembered)
+    return bool(draft.changes or draft.edit.state or draft.edit.remembered or draft.edit.origin)
 
 
 def _must_pass_gates(draft: Draft, recording: bool) -> bool:
@@ -252,7 +276,7 @@ def _wake_kinds(draft: Draft) -> set[Wake.Kind]:
         return {Wake.Kind.ADDED}
     if draft.new:
         return {Wake.Kind.EDITED}
-    kinds = set()
+    kinds = {Wake.Kind.EDITED} if draft.holds_changed else set()
     for name in draft.changes.keys() - _NO_BEARING_ON_A_PLAN:
         if name == "column":
             kinds.add(Wake.Kind.MOVED)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from workflows.models import Priority
 
 MAX_SHOWN = 2_000  # characters of one value
-_LISTS = ("files", "labels", "needs", "depends_on")
+_LISTS = ("files", "labels", "needs", "depends_on", "unplaced_links")
 
 
 def as_text(field: str, value: object) -> str:

@@ -32,7 +32,7 @@ def test_a_task_with_a_damaged_selection_can_still_be_read(api):
 def test_the_list_is_paged_at_a_fixed_cost(api, django_assert_max_num_queries):
     add(api.project, *keys(150), workflow="starter-kanban")
     add(api.project, "F", column="done")
-    with django_assert_max_num_queries(11):
+    with django_assert_max_num_queries(12):
         page = api("GET", "/tasks?offset=100").json()
     assert (page["count"], len(page["items"]), page["items"][0]["key"]) == (151, 51, "T100")
     assert [t["key"] for t in api("GET", "/tasks?finished=true").json()["items"]] == ["F"]

@@ -81,6 +81,8 @@ def _background(claim: Json) -> Iterator[Section]:
         yield "Files", "\n".join(task["files"])
     if task["pr_url"]:
         yield "Pull request", task["pr_url"]
+    if task.get("unplaced_links"):
+        yield "Issues that it depends on, which are no task here", "\n".join(task["unplaced_links"])
     for other in claim["dependencies"]:
         if other.get("unmerged"):
             heading = f"Dependency {other['key']} ({other['title']}): not merged"

@@ -12,10 +12,10 @@ from workflows.exceptions import Invalid
 COLUMNS = (
     "key", "title", "description", "workflow", "column", "priority", "depends_on", "files",
     "paused", "planning", "awaiting_approval", "pr_url", "created_at", "labels", "steps", "version",
-    "column_workflow", "needs", "cancelled",
+    "column_workflow", "needs", "cancelled", "parent", "epic", "tracker", "tracker_id",
 )  # fmt: skip
 # What a tracker's column can be read as, beside those.
-TRACKER_COLUMNS = ("status", "status_category", "resolution", "type", "blocks", "parent")
+TRACKER_COLUMNS = ("status", "status_category", "resolution", "type", "blocks")
 # These can be spread over several columns, as Jira does.
 LIST_COLUMNS = frozenset({"depends_on", "files", "labels", "needs", "blocks", "type", "parent"})
 NO_STEPS = "none"

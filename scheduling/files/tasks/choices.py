@@ -9,10 +9,11 @@ from scheduling.files.tasks.cells import COLUMNS, TRACKER_COLUMNS, letters
 from scheduling.files.tasks.dates import Order
 from scheduling.tasks.edits import TrackerState
 from workflows.exceptions import Invalid
-from workflows.limits import TEXT, check_text
+from workflows.limits import LABEL, TEXT, check_text
 from workflows.models import Priority
 
 IGNORE = "-"
+_LABEL = "label"  # in place of a Mappable, among what is remembered
 
 
 class Mappable(StrEnum):
@@ -56,6 +57,7 @@ class Choices:
     mapped: Mapping[tuple[Mappable, str], str] = field(default_factory=dict)  # by their folded word
     date_order: Order | None = None
     labels: frozenset[str] = frozenset()  # if any, a new task needs one of them
+    forget: bool = False  # what earlier imports were given
     on_a_page: bool = False  # where there are no flags to give
 
     @classmethod
@@ -65,6 +67,7 @@ class Choices:
         date_order: str | None,
         labels: Iterable[str] = (),
         *,
+        forget: bool = False,
         on_a_page: bool = False,
     ) -> "Choices":
         """Or raise Invalid."""
@@ -73,12 +76,25 @@ class Choices:
             for subject, theirs, ours in pairs
         }
         order = Order(date_order) if date_order else None
-        return cls(mapped, order, frozenset(map(fold, labels)), on_a_page)
+        folded = frozenset(fold(check_text("a label", label, LABEL)) for label in labels) - {""}
+        return cls(mapped, order, folded, forget, on_a_page)
 
     def over(self, earlier: Iterable[Iterable[str]]) -> "Choices":
-        """With the `pairs` of an earlier import, where these choices say nothing else."""
-        mapped = {(Mappable(subject), theirs): ours for subject, theirs, ours in earlier}
-        return replace(self, mapped={**mapped, **self.mapped})
+        """With an earlier import's `remembered`, where these choices say nothing else."""
+        if self.forget:
+            return self
+        mapped, labels = {}, set()
+        for subject, theirs, ours in earlier:
+            if subject == _LABEL:
+                labels.add(theirs)
+            else:
+                mapped[Mappable(subject), theirs] = ours
+        labels = set(self.labels) or labels
+        return replace(self, mapped={**mapped, **self.mapped}, labels=frozenset(labels))
+
+    @property
+    def remembered(self) -> list[tuple[str, str, str]]:
+        return [*self.pairs, *((_LABEL, label, "") for label in sorted(self.labels))]
 
     @property
     def pairs(self) -> list[Pair]:

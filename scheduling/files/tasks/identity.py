@@ -1,6 +1,7 @@
 """Which task each of a tracker's issues is. A key cannot say: our task 8 is not their issue 8."""
 
 from collections.abc import Collection, Iterator
+from datetime import timedelta
 from itertools import count
 
 from scheduling.files.tasks.reading import Backlog
@@ -23,7 +24,28 @@ def known_tasks(project: Project, backlog: Backlog, ids: Collection[str]) -> dic
             # The exclusion lets the database use the partial index.
             theirs = tasks.exclude(tracker="").filter(tracker=source.tracker, tracker_id__in=some)
             found |= {task.tracker_id: task for task in theirs}
+    if backlog.uids:
+        found |= _moved(project, backlog, set(ids) - found.keys(), found)
     return found
+
+
+def _moved(
+    project: Project, backlog: Backlog, ids: set[str], found: dict[str, Task]
+) -> dict[str, Task]:
+    """Those that the project has under an earlier key, or that the file names by their uid."""
+    issues = {backlog.uids.get(issue, issue): issue for issue in ids}
+    created = {edit.key: edit.created_at for edit in backlog.edits}
+    rows = {task.pk for issue, task in found.items() if issue in created}
+    imported = project.tasks.exclude(tracker="").filter(tracker=backlog.source.tracker)
+    moved = {}
+    stored = imported.exclude(tracker_uid="").values_list("id", "tracker_uid") if issues else ()
+    for task in Task.objects.in_bulk([pk for pk, uid in stored if uid in issues]).values():
+        issue = issues[task.tracker_uid]
+        # Two sites of one tracker count their issues alike. Exports may differ in their time zone.
+        apart = abs((created.get(issue) or task.created_at) - task.created_at)
+        if issue not in created or (task.pk not in rows and apart <= timedelta(days=1)):
+            moved[issue] = task
+    return moved
 
 
 def _came_as(task: Task, row: TaskEdit | None) -> bool:

@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from scheduling.files.tasks import placing
 from scheduling.files.tasks.choices import Choices
 from scheduling.files.tasks.merging import MergedRows, merge_backlog
 from scheduling.files.tasks.reading import Backlog, read_file
 from scheduling.tasks.results import Saved
 from scheduling.tasks.saving import save_tasks
+from scheduling.teams import NO_PROJECT, ProjectAccess
 from workflows.exceptions import Invalid, ManyInvalid
 from workflows.locks import locked_project
 from workflows.models import Project
@@ -19,6 +21,7 @@ class Imported:
     backlog: Backlog
     saved: Saved
     merge: MergedRows
+    dry_run: bool
 
 
 def import_tasks(
@@ -36,32 +39,46 @@ def import_backlog(
     actor: str,
     dry_run: bool = False,
     expected: str | None = None,
+    access: ProjectAccess = NO_PROJECT,
 ) -> Imported:
-    """Save it, or raise all its faults at once. `expected` is the digest of a confirmed preview."""
+    """Save it, or raise all its faults at once. `expected` is the digest of a confirmed preview.
+
+    `access` has the projects that the importer may see, to which links may lead.
+    """
     faults = backlog.problems.messages()
     if faults:
         try:  # a dry run of the rest finds the faults that only the board can show
-            _save(project, backlog, actor=actor, dry_run=True)
+            _save(project, backlog, access, actor=actor, dry_run=True)
         except Invalid as error:
             faults += error.messages
         _refuse(backlog, faults)
     try:
-        return _save(project, backlog, actor=actor, dry_run=dry_run, expected=expected)
+        return _save(project, backlog, access, actor=actor, dry_run=dry_run, expected=expected)
     except ManyInvalid as error:
         _refuse(backlog, error.messages)
 
 
-def _save(project: Project, backlog: Backlog, *, dry_run: bool, **options: Any) -> Imported:
-    options |= {"recording": True, "dry_run": dry_run}
-    if not (backlog.source.is_tracker or backlog.blocking or backlog.choices.labels):
-        return Imported(backlog, save_tasks(project, backlog.edits, **options), MergedRows())
+def _save(
+    project: Project, backlog: Backlog, access: ProjectAccess, *, dry_run: bool, **options: Any
+) -> Imported:
+    source = backlog.source
+    if source.is_tracker:
+        access = placing.within_reach(project, access)
+    options |= {"recording": True, "dry_run": dry_run, "access": access}
+    if not (source.is_tracker or backlog.blocking or backlog.choices.labels):
+        saved = save_tasks(project, backlog.edits, **options)
+        return Imported(backlog, saved, MergedRows(), dry_run)
     with locked_project(project.pk) as locked:  # merging reads what the save then replaces
-        merge = merge_backlog(project, backlog)
+        merge = merge_backlog(project, backlog, access)
         saved = save_tasks(project, merge.edits, **options)
-        if backlog.source.is_tracker and backlog.choices.mapped and not dry_run:
-            choices = (locked.import_choices or {}) | {backlog.source.prefix: backlog.choices.pairs}
+        if dry_run or not source.is_tracker:
+            return Imported(backlog, saved, merge, dry_run)
+        placing.place_links(project, backlog, access, actor=options["actor"])
+        if backlog.choices.remembered or backlog.choices.forget:
+            choices = (locked.import_choices or {}) | {source.prefix: backlog.choices.remembered}
             Project.objects.filter(pk=project.pk).update(import_choices=choices)
-    return Imported(backlog, saved, merge)
+    placing.place_links_elsewhere(project, backlog, access, actor=options["actor"])
+    return Imported(backlog, saved, merge, dry_run)
 
 
 def _refuse(backlog: Backlog, faults: list[str]) -> NoReturn:

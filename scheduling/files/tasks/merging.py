@@ -10,23 +10,28 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
+from scheduling.files.tasks import families
 from scheduling.files.tasks.choices import fold
 from scheduling.files.tasks.identity import known_tasks, new_keys
+from scheduling.files.tasks.placing import find_elsewhere
 from scheduling.files.tasks.reading import Backlog
+from scheduling.files.tasks.sources.base import ARCHIVED
 from scheduling.models import Event
 from scheduling.planner.paths import normalise
+from scheduling.readers.relations import dependency_names
 from scheduling.tasks.edits import TaskEdit, TrackerState
+from scheduling.teams import ProjectAccess
 from workflows import limits
 from workflows.exceptions import Invalid
 from workflows.lookup import batches
-from workflows.models import Dependency, Project, Task
+from workflows.models import Project, Task
 
 Link = tuple[str, str]  # a task, and one that it depends on
 Lists = dict[str, list[str]]
 
 _SINGLE_FIELDS = (
     "title", "description", "priority", "created_at", "workflow", "steps", "column", "paused",
-    "planning", "awaiting_approval", "pr_url", "cancelled",
+    "planning", "awaiting_approval", "pr_url", "cancelled", "parent", "epic",
 )  # fmt: skip
 _CUT = "\n\n[The rest is in the tracker.]"
 
@@ -36,9 +41,9 @@ class MergedRows:
     """The edits to save, and what the importing person is told of them."""
 
     edits: list[TaskEdit] = field(default_factory=list)
-    dropped_links: list[Link] = field(default_factory=list)  # as their other end is nowhere
+    dropped_links: list[Link] = field(default_factory=list)  # no task here can wait by them
     renamed: dict[str, str] = field(default_factory=dict)  # by its id, a new task's other key
-    parents: list[str] = field(default_factory=list)  # epics, and issues with open children
+    unplaced_links: list[Link] = field(default_factory=list)  # kept until that end arrives
     unlabelled: int = 0  # new issues that lack the labels asked for
 
 
@@ -49,14 +54,16 @@ class _Stored:
     said: Lists = field(default_factory=dict)  # by its tracker, at the last import
     digests: dict[str, str] = field(default_factory=dict)  # the same
     edited: set[str] = field(default_factory=set)  # the fields that its history shows a change of
+    row: Task | None = None
 
 
-def merge_backlog(project: Project, backlog: Backlog) -> MergedRows:
-    """Call it under the project's lock."""
+def merge_backlog(project: Project, backlog: Backlog, reach: ProjectAccess) -> MergedRows:
+    """Call it under the project's lock. A link may lead to any project within `reach`."""
     links = [(str(edit.key), other) for edit in backlog.edits for other in edit.depends_on or []]
     links = list(dict.fromkeys(links + [(blocked, key) for key, blocked in backlog.blocking]))
-    tasks = known_tasks(project, backlog, {str(edit.key) for edit in backlog.edits}.union(*links))
-    rows = [e for e in backlog.edits if e.key in tasks or backlog.choices.admits(e.labels or [])]
+    named = {str(edit.key) for edit in backlog.edits}.union(*links, *backlog.children.values())
+    tasks = known_tasks(project, backlog, named.union(backlog.children))
+    rows = families.admitted(backlog, tasks)
     merge = MergedRows(unlabelled=len(backlog.edits) - len(rows))
     if not backlog.source.is_tracker and not backlog.blocking:
         return replace(merge, edits=rows)
@@ -64,56 +71,111 @@ def merge_backlog(project: Project, backlog: Backlog) -> MergedRows:
     arriving = new_keys(project, backlog, {str(row.key) for row in rows} - tasks.keys())
     keys = arriving | {issue: task.key for issue, task in tasks.items()}
     merge.renamed = {issue: key for issue, key in sorted(arriving.items()) if key != issue}
-    blockers: Lists = defaultdict(list)
-    for issue, other in links:
-        if issue in keys and other in keys:
-            blockers[issue].append(keys[other])
-        elif issue in keys or other in keys:
-            merge.dropped_links.append((issue, other))
+    blockers, unplaced = _place(project, backlog, links, keys, reach, merge)
 
-    in_file = {keys[str(row.key)] for row in rows}
-    outside = [
-        TaskEdit(key=issue, where=f"{backlog.name}, its link to {issue}")
-        for issue in blockers
-        if keys[issue] not in in_file
-    ]
-    stored = _stored(tasks.values())
-    for row in [*rows, *outside]:
+    in_file, new = {keys[str(row.key)] for row in rows}, set(arriving.values())
+    related = [*blockers, *unplaced, *(backlog.children if backlog.source.is_tracker else ())]
+    outside = {
+        keys[issue]: TaskEdit(key=issue, where=f"{backlog.name}, its link to {issue}")
+        for issue in related
+        if issue in keys and keys[issue] not in in_file
+    }
+    stored = _stored(tasks.values(), reach)
+    for row in [*rows, *outside.values()]:
         issue, key = str(row.key), keys[str(row.key)]
         task = stored.get(key) or _Stored()
+        if backlog.source.is_tracker:
+            row = _as_work_or_epic(row, task, keys, arriving, backlog)
         says = _labels_and_files(row, task, backlog.columns)
         if row.depends_on is not None or "blocks" in backlog.columns:
-            # An export is a part of a backlog, so it withdraws only a link with both ends in it.
-            earlier = task.said.get("depends_on", [])
-            unseen = [other for other in earlier if not in_file.issuperset((key, other))]
+            # A task that was deleted and comes back gets its links again.
+            earlier = [other for other in task.said.get("depends_on", []) if other not in new]
+            task.said["depends_on"] = earlier
+            # An export is a part of a backlog, so it withdraws only a link with both ends in it,
+            # or one to another project from a row that lists its own.
+            whole = row.depends_on is not None
+            unseen = [
+                other
+                for other in earlier
+                if not (in_file.issuperset((key, other)) or (whole and "/" in other))
+            ]
             says["depends_on"] = blockers.get(issue, []) + unseen
-        edit = _with_lists(replace(row, key=key), task, says)
+            kept = [] if whole else task.said.get("unplaced_links", [])
+            if kept or issue in unplaced or task.said.get("unplaced_links"):
+                says["unplaced_links"] = unplaced.get(issue, []) + kept
+        edit = _with_lists(replace(row, key=key), task, says, backlog)
         if backlog.source.is_tracker:
-            if _is_parent(row, task, backlog):
-                merge.parents.append(key)
-                edit = replace(edit, state=TrackerState.DEFERRED)
-            edit = _with_single_fields(edit, issue, task, backlog)
+            if row.parent in arriving:
+                task.digests.pop("parent", None)
+                task.edited.discard("parent")
+            edit = _with_single_fields(edit, issue, keys, task, backlog)
         merge.edits.append(edit)
     merge.edits += _no_longer_work(project, backlog)
     return merge
 
 
+def _place(
+    project: Project,
+    backlog: Backlog,
+    links: list[Link],
+    keys: dict[str, str],
+    reach: ProjectAccess,
+    merge: MergedRows,
+) -> tuple[Lists, Lists]:
+    """By issue: the tasks that it depends on, and the issues that are no task within reach."""
+    absent = {other for issue, other in links if issue in keys and other not in keys}
+    tracker = backlog.source.tracker
+    names = keys | find_elsewhere(project, tracker, absent if tracker else (), reach)
+    blockers: Lists = defaultdict(list)
+    unplaced: Lists = defaultdict(list)
+    for issue, other in links:
+        if issue not in keys:
+            if other in keys and issue not in backlog.is_open:
+                merge.dropped_links.append((issue, other))
+        elif other in names:
+            blockers[issue].append(names[other])
+        elif not tracker:
+            merge.dropped_links.append((issue, other))
+        else:
+            unplaced[issue].append(other)
+            merge.unplaced_links.append((issue, other))
+    return blockers, unplaced
+
+
 def _no_longer_work(project: Project, backlog: Backlog) -> list[TaskEdit]:
-    """Pause what an earlier import brought as work, and this one leaves out."""
-    ids = {issue for issue, _ in backlog.left_out} - {edit.key for edit in backlog.edits}
-    return [
-        TaskEdit(key=task.key, state=TrackerState.DEFERRED, where=f"{backlog.name}, {issue}")
-        for issue, task in known_tasks(project, backlog, ids).items()
-        if task.tracker_state == TrackerState.NEW
-    ]
+    """Pause or cancel what an earlier import brought as work, and this one leaves out."""
+    kinds = dict(backlog.left_out)
+    edits = []
+    ids = kinds.keys() - {edit.key for edit in backlog.edits}
+    for issue, task in known_tasks(project, backlog, ids).items():
+        why = f"its tracker now has it as {kinds[issue]}"
+        edit = TaskEdit(key=task.key, where=f"{backlog.name}, {issue}")
+        if kinds[issue] == ARCHIVED:
+            edits.append(replace(edit, state=TrackerState.CANCELLED, cancel_note=why))
+        elif task.tracker_state == TrackerState.NEW:
+            edits.append(replace(edit, state=TrackerState.DEFERRED, pause_cause=why))
+    return edits
 
 
-def _is_parent(row: TaskEdit, task: _Stored, backlog: Backlog) -> bool:
-    """Whether it is held as no work itself. Finishing its children does not make it work."""
-    if row.key in backlog.children:
-        task.said["children"] = sorted(set(backlog.children[row.key]))
-    waiting = row.state == TrackerState.NEW or (row.state is None and not task.key)
-    return waiting and ("children" in task.said or "epic" in task.said.get("labels", []))
+def _as_work_or_epic(
+    row: TaskEdit, task: _Stored, keys: dict[str, str], new: dict[str, str], backlog: Backlog
+) -> TaskEdit:
+    """Work is deferred for as long as it lacks the label that it once had."""
+    if families.is_epic(row, task.row, backlog):
+        return families.as_epic(row, task.row, keys, new, backlog)
+    if row.epic:
+        row = replace(row, epic=None)  # it has started here
+    if row.labels is None or "labels" not in backlog.columns:
+        return row
+    earlier = task.said.pop("lost_labels", [])
+    lost = earlier or sorted(backlog.choices.labels.intersection(task.said.get("labels", [])))
+    if not lost or backlog.choices.admits(row.labels):
+        return replace(row, state=row.state or TrackerState.NEW) if earlier else row
+    task.said["lost_labels"] = lost
+    if row.state not in (None, TrackerState.NEW):
+        return row
+    cause = f'its issue no longer has the label "{lost[0]}"'
+    return replace(row, state=TrackerState.DEFERRED, pause_cause=cause)
 
 
 def _fold_path(path: str) -> str:
@@ -123,7 +185,12 @@ def _fold_path(path: str) -> str:
         return path  # the save refuses it, and names its row
 
 
-_FOLDS: dict[str, Callable[[str], str]] = {"labels": fold, "files": _fold_path, "depends_on": str}
+_FOLDS: dict[str, Callable[[str], str]] = {
+    "labels": fold,
+    "files": _fold_path,
+    "depends_on": str,
+    "unplaced_links": str,
+}
 
 
 def _labels_and_files(edit: TaskEdit, task: _Stored, columns: Collection[str]) -> Lists:
@@ -137,7 +204,7 @@ def _labels_and_files(edit: TaskEdit, task: _Stored, columns: Collection[str]) -
     return says
 
 
-def _with_lists(edit: TaskEdit, task: _Stored, says: Lists) -> TaskEdit:
+def _with_lists(edit: TaskEdit, task: _Stored, says: Lists, backlog: Backlog) -> TaskEdit:
     """Add the items that are new in the tracker, and take away those that have gone."""
     merged = {}
     for name, items in says.items():
@@ -147,19 +214,29 @@ def _with_lists(edit: TaskEdit, task: _Stored, says: Lists) -> TaskEdit:
         withdrawn = before.difference(task.said[name])
         kept = [item for item in task.here.get(name, []) if folded(item) not in withdrawn]
         merged[name] = kept + [item for item in items if folded(item) not in before]
+    remembered = {**(edit.remembered or {}), "tracker_lists": task.said}
+    if "unplaced_links" in merged:
+        held = task.row.absent_blockers.splitlines() if task.row else []
+        absent = [i for i in merged["unplaced_links"] if backlog.is_open.get(i, i in held)]
+        remembered["absent_blockers"] = "\n".join(dict.fromkeys(absent))
     return replace(
         edit,
+        unplaced_links=merged.get("unplaced_links"),
         labels=merged.get("labels"),
         files=merged.get("files"),
         depends_on=merged.get("depends_on"),
-        remembered={**(edit.remembered or {}), "tracker_lists": task.said},
+        remembered=remembered,
     )
 
 
-def _with_single_fields(edit: TaskEdit, issue: str, task: _Stored, backlog: Backlog) -> TaskEdit:
+def _with_single_fields(
+    edit: TaskEdit, issue: str, keys: dict[str, str], task: _Stored, backlog: Backlog
+) -> TaskEdit:
     """Keep those that the tracker has changed."""
     specification = backlog.specifications.get(issue)
     says = {name: getattr(edit, name) for name in _SINGLE_FIELDS} | {"specification": specification}
+    if edit.parent:
+        says["parent"] = keys.get(edit.parent, "")
     digests = {name: _digest(value) for name, value in says.items() if value is not None}
     changed = {name for name in digests if _has_changed(name, digests[name], task)}
     if backlog.source.dates_identify and "created_at" in changed & task.digests.keys():
@@ -181,6 +258,8 @@ def _with_single_fields(edit: TaskEdit, issue: str, task: _Stored, backlog: Back
         "tracker_lists": task.said,
         "tracker_digests": task.digests | digests,
     }
+    if issue in backlog.uids:
+        remembered["tracker_uid"] = backlog.uids[issue]
     return replace(edit, **fields, remembered=remembered)
 
 
@@ -205,21 +284,20 @@ def _described(description: str, specification: str) -> str:
     return whole
 
 
-def _stored(tasks: Iterable[Task]) -> dict[str, _Stored]:
+def _stored(tasks: Iterable[Task], reach: ProjectAccess) -> dict[str, _Stored]:
     """By key."""
     found = {}
     for task in tasks:
         here = {
             "labels": task.labels.splitlines(),
             "files": task.files.splitlines(),
-            "depends_on": [],
+            "unplaced_links": task.unplaced_links.splitlines(),
         }
         said, digests = task.tracker_lists or {}, task.tracker_digests or {}
-        found[task.pk] = _Stored(task.key, here, said, digests)
+        found[task.pk] = _Stored(task.key, here, said, digests, row=task)
+    for pk, names in dependency_names(list(found), reach).items():
+        found[pk].here["depends_on"] = names
     for some in batches(list(found)):
-        links = Dependency.objects.filter(task__in=some).order_by("id")
-        for pk, other in links.values_list("task", "depends_on__key"):
-            found[pk].here["depends_on"].append(other)
         edits = Event.objects.filter(task__in=some, kind=Event.Kind.EDITED)
         for pk, values in edits.values_list("task", "values"):
             found[pk].edited.update(values or ())

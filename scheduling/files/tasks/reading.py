@@ -1,7 +1,7 @@
 """From a file to the edits that it asks for, with all that is wrong or unclear in it."""
 
 from collections.abc import Iterator, Mapping, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePath
 
@@ -9,12 +9,13 @@ from scheduling.files.tasks import cells, dates, headings, tables
 from scheduling.files.tasks.choices import Choices, Mappable, Question
 from scheduling.files.tasks.folders import folder_table, zipped_folder_table
 from scheduling.files.tasks.sources import header_score, source_for
-from scheduling.files.tasks.sources.base import Record, TaskReader
+from scheduling.files.tasks.sources.base import ARCHIVED, Record, TaskReader
 from scheduling.files.tasks.sources.jira import OtherTracker
 from scheduling.files.tasks.tables import Place, Table
 from scheduling.tasks.edits import CLOSED, TaskEdit
 from scheduling.texts import first_few
 from scheduling.userfiles import read_bytes
+from workflows import limits
 from workflows.exceptions import Invalid, Problems, naming
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".zip")
@@ -32,7 +33,9 @@ class Backlog:
     columns: set[str] = field(default_factory=set)  # those of ours that it has
     edits: list[TaskEdit] = field(default_factory=list)
     blocking: list[tuple[str, str]] = field(default_factory=list)  # a row's key, and one it blocks
-    children: dict[str, list[str]] = field(default_factory=dict)  # the open ones
+    children: dict[str, list[str]] = field(default_factory=dict)  # of each issue that has any
+    is_open: dict[str, bool] = field(default_factory=dict)  # each issue whose state it gives
+    uids: dict[str, str] = field(default_factory=dict)  # by key, an id that survives a move
     specifications: dict[str, str] = field(default_factory=dict)
     left_out: list[tuple[str, str]] = field(default_factory=list)  # a record's id, and what it is
     choices: Choices = field(default_factory=Choices)  # with those that were remembered
@@ -67,11 +70,11 @@ def _for_any_tracker(choices: Choices, remembered: Remembered) -> Choices:
 
 def _table(name: str, data: bytes, choices: Choices) -> Table:
     suffix = PurePath(name).suffix.lower()
-    if suffix in SUFFIXES and not data.strip():
+    if suffix in ("", *SUFFIXES) and not data.strip():
         raise Invalid("it is empty, with no header and no task")
     score = partial(header_score, choices=choices)
-    match suffix:
-        case "" | ".csv" | ".tsv" | ".txt":
+    match suffix or _suffix_for(data):
+        case ".csv" | ".tsv" | ".txt":
             return tables.csv_table(data, score)
         case ".xlsx":
             from scheduling.files.tasks.workbooks import xlsx_table
@@ -84,6 +87,16 @@ def _table(name: str, data: bytes, choices: Choices) -> Table:
         case ".zip":
             return zipped_folder_table(data)
     raise Invalid(f"a task file's name must end in one of {', '.join(SUFFIXES)}")
+
+
+def _suffix_for(data: bytes) -> str:
+    """For a file with no name, such as standard input."""
+    if data.startswith(b"PK\x03\x04"):
+        return ".xlsx" if b"xl/workbook.xml" in data else ".zip"
+    text = data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if text.startswith(b"{") and text.partition(b"\n")[0].rstrip().endswith(b"}"):
+        return ".jsonl"
+    return ".json" if text.startswith((b"[", b"{")) else ".csv"
 
 
 def _read(name: str, table: Table, given: Choices, remembered: Remembered) -> Backlog:
@@ -102,8 +115,11 @@ def _read(name: str, table: Table, given: Choices, remembered: Remembered) -> Ba
     created = (cell for record in records for cell in record.cells.get("created_at", []))
     reader = source(choices, choices.date_order or dates.order_shown_by(created))
     aliases = {record.text("alias"): record.text("key") for record in records if "alias" in places}
+    backlog.uids = {key: uid for uid, key in aliases.items() if 0 < len(uid) <= limits.KEY}
     for record in records:
         _add(backlog, reader, record, aliases)
+    if source.is_tracker:
+        _note_children(backlog)
     backlog.needs_date_order = reader.needs_date_order
     for question in reader.questions.values():
         _note_word(backlog, question)
@@ -113,16 +129,40 @@ def _read(name: str, table: Table, given: Choices, remembered: Remembered) -> Ba
 def _add(backlog: Backlog, reader: TaskReader, record: Record, aliases: Mapping[str, str]) -> None:
     if kind := reader.left_out(record):
         backlog.left_out.append((record.text("key"), kind))
+        # Such as a gate of Beads, which holds the issues that depend on it until it is closed.
+        state = reader.state_named(record.text("status"))
+        gone = kind in (ARCHIVED, "deleted")
+        backlog.is_open[record.text("key")] = not gone and state not in CLOSED
         return
     edit = reader.edit(record)
     key = str(edit.key)
+    if edit.parent and edit.parent in aliases:
+        edit = replace(edit, parent=aliases[edit.parent])
     backlog.edits.append(edit)
     backlog.blocking += [(key, blocked) for blocked in reader.linked(record, "blocks") or []]
     if (specification := reader.specification(record)) is not None:
         backlog.specifications[key] = specification
-    if edit.state not in CLOSED:
-        for parent in reader.linked(record, "parent") or []:
-            backlog.children.setdefault(aliases.get(parent, parent), []).append(key)
+    for other, is_open in reader.states_of_links(record).items():
+        backlog.is_open.setdefault(other, is_open)
+    backlog.is_open[key] = edit.state not in CLOSED
+    if "children" in record.cells and (children := reader.linked(record, "children")):
+        backlog.children.setdefault(key, []).extend(children)
+
+
+def _note_children(backlog: Backlog) -> None:
+    """An issue that its own parent blocks is no child here, or each would wait for the other."""
+    blocking = set(backlog.blocking)
+    for position, edit in enumerate(backlog.edits):
+        if not edit.parent:
+            continue
+        siblings = backlog.children.setdefault(edit.parent, [])
+        if edit.parent in (edit.depends_on or ()) or (edit.parent, edit.key) in blocking:
+            backlog.edits[position] = replace(edit, parent="")
+            siblings[:] = [each for each in siblings if each != edit.key]
+            backlog.notes.append(f"{edit.key} has no parent here, as {edit.parent} blocks it.")
+        else:
+            siblings.append(str(edit.key))
+    backlog.children = {key: some for key, some in backlog.children.items() if some}
 
 
 def _records(backlog: Backlog, table: Table, places: Mapping[str, list[Place]]) -> Iterator[Record]:
@@ -197,6 +237,8 @@ def _note_choices(backlog: Backlog, table: Table, given: Choices) -> None:
         for subject, theirs, ours in backlog.choices.pairs
         if (subject, theirs) not in given.mapped
     ]
+    if not given.labels:
+        earlier += [f'only the label "{label}"' for label in sorted(backlog.choices.labels)]
     if earlier:
         backlog.notes.append(f"Remembered from an earlier import: {', '.join(earlier)}.")
 

@@ -54,6 +54,7 @@ def sections(imported: Imported) -> list[Section]:
     saved, backlog, merge = imported.saved, imported.backlog, imported.merge
     left_alone = [f"{key} ({', '.join(fields)})" for key, fields in saved.left_alone.items()]
     dropped = [f"{key} depends on {other}" for key, other in merge.dropped_links]
+    unplaced = [f"{key} depends on {other}" for key, other in merge.unplaced_links]
     renamed = [f"{issue} is {key}" for issue, key in merge.renamed.items()]
     left_out = [f"{count:,} {kind}" for kind, count in _left_out(imported).items()]
     ignored = first_few(backlog.ignored, MAX_NAMED_COLUMNS)
@@ -61,12 +62,13 @@ def sections(imported: Imported) -> list[Section]:
         Section("Reopened", saved.reopened, warns=True),
         Section("Losing their agent", saved.losing_agent, warns=True),
         Section("Given another key, as theirs is taken", renamed, warns=True),
-        Section("Paused, as they are epics or have open children", _paused_parents(imported)),
+        Section("Epics, which finish with their children", _new_epics(imported)),
         Section("Left out", left_out),
         Section(
             "Left alone, as they have unmerged code or have changed here since the export",
             left_alone,
         ),
+        Section("Links kept until their other end arrives", unplaced),
         Section("Links dropped, as one end is no task here", dropped),
         Section("Columns ignored", [ignored] if ignored else []),
     ]
@@ -84,17 +86,28 @@ def as_json(imported: Imported) -> dict[str, object]:
         "losing_agent": saved.losing_agent,
         "dropped_links": imported.merge.dropped_links,
         "renamed": imported.merge.renamed,
-        "paused_parents": _paused_parents(imported),
+        "epics": _new_epics(imported),
+        "unplaced_links": imported.merge.unplaced_links,
+        "summary": summary(imported),
         "left_out": _left_out(imported),
         "ignored_columns": imported.backlog.ignored,
         "notes": imported.backlog.notes,
     }
 
 
-def _paused_parents(imported: Imported) -> list[str]:
+def summary(imported: Imported) -> list[str]:
+    """All of it, as the commands print it."""
+    lines = [("Dry run, nothing changed: " if imported.dry_run else "") + totals(imported)]
+    lines += filter(None, [origin(imported)])
+    lines += [f'  {key} {name}: "{old}" -> "{new}"' for key, name, old, new in changes(imported)]
+    lines += [f"{each.heading}: {', '.join(each.lines)}" for each in sections(imported)]
+    return lines + imported.backlog.notes
+
+
+def _new_epics(imported: Imported) -> list[str]:
     saved = imported.saved
-    paused = {*saved.created, *(key for key, fields in saved.values.items() if "paused" in fields)}
-    return [key for key in imported.merge.parents if key in paused]
+    new = {*saved.created, *(key for key, fields in saved.values.items() if "epic" in fields)}
+    return [str(edit.key) for edit in imported.merge.edits if edit.epic and edit.key in new]
 
 
 def _left_out(imported: Imported) -> dict[str, int]:

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -10,9 +9,11 @@ from django.db.models import QuerySet
 from scheduling.files.tasks import cells
 from scheduling.files.tasks.cells import COLUMNS, FORMULA
 from scheduling.files.tasks.tables import check_row_count
+from scheduling.readers.relations import dependency_names
+from scheduling.teams import NO_PROJECT, ProjectAccess
 from scheduling.userfiles import check_containers, check_size, open_archive
 from workflows.exceptions import Invalid
-from workflows.models import Dependency, Priority, Task
+from workflows.models import Priority, Task
 
 Row = dict[str, Any]
 
@@ -23,15 +24,15 @@ _LOOKUPS = {
     "column_workflow": "column__workflow__key",
     "depends_on": "id",
     "cancelled": "cancelled_at",
+    "parent": "parent__key",
 }
 
 
-def export_tasks(tasks: QuerySet[Task], file_format: str) -> bytes:
+def export_tasks(
+    tasks: QuerySet[Task], file_format: str, access: ProjectAccess = NO_PROJECT
+) -> bytes:
     """One project's tasks as a file, in one of `FORMATS`, that imports again unchanged."""
-    depends_on = defaultdict(list)
-    links = Dependency.objects.filter(task__in=tasks.values("id")).order_by("id")
-    for task_id, key in links.values_list("task", "depends_on__key"):
-        depends_on[task_id].append(key)
+    depends_on = dependency_names(list(tasks.values_list("id", flat=True)), access)
     lookups = [_LOOKUPS.get(name, name) for name in COLUMNS]
     rows = []
     for rule, *values in tasks.order_by("id").values_list("selection__rule", *lookups):
@@ -46,6 +47,7 @@ def export_tasks(tasks: QuerySet[Task], file_format: str) -> bytes:
             row[name] = row[name].splitlines()
         row["created_at"] = row["created_at"].isoformat()
         row["cancelled"] = row["cancelled"] is not None
+        row["parent"] = row["parent"] or ""
         rows.append(row)
     return FORMATS[file_format](rows)
 

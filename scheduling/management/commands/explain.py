@@ -5,6 +5,7 @@ from django.core.management import CommandParser
 from scheduling.management import base
 from scheduling.readers.explain import Explanation
 from scheduling.readers.obligations import approval_in_words, requirements_in_words
+from scheduling.teams import SITE
 from workflows.locks import consistent_reads
 from workflows.lookup import find_project, find_tasks
 from workflows.selection import resolve_workflow
@@ -22,7 +23,7 @@ class Command(base.SiteCommand):
     def handle(self, *, project: str, task: str, json: bool, **_: Any) -> None:
         found = find_project(project)
         with consistent_reads():
-            explanation, [row] = Explanation(found.pk), find_tasks(found, [task])
+            explanation, [row] = Explanation(found.pk, SITE), find_tasks(found, [task])
             [facts] = explanation.describe([row])
             workflow = resolve_workflow(row, explanation.selections).workflow
             owed = requirements_in_words(row)

@@ -5,6 +5,7 @@ from django.core.management import CommandParser
 
 from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
 from scheduling.management import base
+from scheduling.teams import SITE
 from scheduling.userfiles import write_whole
 from workflows.exceptions import Invalid
 from workflows.locks import consistent_reads
@@ -24,7 +25,7 @@ class Command(base.SiteCommand):
         if file_format not in FORMATS:
             raise Invalid(f"{file}: the name must end in one of .{', .'.join(FORMATS)}")
         with consistent_reads():
-            data, count = export_tasks(tasks, file_format), tasks.count()
+            data, count = export_tasks(tasks, file_format, SITE), tasks.count()
         write_whole(file, data)
         self.say(f"Wrote {count} task(s) to {file}.")
         obstacle = import_obstacle(data, file_format, count)

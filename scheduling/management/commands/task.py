@@ -1,5 +1,6 @@
 import sys
 from argparse import SUPPRESS, ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
@@ -7,10 +8,13 @@ from django.core.management import CommandParser
 from scheduling.client import words
 from scheduling.client.server import Json
 from scheduling.client.tasks import Name, Tasks
-from scheduling.management import base, client
+from scheduling.management import base, client, import_flags
+from scheduling.userfiles import check_size, read_bytes
+from workflows import limits
 from workflows.exceptions import Refused
 
 FINISHED_SHOWN = 100
+_ADDED = ("title", "description", "labels", "priority", "depends_on", "needs", "parent", "epic")
 _DIFF_COLOURS = {
     "+++": "bold",
     "---": "bold",
@@ -22,7 +26,7 @@ _DIFF_COLOURS = {
 
 
 class Command(base.SiteCommand):
-    help = "List, add, show and approve tasks from any machine, with TICKBOARD_TOKEN."
+    help = "List, add, import, show and approve tasks from any machine, with TICKBOARD_TOKEN."
 
     def add_arguments(self, parser: CommandParser) -> None:
         client.add_url(parser)
@@ -41,19 +45,27 @@ class Command(base.SiteCommand):
         option("--needs-person", action="store_true", help="only those that wait for a person")
         option("--label", metavar="L", help="only those that have it")
         option("-q", metavar="TEXT", help="words of a key, title, label or file")
+        option("--parent", metavar="KEY", help="only its children")
         option("--all", action="store_true", help=f"more than {FINISHED_SHOWN} finished tasks")
         option = verb("add", "add a task", "project", "title").add_argument
         option("--description", metavar="D")
         option("--label", action="append", dest="labels", metavar="L", help="may be repeated")
         option("--priority", metavar="P", help="urgent, high, normal or low")
-        option("--depends-on", action="append", metavar="K", help="may be repeated")
+        option(
+            "--depends-on", action="append", metavar="K", help="KEY or PROJECT/KEY; may be repeated"
+        )
+        option("--parent", metavar="KEY", help="the task that it is part of")
+        option("--epic", action="store_true", default=None, help="it ends with its children")
         option("--needs", action="append", metavar="A,B", help="what its agent must have")
+        text = "import a task file or a tracker's export; - is standard input"
+        import_flags.add_import_flags(verb("import", text, "project", "file"))
         verb("show", "say where PROJECT/KEY stands, and why it waits", "task")
         verb("diff", "print its diff", "task")
         approve = verb("approve", "approve it", "task")
         approve.add_argument("--commit", metavar="C", help="the one that `task diff` showed")
         cancel = verb("cancel", "end it, with nothing merged", "task")
         cancel.add_argument("note", nargs="?", metavar="NOTE", help="why")
+        cancel.add_argument("--children", action="store_true", help="cancel its open ones too")
         for acting in (
             approve,
             cancel,
@@ -73,8 +85,11 @@ class Command(base.SiteCommand):
         if verb == "list":
             answer = self._find(tasks, options)
         elif verb == "add":
-            fields = ("title", "description", "labels", "priority", "depends_on", "needs")
-            answer = tasks.add(options["project"], **{name: options[name] for name in fields})
+            answer = tasks.add(options["project"], **{name: options[name] for name in _ADDED})
+        elif verb == "import":
+            flags = {name: options[name] for name in import_flags.NAMES}
+            name, data = _read(options["file"])
+            answer = tasks.import_file(options["project"], data, name=name, **flags)
         else:
             unseen = verb == "approve" and not (options["version"] or options["commit"])
             if unseen and sys.stdin.isatty() and not json:
@@ -82,8 +97,15 @@ class Command(base.SiteCommand):
             answer = _about_one(tasks, verb, Name.read(options["task"]), options)
         if json:
             self.print_json(answer)
-        elif verb == "list":
+        else:
+            self._print(verb, answer)
+
+    def _print(self, verb: str, answer: Any) -> None:
+        if verb == "list":
             self._print_list(answer)
+        elif verb == "import":
+            for line in answer["summary"]:
+                self.say(line)
         elif verb == "show":
             self._print_task(answer)
         elif verb == "diff":
@@ -105,7 +127,7 @@ class Command(base.SiteCommand):
         return int(task["version"])
 
     def _find(self, tasks: Tasks, options: dict[str, Any]) -> list[Json]:
-        filters = {name: options[name] for name in ("needs_person", "label", "q")}
+        filters = {name: options[name] for name in ("needs_person", "label", "q", "parent")}
         found, _ = tasks.find(options["project"], None, finished=False, **filters)
         if options["needs_person"]:
             return found
@@ -145,6 +167,12 @@ class Command(base.SiteCommand):
         self.print_lines(base.Coloured(line, _diff_colour(line)) for line in lines)
 
 
+def _read(file: str) -> tuple[str, bytes]:
+    if file == "-":
+        return "standard input", check_size(sys.stdin.buffer.read(limits.FILE_BYTES + 1))
+    return Path(file).name, check_size(read_bytes(Path(file)))
+
+
 def _about_one(tasks: Tasks, verb: str, name: Name, options: dict[str, Any]) -> Json:
     match verb:
         case "show":
@@ -155,6 +183,9 @@ def _about_one(tasks: Tasks, verb: str, name: Name, options: dict[str, Any]) -> 
             return tasks.approve(name, options["version"], options["commit"])
         case "send-back":
             return tasks.send_back(name, options["note"], options["version"])
+        case "cancel":
+            given = {field: options[field] for field in ("note", "version", "children")}
+            return tasks.act(name, verb, **given)
         case _:
             return tasks.act(name, verb, note=options["note"], version=options["version"])
 

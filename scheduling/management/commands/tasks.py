@@ -5,6 +5,7 @@ from django.core.management import CommandParser
 from scheduling.management import base
 from scheduling.readers.explain import Explanation
 from scheduling.readers.listing import describe_lines, read_lines
+from scheduling.teams import SITE
 from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
@@ -19,7 +20,7 @@ class Command(base.SiteCommand):
     def handle(self, *, project: str, json: bool, **_: Any) -> None:
         found = find_project(project)
         with consistent_reads():
-            explanation, rows = Explanation(found.pk), found.tasks.order_by("id")
+            explanation, rows = Explanation(found.pk, SITE), found.tasks.order_by("id")
             if json:
                 tasks = explanation.describe(list(rows))
             else:

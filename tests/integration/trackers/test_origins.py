@@ -73,24 +73,6 @@ def test_an_issue_that_is_open_again_is_reopened(project, tmp_path):
     assert "changed here" not in said
 
 
-def test_epics_and_parents_of_open_issues_are_paused_until_a_person_resumes(project, tmp_path):
-    def export(child):
-        header = "Issue key,Issue id,Summary,Issue Type,Status,Parent\n"
-        rows = f"E,1,e,Epic,Open,\nP,2,p,Story,Open,\nC,3,c,Task,{child},2\n"
-        return bring(tmp_path, "j.csv", header + rows + "Q,4,q,Story,Open,\nD,5,d,Task,Done,4")
-
-    assert "open children: E, P\n" in export("Open")
-    edit(project, "E", paused=False)
-    assert "open children" not in export("Done")
-    assert list(column(project, "state").values()) == [
-        "new",
-        "paused",
-        "finished",
-        "new",
-        "finished",
-    ]
-
-
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -111,7 +93,8 @@ def test_epics_and_parents_of_open_issues_are_paused_until_a_person_resumes(proj
 )
 def test_each_tracker_names_a_parent(project, tmp_path, name, content):
     bring(tmp_path, name, content)
-    assert column(project, "state") == {"1": "paused", "2": "new"}
+    rows = project.tasks.order_by("key").values_list("epic", "parent__key", "paused")
+    assert list(rows) == [(True, None, False), (False, "1", False)]
 
 
 def test_beads_own_affairs_are_left_out_and_what_is_deferred_is_paused(project, tmp_path):
@@ -185,4 +168,4 @@ def test_a_task_whose_record_is_now_left_out_is_paused_once(project, tmp_path):
 def test_a_link_to_an_issue_without_the_label_is_not_said_to_be_missing_from_the_file(tmp_path):
     issues = [issue(1, labels=[{"name": "ready"}], blockedBy={"nodes": [issue(2)]}), issue(2)]
     said = bring(tmp_path, "gh.json", issues, "--label", "ready")
-    assert "as one end is no task here: 1 depends on 2" in said
+    assert "until their other end arrives: 1 depends on 2" in said

@@ -12,7 +12,7 @@ from tests.integration.trackers.helpers import bring, column, run, tasks
 
 SAMPLES = FUSION.parent / "trackers"
 pytestmark = pytest.mark.skipif(not SAMPLES.exists(), reason="no samples beside the checkout")
-PUT_OFF = {"shop-7zz", "FN-005", "shop-a1f"}  # deferred in Beads, paused in Fusion, an epic
+PUT_OFF = {"shop-7zz", "FN-005"}  # deferred in Beads, paused in Fusion
 
 
 def check(project, name):
@@ -21,6 +21,8 @@ def check(project, name):
     assert list(found) == [task["key"] for task in expected]
     for task in expected:
         key = task.pop("key")
+        if task["state"] == "started" and project.tasks.get(key=key).epic:
+            task["state"] = "new"
         if task["state"] == "started" or key in PUT_OFF:
             task["state"] = "paused"
         assert {name: found[key][name] for name in task} == task

@@ -13,6 +13,8 @@ from workflows.exceptions import Invalid, Problems
 
 T = TypeVar("T")
 
+ARCHIVED = "archived"  # a kind of record that is left out, and cancels its task
+
 _PRIORITY_WORDS = {
     "urgent": ["urgent", "highest", "blocker", "critical"],
     "high": ["high", "major"],
@@ -92,6 +94,7 @@ class TaskReader:
         steps = record.read("steps", cells.steps)
         column = record.read("column", cells.text)
         labels = self.labels(record)
+        state = None if column else self.state(record)
         return TaskEdit(
             key=record.text("key"),
             title=self.title(record) or None,
@@ -112,7 +115,11 @@ class TaskReader:
             cancelled=record.read("cancelled", cells.optional_flag),
             pr_url=record.read("pr_url", cells.text),
             created_at=record.read("created_at", self.moment),
-            state=None if column else self.state(record),
+            state=state,
+            pause_cause=self.pause_cause(record, state),
+            parent=self.parent(record),
+            epic=record.read("epic", cells.flag),
+            origin=None if self.is_tracker else _origin(record),
             version=record.read("version", cells.version),
             where=record.where,
         )
@@ -120,6 +127,24 @@ class TaskReader:
     def left_out(self, record: Record) -> str | None:
         """What it is, if it is no work."""
         return None
+
+    def pause_cause(self, record: Record, state: str | None) -> str:
+        if state not in (TrackerState.STARTED, TrackerState.DEFERRED):
+            return ""
+        status = record.text("status")[: limits.NAME]
+        if state == TrackerState.STARTED:
+            return f'its tracker has it as "{status}", so somebody may be at work on it there'
+        return f'its tracker defers it (its status is "{status}")'
+
+    def parent(self, record: Record) -> str | None:
+        if not self.is_tracker:
+            return record.read("parent", cells.text)
+        parents = self.linked(record, "parent")
+        return None if parents is None else next(iter(parents), "")
+
+    def states_of_links(self, record: Record) -> dict[str, bool]:
+        """Whether each issue that it links to is open, where the record says."""
+        return {}
 
     def specification(self, record: Record) -> str | None:
         """What belongs below the description, if this kind of file can hold any."""
@@ -211,6 +236,18 @@ class TaskReader:
             self.needs_date_order = True
             how = self.choices.how("--date-order dmy or mdy")
             raise Invalid(f"{error}, or give the order {how}") from None
+
+
+def _origin(record: Record) -> tuple[str, str] | None:
+    tracker = record.read("tracker", _tracker)
+    issue = record.read("tracker_id", lambda c: limits.check_text("it", cells.text(c), limits.KEY))
+    return (tracker, issue) if tracker and issue else None
+
+
+def _tracker(cell: object) -> str:
+    """Another tool may have a column of that name, which means something else."""
+    name = cells.text(cell).casefold()
+    return name if name in ("beads", "fusion", "github", "jira", "linear") else ""
 
 
 def _fold(word: str) -> str:

@@ -6,6 +6,7 @@ from scheduling.files.tasks import cells
 from scheduling.files.tasks.choices import Mappable
 from scheduling.files.tasks.sources.base import PRIORITIES, STATUSES, Record, TaskReader
 from scheduling.tasks.edits import TrackerState
+from workflows import limits
 from workflows.exceptions import Invalid
 
 # Neither is work to hand out: one is on an agent's hook, and the other stays open for good.
@@ -13,6 +14,11 @@ _ASSUMED = {"hooked": TrackerState.STARTED, "pinned": TrackerState.DEFERRED}
 # Beads keeps its agents' own affairs among the issues, and never offers these as ready.
 _NOT_WORK = {"agent", "message", "gate", "molecule", "role", "rig", "merge-request"}
 _SPECIFICATION = {"design": "Design", "acceptance": "Acceptance criteria", "notes": "Notes"}
+_LINKS = {
+    "depends_on": ("blocks", "waits-for"),
+    "parent": ("parent-child",),
+    "fallback_for": ("conditional-blocks",),
+}
 
 
 class Beads(TaskReader):
@@ -61,16 +67,20 @@ class Beads(TaskReader):
     def linked(self, record: Record, column: str) -> list[str] | None:
         """Beads leaves out a field that is empty, so no links in the file means none."""
         mapped = super().linked(record, column)
-        kind = {"depends_on": "blocks", "parent": "parent-child"}.get(column)
-        if kind is None:
+        if column not in _LINKS:
             return mapped
-        return [*(record.items("links", partial(_targets, kind)) or []), *(mapped or [])]
+        return [*(record.items("links", partial(_targets, _LINKS[column])) or []), *(mapped or [])]
+
+    def pause_cause(self, record: Record, state: str | None) -> str:
+        if state == TrackerState.DEFERRED and (fallback := self.linked(record, "fallback_for")):
+            return f"Beads wants it done only if {fallback[0][: limits.KEY]} fails"
+        return super().pause_cause(record, state)
 
     def state(self, record: Record) -> str | None:
         state = super().state(record)
         until = record.read("defer_until", self.moment)
         deferred = record.read("pinned", cells.flag) or (until and until > timezone.now())
-        if deferred and state in (None, TrackerState.NEW):
+        if (deferred or self.linked(record, "fallback_for")) and state in (None, TrackerState.NEW):
             return TrackerState.DEFERRED
         return state
 
@@ -78,10 +88,12 @@ class Beads(TaskReader):
         if status in _ASSUMED:
             self.ask(Mappable.STATUS, status, record, assumed=_ASSUMED[status])
             return _ASSUMED[status]
+        if status == "blocked" and not self.depends_on(record):
+            return TrackerState.DEFERRED  # by something that only a person knows of
         return self.state_named(status)
 
 
-def _targets(kind: str, links: object) -> list[str]:
+def _targets(kinds: tuple[str, ...], links: object) -> list[str]:
     if not isinstance(links, list) or not all(isinstance(link, dict) for link in links):
         raise Invalid('expected a list of objects with "depends_on_id" and "type"')
-    return cells.items([link.get("depends_on_id") for link in links if link.get("type") == kind])
+    return cells.items([link.get("depends_on_id") for link in links if link.get("type") in kinds])

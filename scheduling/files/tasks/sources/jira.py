@@ -26,7 +26,7 @@ class Jira(TaskReader):
         "resolution": "resolution",
         "inwardissuelinkblocks": "depends_on",
         "outwardissuelinkblocks": "blocks",
-        "issueid": "alias",  # by which a child may name its parent
+        "issueid": "alias",  # it survives a move, and a child may name its parent by it
         "parent": "parent",
         "parentid": "parent",
         "parentkey": "parent",
@@ -42,8 +42,10 @@ class Jira(TaskReader):
     def known_state(self, record: Record, status: str) -> TrackerState | None:
         """A status is free text, so its category and the resolution say more than its name."""
         category = record.text("status_category")
-        chosen = self.chosen(Mappable.STATUS, category)
-        by_category = TrackerState(chosen) if chosen else self.state_named(category)
+        by_category = self.state_named(category)
+        # "To Do" is a status and a category. A mapping is for the category only if that is unknown.
+        if not by_category and (chosen := self.chosen(Mappable.STATUS, category)):
+            by_category = TrackerState(chosen)
         by_name, resolution = self.state_named(status), record.text("resolution").casefold()
         if by_name is TrackerState.CANCELLED and by_category in (None, TrackerState.FINISHED):
             return by_name

@@ -1,7 +1,7 @@
 from scheduling.files.tasks import cells
 from scheduling.files.tasks.choices import Mappable
-from scheduling.files.tasks.sources.base import Record, TaskReader
-from scheduling.tasks.edits import TrackerState
+from scheduling.files.tasks.sources.base import ARCHIVED, Record, TaskReader
+from scheduling.tasks.edits import CLOSED, TrackerState
 
 
 class Linear(TaskReader):
@@ -22,11 +22,20 @@ class Linear(TaskReader):
         "canceled": "canceled_at",
         "blockedby": "depends_on",
         "parentissue": "parent",
+        "archived": "archived_at",
+        "uuid": "alias",
     }
 
     @classmethod
     def recognises(cls, names: set[str]) -> bool:
         return {"id", "title"} <= names and not names.isdisjoint({"team", "status", "completed"})
+
+    def left_out(self, record: Record) -> str | None:
+        """What was archived before anybody took it up."""
+        taken_up = any(record.text(name) for name in ("started_at", "completed_at", "canceled_at"))
+        if not record.text("archived_at") or taken_up:
+            return None
+        return None if self.state_named(record.text("status")) in CLOSED else ARCHIVED
 
     def names(self, cell: object) -> list[str]:
         return [name.strip() for name in cells.text(cell).split(", ") if name.strip()]
