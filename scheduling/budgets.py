@@ -1,7 +1,9 @@
 """This month's spend against the budgets. It takes no lock."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import date
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet, Sum
@@ -57,29 +59,69 @@ def this_month() -> date:
     return timezone.localdate().replace(day=1)
 
 
-def accounts_binding(config: Config) -> list[Account]:
-    """The project's, its team's and the site's, if they have budgets. Each costs a query."""
-    found = []
+class Spending:
+    """This month's sums. Each costs a query."""
+
+    def of_site(self) -> float:
+        return _sum(_of(this_month()))
+
+    def of_project(self, project: str) -> float:
+        return _sum(_of(this_month()).filter(project=project))
+
+    def of_team(self, team: str, project: str) -> float:
+        """With this project, which a preview may be handing to the team."""
+        return _sum(_of(this_month()).filter(Q(team__name=team) | Q(project=project)))
+
+
+class AllSpending(Spending):
+    """The same for work on many projects: one query, when the first sum is asked for."""
+
+    @cached_property
+    def _rows(self) -> dict[str, tuple[str | None, float]]:
+        rows = _of(this_month()).values_list("project", "team__name", "spent")
+        return {project: (team, spent) for project, team, spent in rows}
+
+    @cached_property
+    def _by_team(self) -> dict[str | None, float]:
+        sums: dict[str | None, float] = defaultdict(float)
+        for team, spent in self._rows.values():
+            sums[team] += spent
+        return sums
+
+    def of_site(self) -> float:
+        return tidy(sum(self._by_team.values()))
+
+    def of_project(self, project: str) -> float:
+        return tidy(self._rows.get(project, (None, 0))[1])
+
+    def of_team(self, team: str, project: str) -> float:
+        its_team, spent = self._rows.get(project, (None, 0))
+        return tidy(self._by_team[team] + (0 if its_team == team else spent))
+
+
+def accounts_binding(config: Config, spending: Spending | None = None) -> list[Account]:
+    """The project's, its team's and the site's, if they have budgets."""
+    spending, project, found = spending or Spending(), config.project_key, []
     if config.budget is not None:
-        spent = _sum(_of(this_month()).filter(project=config.project_key))
-        found.append(Account(config.project_key, spent, config.budget))
+        found.append(Account(project, spending.of_project(project), config.budget))
     if config.team and config.team_budget is not None:
-        ours = Q(team__name=config.team) | Q(project=config.project_key)
-        spent = _sum(_of(this_month()).filter(ours))
+        spent = spending.of_team(config.team, project)
         found.append(Account(TEAM + config.team, spent, config.team_budget))
     if config.site_budget is not None:
-        found.append(Account("", _sum(_of(this_month())), config.site_budget))
+        found.append(Account("", spending.of_site(), config.site_budget))
     return found
 
 
-def whose_budget_is_spent(config: Config, instead: Mapping[str, Account] | None = None) -> str:
+def whose_budget_is_spent(
+    config: Config, instead: Mapping[str, Account] | None = None, spending: Spending | None = None
+) -> str:
     """An account's `kind`, or "". Or UNKNOWN, if agents have stopped because nobody knows.
 
     A preview gives some accounts as they would be, `instead` of the stored ones.
     """
     if config.paused_for_unknown_costs:
         return UNKNOWN
-    for account in accounts_binding(config):
+    for account in accounts_binding(config, spending):
         if (instead or {}).get(account.project, account).reached == FULLY:
             return account.kind
     return ""

@@ -18,6 +18,7 @@ class BudgetChanges:
 
     amounts: dict[str, float | None] = field(default_factory=dict)  # by `Account.project`
     teams: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)  # old and new
+    _spending: budgets.AllSpending = field(default_factory=budgets.AllSpending)
 
     @cached_property
     def turning(self) -> dict[str, Account]:
@@ -61,6 +62,5 @@ class BudgetChanges:
     def applied_to(self, altered: Snapshot) -> Snapshot:
         if not (self.amounts or self.teams or altered.spent_budget):
             return altered
-        return replace(
-            altered, spent_budget=budgets.whose_budget_is_spent(altered.config, self.turning)
-        )
+        spent = budgets.whose_budget_is_spent(altered.config, self.turning, self._spending)
+        return replace(altered, spent_budget=spent)

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
-from scheduling.budgets import whose_budget_is_spent
+from scheduling.budgets import AllSpending, Spending, whose_budget_is_spent
 from scheduling.planner.state import Outsider, Snapshot, TaskState
 from scheduling.tick import downtime, families
 from scheduling.tick.rows import as_states, state_rows
@@ -52,7 +52,7 @@ def build_snapshot(
         rules = Rule.objects.tried_in(project_id).specs()
     workflows = _with_destinations(project_id, tasks, selected, selections)
     return _snapshot(
-        project_id, config, workflows, tasks, selected, dependencies, rules, selections
+        project_id, config, workflows, tasks, selected, dependencies, rules, selections, Spending()
     )
 
 
@@ -94,11 +94,12 @@ def load_snapshots(project_ids: Collection[int]) -> Iterator[Snapshot]:
         links[owners[link[0]]].append(link)
     selected = selections.selections(owners)
     lists = Rule.objects.filter(Q(project__in=project_ids) | Q(project=None)).by_project()
+    spending = AllSpending()
     for pk in filter(configs.__contains__, project_ids):
         rules = [*lists.get(configs[pk].project_key, ()), *lists.get(None, ())]
         its_own = {task.id: selected[task.id] for task in tasks[pk]}
         yield _snapshot(
-            pk, configs[pk], workflows, tasks[pk], its_own, links[pk], rules, selections
+            pk, configs[pk], workflows, tasks[pk], its_own, links[pk], rules, selections, spending
         )
 
 
@@ -111,6 +112,7 @@ def _snapshot(
     dependencies: list[Link],
     rules: list[RuleSpec],
     selections: SelectionCache,
+    spending: Spending,
 ) -> Snapshot:
     epics = [task.id for task in tasks if task.epic]
     children, with_a_done_child = families.children_of(epics, _terminal_ids(workflows))
@@ -129,7 +131,7 @@ def _snapshot(
         rules=rules,
         children=children,
         with_a_done_child=with_a_done_child,
-        spent_budget=whose_budget_is_spent(config),
+        spent_budget=whose_budget_is_spent(config, spending=spending),
     )
 
 

@@ -6,11 +6,13 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from scheduling.edits import commit, preview
+from scheduling.budgets import this_month
+from scheduling.edits import Batch, commit, preview
+from scheduling.edits.budgets import SetBudget
 from scheduling.edits.rules import SetRules
 from scheduling.edits.undo import inverse
 from scheduling.management.tables import table_lines
-from scheduling.models import Tick
+from scheduling.models import MonthlySpend, Tick
 from scheduling.planner.state import TaskState
 from scheduling.tasks import flags
 from scheduling.tick import run_tick
@@ -25,7 +27,8 @@ pytestmark = pytest.mark.django_db
 
 
 def make_projects(numbers):
-    projects = [make_project(f"p{n}", team="builders") for n in numbers]
+    projects = [make_project(f"p{n}", team="builders", budget=9) for n in numbers]
+    commit(Batch([SetBudget(100), SetBudget(50, "builders")]), actor="test")
     for project in projects:
         add(project, "A")
         add(project, "B", depends_on=["A"], labels=["bug"])
@@ -69,10 +72,15 @@ def test_snapshots_are_the_same_whether_loaded_together_or_apart():
     projects = make_projects(range(3))
     save_rules(None, [RuleSpec("careful", approval=True)])
     tick(projects[1])
+    for project, spent in zip(projects, (1, 9, 40), strict=True):
+        MonthlySpend.objects.create(
+            project=project.key, month=this_month(), spent=spent, team=project.config.team
+        )
     flags.pause(projects[2], ["B"], actor="test")
     ids = [project.pk for project in projects]
     apart = [replace(load_snapshot(pk, SelectionCache()), workflows={}) for pk in ids]
     assert [replace(each, workflows={}) for each in load_snapshots(ids)] == apart
+    assert [each.spent_budget for each in apart] == ["team", "project", "project"]
 
 
 @pytest.mark.parametrize(
