@@ -34,6 +34,7 @@ from workflows.exceptions import Conflict, Invalid, NotFound, Problems, Refused,
 from workflows.locks import locked_project
 from workflows.lookup import batches, find_tasks
 from workflows.models import Dependency, Project, Task
+from workflows.selection import SelectionCache
 
 _LIFTED = {
     "paused": Wake.Kind.UNPAUSED,
@@ -81,7 +82,7 @@ def save_tasks(
             raise Stale("the tasks have changed since that preview, so nothing was changed")
         arriving = [draft for draft in drafts if _must_pass_gates(draft, recording)]
         if arriving or not dry_run:
-            _write(project, drafts, actor)
+            _write(project, drafts, context.cache, actor)
             write_dependencies(links, drafts)
             write_new_parents(parents, drafts)
             _admit(project, arriving)
@@ -195,14 +196,14 @@ def _check_version(draft: Draft) -> None:
         check_versions([draft.task], {draft.task.key: draft.edit.version})
 
 
-def _write(project: Project, drafts: list[Draft], actor: str) -> None:
+def _write(project: Project, drafts: list[Draft], cache: SelectionCache, actor: str) -> None:
     new = [draft for draft in drafts if draft.new]
     changed = [draft for draft in drafts if draft.changes and not draft.new]
     insert_rows([draft.task for draft in new])
     rewrite_rows([draft.task for draft in drafts if not draft.new and _changes_row(draft)])
     write_first_selections([(draft.task, draft.selection) for draft in new if draft.selection])
     reselected = [(draft.task, draft.selection) for draft in changed if "workflow" in draft.changes]
-    change_selections(project, reselected, actor=actor)
+    change_selections(project, reselected, cache, actor=actor)
     approvals.record([draft.task.pk for draft in drafts if draft.approves], actor=actor)
     moved = [draft.task for draft in changed if draft.target]
     for finished in (True, False):

@@ -60,11 +60,13 @@ def plan_switch(
     return _switches(project, choices, selections)
 
 
-def change_selections(project: Project, choices: Choices, *, actor: str) -> Change | None:
+def change_selections(
+    project: Project, choices: Choices, selections: SelectionCache, *, actor: str
+) -> Change | None:
     """Write the choices that differ from what is stored, log them, and wake. Needs the lock."""
     if not choices:
         return None
-    return write_switches(project, _switches(project, choices, SelectionCache()), actor)
+    return write_switches(project, _switches(project, choices, selections), actor)
 
 
 def write_first_selections(choices: Choices) -> None:

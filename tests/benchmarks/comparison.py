@@ -18,7 +18,8 @@ from tests.installation import TICKBOARD, Installation, scratch_database
 ROOT = Path(TICKBOARD[1]).parent
 # The figure, its words, and how many times as fast as 4ca15c5 it should be.
 ROWS = [
-    ("tick", "A full tick of 5,000 queued tasks", 2),
+    ("plain_tick", "A full tick of 5,000 queued tasks", 2),
+    ("tick", "The same, with files, dependencies and selections", 2),
     ("small_tick", "The same, of 50", 1),
     ("apply", "`apply` of an unchanged file, 2,000 projects", 10),
     ("dump", "`dump`, likewise", 10),
@@ -104,7 +105,7 @@ def in_turns(sites, measure, turns):
 
 
 def ticks(pair):
-    with pair.sites("seed_queues", 5_000, 50) as sites:
+    with pair.sites("seed_ticks") as sites:
         figures = in_turns(sites, lambda site: site.probe("ticks"), 3)
         return figures | in_turns(sites, lambda site: {"start": site.time("workflows")}, 7)
 

@@ -29,7 +29,7 @@ from scheduling.edits.undo import inverse  # noqa: E402
 from scheduling.models import Event, MonthlySpend, Sweep  # noqa: E402
 from scheduling.tick import run_tick  # noqa: E402
 from tests.benchmarks import flow, seeding  # noqa: E402
-from tests.factories import sql  # noqa: E402
+from tests.factories import add, make_project, sql  # noqa: E402
 from workflows.models import Project  # noqa: E402
 from workflows.rules import RuleSpec  # noqa: E402
 
@@ -47,6 +47,14 @@ def seed_queues(*sizes):
     for board, size in zip(seeding.projects(len(sizes)), sizes, strict=True):
         seeding.fill([board], size)
         run_tick(board.pk)
+
+
+def seed_ticks():
+    """The last project's tasks have no files, dependencies or selections."""
+    seed_queues(5_000, 50)
+    plain = make_project("plain")
+    add(plain, *map(str, range(5_000)))
+    run_tick(plain.pk)
 
 
 def seed_finished_today(count):
@@ -83,9 +91,10 @@ def _best(action, runs):
 
 
 def ticks():
-    large, small = Project.objects.order_by("id").values_list("id", flat=True)
+    large, small, plain = Project.objects.order_by("id").values_list("id", flat=True)
     return {
         "tick": _best(lambda: run_tick(large), 15),
+        "plain_tick": _best(lambda: run_tick(plain), 15),
         "small_tick": _best(lambda: run_tick(small), 60),
     }
 
