@@ -1,5 +1,6 @@
 from collections.abc import Callable, Collection, Hashable, Mapping
 from concurrent.futures import Future
+from itertools import filterfalse
 from threading import Lock
 from typing import Generic, TypeVar
 
@@ -31,7 +32,7 @@ class Memo(Generic[K, V]):
     def get_many(self, keys: Collection[K], read: Callable[[list[K]], Mapping[K, V]]) -> dict[K, V]:
         """Call `read` once, with the keys that nobody has read and nobody is reading."""
         with self._lock:
-            unknown = [key for key in dict.fromkeys(keys) if key not in self._known]
+            unknown = list(filterfalse(self._known.__contains__, dict.fromkeys(keys)))
             theirs = {self._in_flight[key] for key in self._in_flight.keys() & unknown}
             mine = [key for key in unknown if key not in self._in_flight] if theirs else unknown
             self.hits += len(keys) - len(mine)

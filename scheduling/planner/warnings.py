@@ -8,7 +8,9 @@ from typing import NamedTuple
 from scheduling.planner import cycles, gates
 from scheduling.planner.board import Board
 from scheduling.planner.plan import Plan
+from scheduling.planner.state import TaskState
 from scheduling.planner.waiting import for_a_person, reasons
+from workflows.exceptions import Invalid
 
 FAN_OUT = 5
 ESCALATE_AFTER = timedelta(hours=2)
@@ -66,13 +68,21 @@ def _blocking(board: Board) -> Counter[int]:
     if not board.held:
         return counts
     for task in board.tasks.values():
-        if task.files and task.id not in board.slots:
+        if task.files and task.id not in board.slots and _meets_held_files(board, task):
             here = board.places[task.column_id]
             there = gates.destination(board, task, here)
             wait = there and gates.held_files(board, task, there, gates.needed_between(here, there))
             if wait:
                 counts.update(set(wait.on).difference(board.blockers.get(task.id, ())))
     return counts
+
+
+def _meets_held_files(board: Board, task: TaskState) -> bool:
+    """Most tasks do not, which is quicker to tell than where each would go."""
+    try:
+        return next(board.held.overlapping(board.patterns(task)), None) is not None
+    except Invalid:
+        return False
 
 
 def _since(board: Board, given: Given, kind: str, task_id: int) -> str:

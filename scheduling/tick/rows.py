@@ -47,12 +47,12 @@ def state_rows(tasks: QuerySet[Task], timed: RawSQL, *more: str) -> QuerySet[Any
 def as_states(rows: Iterable[Any]) -> list[TaskState]:
     new = tuple.__new__  # `_make` would take a third longer
     return [
-        new(TaskState, _in_order((*row, *(_read(row[_ARRAY]) if row[_ARRAY] else _DEFAULTS))))
-        for row in rows
+        new(TaskState, _in_order(row + (_read(row[_ARRAY]) if row[_ARRAY] else _DEFAULTS)))
+        for row in map(tuple, rows)
     ]
 
 
-def _read(array: str) -> list[Any]:
+def _read(array: str) -> tuple[Any, ...]:
     """SQLite has 0 and 1 for booleans."""
     pairs = zip(json.loads(array), _DEFAULTS, strict=True)
-    return [bool(value) if default is False else value for value, default in pairs]
+    return tuple(bool(value) if default is False else value for value, default in pairs)
