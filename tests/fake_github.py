@@ -11,6 +11,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if "/pulls?" in self.path:
             self._answer(self._list)
+        elif self.path.partition("?")[0].endswith(("/reviews", "/comments")):
+            self._answer(self._page)
         else:
             self._answer(self._pull)
 
@@ -34,6 +36,13 @@ class Handler(BaseHTTPRequestHandler):
             return 304, {}, None
         body = {"state": "open" if state == "open" else "closed", "merged": state == "merged"}
         return 200, {"ETag": etag}, body
+
+    def _page(self):
+        path, _, query = self.path.partition("?")
+        page, size = (int(dict(parse_qsl(query))[name]) for name in ("page", "per_page"))
+        rows = self.server.lists.get(path, [])
+        more = {"Link": f'<{self.server.url}{path}?page={page + 1}>; rel="next"'}
+        return 200, more if len(rows) > page * size else {}, rows[(page - 1) * size : page * size]
 
     def _open(self, head, base):
         """GitHub ignores a filter by head that does not begin with the owner."""
@@ -70,6 +79,7 @@ def fake_github(tls=None):
     """`pulls` maps a path to a state, `forced` to a whole answer; `requests` lists what came."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.pulls, server.forced, server.requests = {}, {}, []
+        server.lists = {}  # by path: a pull request's reviews, or its comments
         server.opened = {}  # by path: what was sent to open each
         server.url = f"http://127.0.0.1:{server.server_port}"
         if tls:

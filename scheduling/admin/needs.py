@@ -31,9 +31,10 @@ from scheduling.planner.gates import Reason
 from scheduling.readers.approvers import Awaited
 from scheduling.readers.attention import tasks_needing_a_person
 from scheduling.readers.obligations import obligations_of
-from scheduling.teams import ProjectAccess
+from scheduling.teams import ProjectAccess, visible_to
 from workflows.exceptions import NotFound
 from workflows.models import Task
+from workflows.records import HAS_CODE
 from workflows.repository import among
 from workflows.selection import SelectionCache
 
@@ -127,6 +128,16 @@ def groups(
         for key, need in NEEDS.items()
         if key in sizes
     ]
+
+
+def reviews_for(user: Any) -> QuerySet[Task]:
+    """The tasks with code that this user could approve, those that have waited longest first."""
+    awaited = Awaited.of(user)
+    tasks = _grouped(SelectionCache()).filter(group=Reason.APPROVAL.value, code_state__in=HAS_CODE)
+    access = visible_to(user, "workflows.change_task")
+    if not access.is_site:
+        tasks = tasks.filter(Q(project__in=access.ids) | Q(pk__in=among(awaited.mine)))
+    return tasks.exclude(pk__in=among(awaited.others)).order_by("entered_at", "id")
 
 
 def _grouped(selections: SelectionCache) -> QuerySet[Any]:

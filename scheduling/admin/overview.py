@@ -52,7 +52,9 @@ def overview(request: HttpRequest) -> dict[str, Any] | None:
     parts: dict[str, Any] = {}
     tasks = visible_to(request.user, "workflows.view_task")
     choice = TeamChoice.of(request, tasks)
-    if projects := visible_to(request.user) & choice.access:
+    query = request.GET.copy()
+    whole = not query.pop("refresh", None)  # a refresh takes only "Needs a person"
+    if whole and (projects := visible_to(request.user) & choice.access):
         parts |= _projects(cache, request.GET.get("page"), projects)
     awaited, only_mine = Awaited.of(request.user), "mine" in request.GET
     tasks &= choice.access
@@ -65,13 +67,15 @@ def overview(request: HttpRequest) -> dict[str, Any] | None:
         own = tasks & visible_to(request.user, "workflows.change_task") or tasks
         with consistent_reads():
             parts["needs"] = _needs(cache, own, awaited, only_mine) | {"only_own": own != tasks}
-            parts["spend"] = spend_panel(tasks)
+            parts["spend"] = whole and spend_panel(tasks)
         parts["team"] = choice
         unattended = unattended_projects(cache, own)
         parts["unattended"] = Head(unattended[:MAX_UNATTENDED], len(unattended))
         failing = tasks.narrow(Target.objects.exclude(failing_since=None))
         parts["failing_targets"] = Head.of(failing, MAX_SHOWN)
-    if tokens := visible_to(request.user, "scheduling.view_token") & choice.access:
+    if "needs" in parts:
+        parts["here"] = f"{request.path}?{query.urlencode()}".removesuffix("?")
+    if whole and (tokens := visible_to(request.user, "scheduling.view_token") & choice.access):
         parts |= _agents(tokens, tasks)
     return parts or None
 

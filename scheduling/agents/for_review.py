@@ -1,10 +1,10 @@
-"""What a report tells the reviewer, beside its diff."""
+"""What a report tells the reviewer, beside its diff, and what the reviewer has seen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from scheduling import texts
+from scheduling import patches, texts
 from scheduling.models import Branch
 from workflows import limits
 
@@ -32,10 +32,20 @@ class ForReview:
         denials = [*old.permission_denials, *map(_line, self.permission_denials)]
         return {
             "file_counts": counts[: limits.FILES + 1],
+            "looks": old.looks,
+            "github_reviews": old.github_reviews,
             "last_check": check,
             "ignored_files": ignored,
             "permission_denials": list(dict.fromkeys(denials))[-MAX_NAMED:],
         }
+
+
+def record_look(task_id: int, reviewer: str) -> None:
+    """The caller holds the project's lock, and has checked the version that the reviewer saw."""
+    branches = Branch.objects.filter(task=task_id)
+    for diff, looks in branches.values_list("diff", "looks"):
+        digests = {patch.path: patch.digest for patch in patches.split(diff)}
+        branches.update(looks=looks | {reviewer: digests})
 
 
 def _line(text: str) -> str:

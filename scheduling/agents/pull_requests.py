@@ -1,10 +1,12 @@
-"""Keeping pull requests' states fresh. This records and wakes; the tick does the moving."""
+"""Keeping pull requests' states fresh. A review that requests changes sends its task back."""
 
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -12,15 +14,15 @@ from scheduling import history, texts
 from scheduling.agents import merges
 from scheduling.agents.work import branch_of
 from scheduling.history import Entry
-from scheduling.models import Event, Sweep, Wake
+from scheduling.models import Branch, Event, Sweep, Wake
 from scheduling.planner import transitions
 from scheduling.readers import github
 from scheduling.readers.obligations import obligations_of
-from scheduling.tasks import approvals
+from scheduling.tasks import approvals, moves
 from scheduling.tick.apply import update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits
-from workflows.exceptions import NotFound
+from workflows.exceptions import Conflict, NotFound, Refused
 from workflows.locks import locked_project
 from workflows.models import Task
 from workflows.selection import SelectionCache
@@ -45,6 +47,9 @@ def check_all() -> None:
                 answer = github.ask(client, task.pr_url, task.pr_etag, strikes)
             if answer.state == "merged" and (branch := branch_of(task)) and branch.commit:
                 answer = github.with_ancestry(client, task.pr_url, answer, branch.commit)
+            if answer.state == "open":
+                handled = (branch_of(task) or Branch()).github_reviews
+                answer = github.with_reviews(client, task.pr_url, answer, handled, strikes)
             _record(task, answer)
             strikes = strikes + 1 if answer.limited else 0
             if answer.wait is not None or time.monotonic() > deadline:
@@ -81,6 +86,11 @@ def _record(asked: Task, answer: github.Answer) -> None:
         same.update(**_news(task, answer))
         if answer.state == "merged":
             _judge_merge(task, answer)
+        if answer.requests:
+            try:
+                _send_back(task, answer.requests)
+            except Refused as error:  # such as a full column, so the next sweep tries again
+                same.update(pr_etag="", pr_error=f"changes are requested, but {error}")
         if answer.state not in (None, task.pr_state):
             wake(project, Wake.Kind.MOVED, [task.pk])
 
@@ -94,6 +104,20 @@ def _news(task: Task, answer: github.Answer) -> dict[str, Any]:
     if 0 < len(answer.moved_to) <= limits.URL:
         news["pr_url"] = answer.moved_to
     return news
+
+
+@transaction.atomic
+def _send_back(task: Task, requests: Mapping[int, str]) -> None:
+    """Once for each review, and only while the task still waits for its pull request."""
+    obligations = obligations_of(task, SelectionCache())
+    if not obligations.workflow.awaits_merge(obligations.column):
+        raise Conflict("the task has moved")
+    branch, _ = Branch.objects.get_or_create(task=task)
+    if new := [review for review in requests if review not in branch.github_reviews]:
+        note = texts.fit_start("\n\n".join(requests[review] for review in new))
+        moves.send_back(task.project, task.key, note, actor=ACTOR)
+        branch.github_reviews += new
+        branch.save(update_fields=["github_reviews"])
 
 
 def _judge_merge(task: Task, answer: github.Answer) -> None:

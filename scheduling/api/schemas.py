@@ -224,6 +224,7 @@ class FileOut(BaseModel):
     added: int = Field(ge=0, description="Lines. A binary file has none.")
     removed: int = Field(ge=0)
     shown: bool = Field(True, description="False: the diff had no room for this file.")
+    generated: bool = Field(False, description="A lock file, or marked linguist-generated.")
 
 
 class CheckOut(BaseModel):
@@ -233,6 +234,7 @@ class CheckOut(BaseModel):
 
 class DiffOut(BaseModel):
     branch: str
+    base: str
     commit: str | None
     commits: list[Commit]
     changed_files: list[str]

@@ -62,6 +62,7 @@ def get_diff(request: AgentRequest, project: str, key: str) -> Json:
         branch = branch_of(task) or Branch()
     return {
         "branch": branch.name,
+        "base": branch.base,
         "commit": branch.commit or None,
         "commits": branch.commits,
         "changed_files": branch.files,

@@ -1,6 +1,7 @@
 """The MCP server: the API's routes as tools, with answers that fit a model's context."""
 
 import json
+import re
 from collections.abc import Callable
 from functools import wraps
 from importlib import metadata
@@ -13,12 +14,16 @@ from mcp.types import ToolAnnotations
 from scheduling.client import words
 from scheduling.client.server import Json
 from scheduling.client.tasks import Name, Tasks
-from workflows.exceptions import Refused
+from workflows.exceptions import Invalid, Refused
 
 MAX_LISTED = 50
 MAX_LINE = 400  # characters
 MAX_PASSAGE = 3_000
 MAX_ANSWER = 20_000
+MAX_PART = MAX_ANSWER - 2 * MAX_PASSAGE  # of a text that is read with `offset`
+
+_CUT_MARK = re.compile(r"\[cut: [\d,]+ more characters")
+_COMPARED = 60  # characters on each side of a cut
 
 Priority = Literal["urgent", "high", "normal", "low"]
 Texts = list[str] | None
@@ -60,18 +65,19 @@ class Tools:
         lines += [f"\n## {name}\n{_cut(text, MAX_PASSAGE)}" for name, text in words.passages(task)]
         return "\n".join(lines)
 
-    def task_diff(self, project: str, key: str, offset: int = 0) -> str:
-        """A task's changed files and diff. `offset` goes on from where a long one was cut."""
-        code = self._tasks.diff(Name(project, key))
-        files = _cut(", ".join(code["changed_files"]) or "none", MAX_PASSAGE // 2)
-        files += _cut("".join(f"\n{line}" for line in words.diff_warnings(code)), MAX_PASSAGE)
-        head = f"Version: {code['version']}\nCommit: {code['commit'] or 'none'}\nFiles: {files}\n\n"
-        start = max(0, offset)
-        end = start + MAX_ANSWER - 2 * MAX_PASSAGE
-        text = head + (code["diff"][start:end] or "No diff has been reported.")
-        if end < len(code["diff"]):
-            text += f"\n[cut: {len(code['diff']) - end:,} more characters, from offset={end}]"
-        return text
+    def read_description(self, project: str, key: str, offset: int = 0) -> str:
+        """The whole of a description that `show_task` has cut. Read it before you edit it."""
+        return _part(self._tasks.show(Name(project, key))["description"], offset)
+
+    def task_diff(self, project: str, key: str, path: str | None = None, offset: int = 0) -> str:
+        """A task's changed files and diff, or those of one file or folder, with `path`. `offset`
+        goes on from where a long diff was cut."""
+        code = words.narrowed(self._tasks.diff(Name(project, key)), path)
+        lines = [f"Version: {code['version']}", f"Commit: {code['commit'] or 'none'}"]
+        lines.append(_cut("\n".join(words.diff_warnings(code)), MAX_PASSAGE - MAX_LINE))
+        lines.append(_cut("\n".join(words.file_counts(code)), MAX_PASSAGE))
+        head = "\n".join(filter(None, lines))
+        return f"{head}\n\n{_part(code['diff'], offset) or 'No diff has been reported.'}"
 
     def show_figures(
         self,
@@ -131,6 +137,8 @@ class Tools:
             "priority": priority,
             "parent": parent,
         }
+        if description is not None:
+            _refuse_cut_copy(description, self._tasks.show(Name(project, key))["description"])
         lists = {"labels": labels, "depends_on": depends_on, "files": files, "needs": needs}
         name = Name(project, key)
         return words.summary(
@@ -190,7 +198,10 @@ def make_server(tasks: Tasks) -> MCPServer:
     """With the tools that the token's scopes allow."""
     tools = Tools(tasks)
     by_scope: dict[str, list[Callable[..., str]]] = {
-        "read": [tools.list_tasks, tools.show_task, tools.task_diff, tools.show_figures],
+        "read": [
+            tools.list_tasks, tools.show_task, tools.read_description,
+            tools.task_diff, tools.show_figures,
+        ],
         "write": [tools.add_task, tools.edit_task],
         "approve": [
             tools.approve_task, tools.send_back_task, tools.answer_task,
@@ -228,6 +239,30 @@ def _guarded(tool: Callable[..., str]) -> Callable[..., str]:
 def _line(task: Json) -> str:
     line = f"{Name.of(task)} [{task['column']}] {_cut(task['title'], 120)}: {words.standing(task)}"
     return _cut(" ".join(line.split()), MAX_LINE)
+
+
+def _part(text: str, offset: int) -> str:
+    start = max(0, offset)
+    end = start + MAX_PART
+    if end >= len(text):
+        return text[start:]
+    return f"{text[start:end]}\n[cut: {len(text) - end:,} more characters, from offset={end}]"
+
+
+def _refuse_cut_copy(new: str, stored: str) -> None:
+    """A copy with the mark of a cut, or one that ends just where the stored text was shown cut."""
+    marked = set(_CUT_MARK.findall(new)) - set(_CUT_MARK.findall(stored))
+    cuts = [at for at in (MAX_PASSAGE, *range(MAX_PART, len(stored), MAX_PART)) if at < len(stored)]
+    lost_its_end = stored[-_COMPARED:] not in new and any(
+        stored[at - _COMPARED : at].strip() in new
+        and stored[at : at + _COMPARED].strip() not in new
+        for at in cuts
+    )
+    if marked or lost_its_end:
+        raise Invalid(
+            "that description is a cut copy, so nothing was saved; "
+            "read all of it with read_description, and send the whole"
+        )
 
 
 def _cut(text: str, most: int) -> str:

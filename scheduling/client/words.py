@@ -1,10 +1,13 @@
 """A task's JSON as text, for a person or a model."""
 
+import shlex
 from collections.abc import Iterator
 
+from scheduling import patches, texts
 from scheduling.client.server import Json
 from scheduling.client.tasks import Name
 from scheduling.texts import first_few, one_line
+from workflows.exceptions import NotFound
 
 
 def standing(task: Json) -> str:
@@ -70,6 +73,31 @@ def passages(task: Json) -> Iterator[tuple[str, str]]:
     return ((heading, text) for heading, text in every.items() if text)
 
 
+def narrowed(code: Json, path: str | None) -> Json:
+    """A task's code with a count for every file; with `path`, only that file or folder."""
+    files = patches.changed_files(code["diff"], code["files"], code["changed_files"])
+    if path:
+        wanted = path.removeprefix("./").rstrip("/")
+        files = [file for file in files if f"{file.path}/".startswith(f"{wanted}/")]
+        if not files:
+            raise NotFound(f'the task changed no file at "{one_line(path)}"')
+    counts = [file._asdict() | {"shown": file.patch is not None} for file in files]
+    return code | {
+        "files": [{name: each[name] for name in each if name != "patch"} for each in counts],
+        "diff": "".join(file.patch.text for file in files if file.patch),
+    }
+
+
+def file_counts(code: Json) -> Iterator[str]:
+    """The totals, and then a line for each file."""
+    files = code["files"]
+    added, removed = (sum(file[name] for file in files) for name in ("added", "removed"))
+    yield f"{len(files):,} file{'s' * (len(files) != 1)} changed, +{added:,} -{removed:,}"
+    for file in files:
+        remarks = " (generated)" * file["generated"] + " (left out)" * (not file["shown"])
+        yield f"  {one_line(file['path'])} +{file['added']:,} -{file['removed']:,}{remarks}"
+
+
 def diff_warnings(code: Json) -> Iterator[str]:
     """What a reviewer must know, and the diff does not show."""
     every = {
@@ -77,6 +105,9 @@ def diff_warnings(code: Json) -> Iterator[str]:
         "Ignored or secret, so never merged": code["ignored_files"],
         "The agent's tool refused to do": code["permission_denials"],
     }
+    if any(not file["shown"] for file in code["files"]) or texts.was_cut(code["diff"]):
+        span = f"{code['base'] or 'HEAD'}...{(code['commit'] or code['branch'])[:40]}"
+        every["This is not all of the change. To see it, run"] = [f"git diff {shlex.quote(span)}"]
     if code["check"] and not code["check"]["passed"]:
         every["The check failed on"] = [code["check"]["commit"]]
     return (one_line(f"{what}: {first_few(names, 20)}") for what, names in every.items() if names)

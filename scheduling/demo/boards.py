@@ -46,8 +46,11 @@ _LAST_NIGHT = timedelta(hours=12)  # longer than the last tasks can take
 
 
 @transaction.atomic
-def prepare() -> list[str]:
-    """Make the demo's projects on the first call. Returns fresh tokens for its agents."""
+def prepare(visitor: str = PERSON) -> list[str]:
+    """Make the demo's projects on the first call. Returns fresh tokens for its agents.
+
+    `visitor` is the name of the user who will log in.
+    """
     projects = list(simulated_projects())
     is_new = not projects
     if is_new:
@@ -58,7 +61,7 @@ def prepare() -> list[str]:
     if is_new:
         for number, project in enumerate(projects):
             token, _ = issued[number % len(issued)]
-            _fill(project, token)
+            _fill(project, token, visitor)
     return [secret for _, secret in issued]
 
 
@@ -81,7 +84,7 @@ def _make_projects() -> Iterator[Project]:
         yield Project.objects.select_related("config").get(key=key)
 
 
-def _fill(project: Project, token: Token) -> None:
+def _fill(project: Project, token: Token, visitor: str) -> None:
     dice, numbers = Random(project.key), count(1)
 
     def with_keys(tasks: Sequence[TaskEdit]) -> list[TaskEdit]:
@@ -91,7 +94,7 @@ def _fill(project: Project, token: Token) -> None:
     backlog, older = tasks[:_OPEN_TASKS], tasks[_OPEN_TASKS:]
     workflow = project.config.default_workflow.key
     last_night = timezone.now() - _LAST_NIGHT
-    past = Simulation(project, token, person_leaves=last_night)
+    past = Simulation(project, token, person_leaves=last_night, visitor=visitor)
     if project.key == SHOWCASE:
         for days_ago, some in _by_day(older[:_FINISHED_TASKS], dice):
             past.add_tasks(last_night - timedelta(days=days_ago), with_keys(some))

@@ -4,9 +4,12 @@ from collections.abc import Collection
 from random import Random
 from typing import Any
 
+from scheduling.demo import code
+
 # How the titles begin of the tasks that always fail, and of those that raise a question.
 DOOMED = "Upgrade the framework under"
 UNCLEAR = "Expire old records of"
+SENT_BACK = "## Sent back from"  # how a brief begins each note
 ABOUT_CODE = ("branch", "commits", "changed_files", "diff")
 
 _QUESTION = "(simulated) Should records go after 30 days or after 90? The docs say both."
@@ -23,26 +26,6 @@ _REVIEW = """(simulated) **Ready to merge:** {title}
 
 - The change does what the task asks, and its test fails without it.
 - One thing for you to judge: a page now has 25 items, where it had 50."""
-_DIFF = """diff --git a/src/views.py b/src/views.py
---- a/src/views.py
-+++ b/src/views.py
-@@ -12,3 +12,6 @@
--def show(request, page_size=50):
-+def show(request, page_size=25):
-+    # (simulated) {title}
-     items = load(request)[:page_size]
-+    if not items:
-+        return render(request, "empty.html")
-     return render(request, "list.html", dict(items=items))
-diff --git a/tests/test_views.py b/tests/test_views.py
---- a/tests/test_views.py
-+++ b/tests/test_views.py
-@@ -40,0 +41,4 @@
-+
-+
-+def test_an_empty_list_says_so(client):
-+    assert "Nothing here yet" in client.get("/").text
-"""
 
 
 def make_up(
@@ -62,11 +45,12 @@ def make_up(
         return {"question": _QUESTION, "cost": cost}
     if dice.random() < 0.1:
         return {"error": "(simulated) 2 tests failed", "cost": cost}
+    patches = code.change(brief.count(SENT_BACK))
     return {
         "output": _WORK.format(title=title),
         "cost": cost,
         "branch": f"simulated/{key}",
         "commits": [{"sha": dice.randbytes(20).hex(), "subject": title}],
-        "changed_files": ["src/views.py", "tests/test_views.py"],
-        "diff": _DIFF.format(title=title),
+        "changed_files": list(patches),
+        "diff": "".join(patches.values()),
     }

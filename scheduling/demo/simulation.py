@@ -11,14 +11,17 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from scheduling.agents import claims, leases
+from scheduling.agents.for_review import record_look
 from scheduling.agents.reports import Code, Report
 from scheduling.agents.tokens import Agent
 from scheduling.demo import reports
 from scheduling.demo.clock import simulated_clock
+from scheduling.demo.code import COMMENTED_LINE
 from scheduling.demo.marks import CAREFUL, PERSON
 from scheduling.models import Token
+from scheduling.patches import LineComment, with_comments
 from scheduling.planner.routing import Offer
-from scheduling.tasks import flags
+from scheduling.tasks import flags, moves
 from scheduling.tasks.approvals import Approver
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
@@ -32,9 +35,16 @@ _BACKOFF_IS_OVER = timedelta(minutes=1)
 
 
 class Simulation:
-    """One project's past. Whatever comes to need a person after `person_leaves` is left waiting."""
+    """One project's past. Whatever comes to need a person after `person_leaves` is left waiting.
 
-    def __init__(self, project: Project, token: Token, person_leaves: datetime) -> None:
+    Each waiting review has been sent back once, and `visitor` is shown it as a second look.
+    """
+
+    def __init__(
+        self, project: Project, token: Token, person_leaves: datetime, visitor: str
+    ) -> None:
+        self._visitor = visitor
+        self._sent_back: set[str] = set()
         self._project = project
         self._agent = Agent(token.pk, token.name, {project.key: project.pk}, [project.pk])
         self._person_leaves = person_leaves
@@ -92,7 +102,8 @@ class Simulation:
         task, actor = claim.task, self._agent.name
         self._at_work.remove(task["key"])
         steps = [step["key"] for step in task["steps"]]
-        said = reports.make_up(task["key"], task["title"], steps, "", self._dice)
+        brief = reports.SENT_BACK if task["key"] in self._sent_back else ""
+        said = reports.make_up(task["key"], task["title"], steps, brief, self._dice)
         extras = leases.Extras(cost=said["cost"])
         if "error" in said:
             leases.fail(claim.lease, error=said["error"], extras=extras, actor=actor)
@@ -108,6 +119,17 @@ class Simulation:
             asks = self._project.tasks.filter(key=task["key"], awaiting_approval=True).exists()
             if asks and self._now < self._person_leaves:
                 self._schedule(self._in_about(45), partial(self._approve, task["key"]))
+            elif asks and not brief:
+                self._schedule(self._in_about(45), partial(self._send_back, task["key"]))
+
+    def _send_back(self, key: str) -> None:
+        path, line, quote = COMMENTED_LINE
+        said = "(simulated) An empty list is no error, so answer with 200."
+        note = with_comments("", [LineComment(path, line, False, quote, said)])
+        record_look(self._project.tasks.get(key=key).pk, self._visitor)
+        moves.send_back(self._project, key, note, actor=self._visitor)
+        self._sent_back.add(key)
+        self._tick()
 
     def _approve(self, key: str) -> None:
         seen = dict(self._project.tasks.filter(key=key).values_list("key", "version"))

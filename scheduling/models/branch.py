@@ -31,6 +31,14 @@ class Branch(models.Model):
     permission_denials = models.JSONField(
         default=list, db_default=[], help_text="What the agent's own tool refused to do."
     )
+    looks = models.JSONField(
+        default=dict,
+        db_default={},
+        help_text="By username, the digest of each file's patch when that reviewer last decided.",
+    )
+    github_reviews = models.JSONField(
+        default=list, db_default=[], help_text="The ids of those that have sent the task back."
+    )
     reported_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -43,8 +51,3 @@ class Branch(models.Model):
     def unmerged(cls) -> models.QuerySet["Branch"]:
         """Those of finished tasks whose commits no merge step or pull request was seen to merge."""
         return cls.objects.filter(task__finished=True, task__code_state__in=HAS_CODE)
-
-    @property
-    def left_out(self) -> list[str]:
-        """The changed files that the diff had no room for."""
-        return [each["path"] for each in self.file_counts if not each["shown"]]

@@ -106,13 +106,30 @@ class Explainer:
     def blockers(self, task_id: int) -> Iterator[int]:
         """The tasks that it waits on, beginning with those that nothing else can make up for."""
         waits = sorted(self.waits(task_id), key=lambda wait: wait.reason not in _ROOT_CAUSES)
-        return (other for wait in waits for other in wait.on)
+        for wait in waits:
+            if wait.reason is Reason.DEPENDENCY and len(wait.on) > 1:
+                yield from sorted(wait.on, key=lambda other: not self._needs_a_person(other))
+            else:
+                yield from wait.on
 
     def left_out(self, task_ids: Collection[int]) -> set[int]:
-        """Of these tasks and their root blockers, those that the window does not hold."""
+        """Of these tasks and all that decide their root blockers, those outside the window."""
         board = self.plan.board
         roots = (self.root_blocker(task_id) for task_id in task_ids)
-        return {pk for pk in (*task_ids, *roots) if pk is not None and pk not in board.rank}
+        chains: set[int] = set()
+        for task_id in task_ids:
+            while task_id not in chains:
+                chains.add(task_id)
+                task_id = next(self.blockers(task_id), task_id)
+        compared = (
+            other
+            for pk in chains
+            for wait in self.waits(pk)
+            if wait.reason is Reason.DEPENDENCY and not _is_on_a_cancelled_task(wait)
+            for other in wait.on
+        )
+        needed = (*task_ids, *roots, *compared)
+        return {pk for pk in needed if pk is not None and pk not in board.rank}
 
     def is_certain_of(self, task_id: int) -> bool:
         """False if a task outside the window may move first, or has reserved files it needs."""

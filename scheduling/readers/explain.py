@@ -17,7 +17,7 @@ from scheduling.planner.waiting import Explainer
 from scheduling.readers import github, relations
 from scheduling.readers.choices import why_workflows
 from scheduling.readers.obligations import obligations_of, standing_approvals
-from scheduling.readers.offers import recent_offers
+from scheduling.readers.offers import recent_offers, work_tokens
 from scheduling.teams import NO_PROJECT, ProjectAccess
 from scheduling.texts import first_few
 from scheduling.tick.view import PlanView
@@ -115,7 +115,13 @@ class Explanation:
             return routing.why_unmet(wait.detail, self._offers) or (
                 f"No agent that has {routing.listed(wait.detail)} has claimed it yet"
             )
+        if wait.reason is Reason.AGENT and not self._has_agents:
+            return "A person must do it and pass it on, since the project has no agent"
         return in_words(wait, board, row, self.access)
+
+    @cached_property
+    def _has_agents(self) -> bool:
+        return work_tokens(self.project_id).exists()
 
     @cached_property
     def _offers(self) -> set[routing.Offer]:

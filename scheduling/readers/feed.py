@@ -5,16 +5,20 @@ passed it. The feed therefore goes by `position`, which an event gets only once 
 Readers and the sweep give those out; writers do nothing for the feed, and never wait for it.
 """
 
+from bisect import bisect
 from collections.abc import Collection
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from django.db import OperationalError, transaction
 from django.db.models import F, OuterRef, Subquery
+from django.db.models.functions import Length
 
 from scheduling.models import Event, Feed
 from workflows.models import Task
 
 BATCH = 5_000
+BUDGET = 1_000_000  # characters of text in one page
 
 
 class Page(NamedTuple):
@@ -24,7 +28,10 @@ class Page(NamedTuple):
 
 
 def read(project_ids: Collection[int], *, after: int, limit: int) -> Page:
-    """These projects' events beyond the position `after`, oldest first."""
+    """These projects' events beyond the position `after`, oldest first.
+
+    A page ends early where its texts would pass the budget, so no text is ever cut.
+    """
     while True:
         try:
             numbered = number_events()
@@ -33,9 +40,12 @@ def read(project_ids: Collection[int], *, after: int, limit: int) -> Page:
         head = Feed.objects.values_list("last_position", flat=True).first() or 0
         events = Event.objects.filter(position__gt=after, position__lte=head)
         events = events.alias(its_project=_of_task("project")).filter(its_project__in=project_ids)
-        items = _describe(events.order_by("position")[: limit + 1])
-        if len(items) > limit:
-            return Page(items[:limit], items[limit - 1]["id"], more=True)
+        events = events.order_by("position")
+        lengths = list(events.values_list(Length("text"), flat=True)[: limit + 1])
+        fitting = max(1, bisect(list(accumulate(lengths[:limit])), BUDGET))
+        items = _describe(events[:fitting])
+        if items and len(lengths) > fitting:
+            return Page(items, items[-1]["id"], more=True)
         if numbered < BATCH:
             return Page(items, max(after, head), more=False)
 

@@ -1,8 +1,9 @@
 """Asking GitHub about a pull request. Requests go to GITHUB_API_URL alone."""
 
 import re
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from scheduling import github_api
 from scheduling.github_api import GitHubClient, GitHubError
+from scheduling.readers.github_reviews import requested_changes
 
 NOT_CONFIGURED = "GitHub is not configured: set GITHUB_TOKEN"
 
@@ -36,6 +38,7 @@ class Answer:
     base: str = ""  # the one that it goes into
     default_branch: str = ""  # of its repository
     contains: str = ""  # a commit that `tip` is, or descends from
+    requests: Mapping[int, str] = field(default_factory=dict)  # for changes: notes, by review
 
 
 class _Repository(BaseModel):
@@ -116,6 +119,20 @@ def with_ancestry(client: GitHubClient, pr_url: str, answer: Answer, commit: str
         if _Comparison.model_validate_json(response.content).status in ("ahead", "identical"):
             return replace(answer, contains=commit)
     return answer
+
+
+def with_reviews(
+    client: GitHubClient, pr_url: str, answer: Answer, handled: Collection[int], strikes: int
+) -> Answer:
+    """The answer, with the requests for changes that are not yet handled."""
+    place = locate(answer.moved_to or pr_url)
+    assert place
+    try:
+        return replace(answer, requests=requested_changes(client, *place, handled))
+    except GitHubError as error:
+        refusal = _refused(error, strikes)
+        # With no ETag, so that the reviews are asked for again.
+        return replace(refusal, state=answer.state, error=f"its reviews: {refusal.error}")
 
 
 def _read_pull(response: httpx.Response) -> Answer:

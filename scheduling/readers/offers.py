@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import timedelta
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from scheduling.models import Lease, Token
@@ -12,11 +12,16 @@ from scheduling.planner.routing import Offer
 SILENT_AFTER = timedelta(minutes=2)  # an idle runner asks for work every few seconds
 
 
-def recent_offers(project_id: int | None = None) -> defaultdict[int, set[Offer]]:
-    """By project, in two queries. An agent at work counts, however long its lease is."""
+def work_tokens(project_id: int | None = None) -> QuerySet[Token]:
     tokens = Token.objects.filter(revoked_at=None, can_work=True)
     if project_id is not None:
         tokens = tokens.filter(Q(projects=project_id) | Q(teams__team_of=project_id))
+    return tokens
+
+
+def recent_offers(project_id: int | None = None) -> defaultdict[int, set[Offer]]:
+    """By project, in two queries. An agent at work counts, however long its lease is."""
+    tokens = work_tokens(project_id)
     heard = tokens.filter(last_seen_at__gt=timezone.now() - SILENT_AFTER)
     found = defaultdict(set)
     for listed, of_team, offers in heard.values_list("projects", "teams__team_of", "offers"):

@@ -12,6 +12,8 @@ from workflows.models import Task
 
 MAX_WORDS = 20
 
+_TERM = re.compile(r"""["'“‘]([^"“”]+?)["'”’](?!\S)|(\S+)""")  # noqa: RUF001
+
 
 class _Searched(Func):
     """On PostgreSQL, the index `task_search` holds this very expression, in upper case."""
@@ -24,8 +26,9 @@ class _Searched(Func):
 
 
 def matching(tasks: QuerySet[Task], text: str) -> QuerySet[Task]:
-    """Those of the tasks in which every word of the text occurs, or raise Invalid."""
-    words = _words(text)
+    """The tasks in which every word or quoted phrase of the text occurs, or raise Invalid."""
+    terms = _TERM.findall(" ".join(_words(text)))
+    words = [phrase.strip() or word.removeprefix("./") or word for phrase, word in terms]
     if len(words) > MAX_WORDS:
         raise Invalid(f"a search takes at most {MAX_WORDS} words")
     return _with_words(tasks, words)

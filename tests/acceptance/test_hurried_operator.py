@@ -34,15 +34,14 @@ def open_task(site, page, key):
     expect(page.locator("#standing")).to_be_visible()
 
 
-def log_in_again_and_resend(page):
-    with page.context.expect_page() as opened:
-        follow(page, "Log in, in a new tab")
-    opened.value.get_by_label("Username").fill("Operator")
-    opened.value.get_by_label("Password").fill(PASSWORD)
-    press(opened.value, "Log in")
-    expect(opened.value.locator("#needs")).to_be_visible()
-    opened.value.close()
-    press(page, "Send it again")
+def open_the_form(page):
+    page.locator("#edit > summary").click()
+
+
+def log_in_and_resend(page, password):
+    page.get_by_label("Username").fill("Operator")
+    page.get_by_label("Password").fill(password)
+    press(page, "Log in and send it")
 
 
 def clear_in_two_tabs(site, page, api):
@@ -76,6 +75,7 @@ def add_with_two_requests(site, page, api):
 
 def go_back_to_a_description(site, page, api):
     open_task(site, page, "HELD-1")
+    open_the_form(page)
     page.locator("#id_description").fill("Mine")
     press(page, "Save")
     expect(message(page)).to_contain_text("changed successfully")
@@ -111,13 +111,14 @@ def read_its_history_on_a_phone(page):
 
 def save_after_the_login_expired(site, page, api):
     open_task(site, page, "HELD-1")
+    open_the_form(page)
     page.locator("#id_title").fill("Typed while logged out")
     page.context.clear_cookies(name="sessionid")
     press(page, "Save")
     expect(page.locator("#typed")).to_contain_text("Typed while logged out")
-    press(page, "Send it again")
-    expect(page.locator("#unsent")).to_contain_text("Log in first")
-    log_in_again_and_resend(page)
+    log_in_and_resend(page, "mistyped")
+    expect(page.locator("#unsent")).to_contain_text("correct username and password")
+    log_in_and_resend(page, PASSWORD)
     expect(message(page)).to_contain_text("changed successfully")
     assert api.get("/tasks/HELD-1").json()["title"] == "Typed while logged out"
 
@@ -149,6 +150,7 @@ def move_cards(page):
 def watch_and_answer_on_a_phone(page, api):
     card(page, "A").locator(".card-title").click()
     page.set_viewport_size({"width": 375, "height": 700})
+    open_the_form(page)
     page.locator("#id_title").fill("Half a thought")
     lease = f"/claims/{api.post('/claims', json={}).json()['lease']}"
     api.post(f"{lease}/heartbeat", json={"log": "compiling\n"}).raise_for_status()

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.acceptance.test_hurried_operator import message, open_task
+from tests.acceptance.test_hurried_operator import message, open_task, open_the_form
 from tests.acceptance.test_operator_day import follow, log_in, press  # noqa: F401
 
 
@@ -16,16 +16,21 @@ def click_where_it_rests(page):
     page.mouse.up()
 
 
-def test_no_redraw_puts_another_approval_under_the_pointer(site, page, log_in):  # noqa: F811
+def test_a_click_meant_for_one_task_never_acts_on_another(site, page, log_in):  # noqa: F811
     site.run("project", "shop", "--pause")
     site.import_tasks("shop", [{"key": key, "awaiting_approval": True} for key in "ABCDEF"])
     log_in("Operator")
-    for key in "AB":  # the first message pushes the list down, and the second does not
-        rest_on(page, page.get_by_label(f"Approve {key}"))
-        click_where_it_rests(page)
-        expect(message(page)).to_have_text(f"Approved {key}.")
-        click_where_it_rests(page)
-        page.wait_for_timeout(300)
+    page.get_by_label(
+        "Approve A"
+    ).click()  # its message pushes the list down, and the next does not
+    expect(message(page)).to_have_text("Approved A.")
+    page.mouse.move(0, 0)
+    rest_on(page, page.get_by_label("Approve B"))
+    click_where_it_rests(page)
+    expect(message(page)).to_have_text("Approved B.")
+    page.wait_for_load_state()
+    click_where_it_rests(page)
+    expect(page.locator("button:invalid")).to_have_attribute("aria-label", "Approve C")
 
     api = site.api("shop")
     follow(page, "shop")
@@ -38,49 +43,44 @@ def test_no_redraw_puts_another_approval_under_the_pointer(site, page, log_in): 
     assert [key for key, task in site.tasks("shop").items() if task["awaiting_approval"]] == [*"DE"]
 
 
-def keep_an_answer_and_a_note(site, page):
-    page.get_by_label("Your answer to A").fill("Port 80")
-    page.get_by_label("Resume B").click()
-    expect(message(page)).to_have_text("Resumed B.")
-    expect(page.get_by_label("Your answer to A")).to_have_value("Port 80")
-    open_task(site, page, "A")
-    page.get_by_label("Note").fill("Half a note")
-    page.locator("#id_description").fill("Half a description")
+def ask(api, question):
+    lease = api.post("/claims", json={}).json()["lease"]
+    api.post(f"/claims/{lease}/finish", json={"question": question}).raise_for_status()
+
+
+def put_no_answer_under_the_next_question(page, api):
+    ask(api, "Drop the old table?")
+    page.get_by_label("Your answer to A").fill("Yes")  # the list refreshes itself
+    api.post("/tasks/A/answer", json={"note": "No"}).raise_for_status()
+    ask(api, "Also delete the backups?")
+    with page.expect_response(lambda response: "refresh" in response.url):
+        pass
+    expect(page.locator("#needs")).to_contain_text("Drop the old table?")
     press(page, "Answer")
-    expect(message(page)).to_have_text("Answered A.")
-    press(page, "Pause")
-    expect(message(page)).to_have_text("Paused A.")
-    expect(page.get_by_label("Note")).to_have_value("Half a note")
-    expect(page.locator("#id_description")).to_have_value("Half a description")
-    press(page, "Send back")
-    expect(message(page)).to_have_text("Sent A back.")
-    expect(page.get_by_label("Note")).to_have_value("")
+    expect(page.locator("#act pre")).to_have_text("Yes")
+    expect(page.locator("#act textarea")).to_have_value("")
 
 
-def put_no_draft_over_a_colleagues_text(page, api):
-    api.patch("/tasks/A", json={"description": "Theirs"}).raise_for_status()
-    page.reload()
-    expect(page.locator("#id_description")).to_have_value("Theirs")
-    expect(page.locator("#drafts pre")).to_have_text("Half a description")
-    follow(page, "Discard it")
-    expect(page.locator("#drafts")).to_have_count(0)
+def be_warned_of_a_changed_form_alone(site, page):
+    open_task(site, page, "A")
+    open_the_form(page)
+    page.locator("#id_priority").select_option(label="urgent")
+    asked = []
 
+    def stay(dialog):
+        asked.append(dialog.type)
+        dialog.dismiss()
 
-def keep_a_prompt(page):
-    follow(page, "Board of shop")
-    follow(page, "Config")
-    page.get_by_label("Prompt of").fill("Half a prompt")
-    follow(page, "Board")
-    follow(page, "Config")
-    expect(page.locator("#drafts")).to_contain_text("not saved yet")
+    page.on("dialog", stay)
+    page.get_by_role("button", name="Pause").click(no_wait_after=True)
+    expect(page.locator("#id_priority option:checked")).to_have_text("urgent")
     press(page, "Save")
-    expect(message(page)).to_contain_text("overrode the prompt")
-    expect(page.get_by_label("Prompt of")).to_have_value("Half a prompt")
-    expect(page.locator("#drafts")).to_have_count(0)
+    expect(message(page)).to_contain_text("changed successfully")
+    assert asked == ["beforeunload"]
+    page.remove_listener("dialog", stay)
 
 
 def add_no_twin_after_back(page):
-    follow(page, "Board")
     follow(page, "Add a task")
     page.locator("#id_title").fill("Only once")
     press(page, "Save")
@@ -90,13 +90,9 @@ def add_no_twin_after_back(page):
     expect(page.locator(".field-title")).to_contain_text("required")
 
 
-def test_typing_is_kept_until_it_is_sent(site, page, log_in):  # noqa: F811
-    site.import_tasks("shop", [{"key": "A", "column": "doing"}, {"key": "B", "paused": True}])
-    api = site.api("shop")
-    lease = api.post("/claims", json={}).json()["lease"]
-    api.post(f"/claims/{lease}/finish", json={"question": "Which port?"}).raise_for_status()
+def test_typing_is_neither_lost_unawares_nor_misplaced(site, page, log_in):  # noqa: F811
+    site.import_tasks("shop", [{"key": "A", "column": "doing"}])
     log_in("Operator")
-    keep_an_answer_and_a_note(site, page)
-    put_no_draft_over_a_colleagues_text(page, api)
-    keep_a_prompt(page)
+    put_no_answer_under_the_next_question(page, site.api("shop"))
+    be_warned_of_a_changed_form_alone(site, page)
     add_no_twin_after_back(page)

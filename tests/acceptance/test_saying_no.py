@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.acceptance.test_hurried_operator import open_task
 from tests.acceptance.test_operator_day import follow, log_in, press  # noqa: F401
 
 TASKS = """
@@ -57,7 +58,10 @@ def test_one_task_is_cancelled_and_another_merged_by_hand(site, page, log_in):  
     page.goto(f"{site.url}/admin/")
     expect(page.locator("#needs")).to_contain_text("1 depending on a cancelled task")
     page.get_by_role("link", name="B Task B").first.click()
+    follow(page, "Review B")
     press(page, "Approve")
+    expect(page.locator(".messagelist")).to_contain_text("Approved B.")
+    open_task(site, page, "B")
     expect(page.locator("#whereabouts h2")).to_contain_text("Merging", timeout=15_000)
     page.get_by_label("Column to move to").select_option("done")
     press(page, "Move")

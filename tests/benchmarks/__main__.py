@@ -28,6 +28,7 @@ SCENARIOS = [
     "forecasts.accuracy",
     "imports.jira",
     "pages.beside_a_million",
+    "reviews.on_screen",
     "live.production",
     "live.wakes",
     "live.many_projects",

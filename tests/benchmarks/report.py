@@ -56,6 +56,8 @@ ROWS = [
     ("short_search_s", "The same, for two letters that no task has", "ms", le, 0.3),
     ("board_s", "Board, beside 50,000 waiting too: slowest", "ms", le, 0.3),
     ("overview_s", "Overview, likewise", "ms", le, 0.3),
+    ("review_s", "Review page on screen: 5,000 lines in 100 files", "ms", le, 1),
+    ("review_2mb_s", "The same, for a diff of 2 MB", "ms", le, 3),
     (
         "rules_penalty",
         "Full tick of 5,000 with 50 rules and requirements, against none",

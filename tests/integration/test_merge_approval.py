@@ -166,7 +166,7 @@ def test_a_move_is_followed_once(reported, github):
     assert "(open; checked" in said(reported)
     check_all()
     assert "closed" in said(reported)
-    assert (reported.tasks.get().pr_url, len(github.requests)) == (new, 3)
+    assert (reported.tasks.get().pr_url, len(github.requests)) == (new, 4)  # one is for reviews
 
 
 def test_a_private_authority_is_named_as_the_cause_and_can_be_trusted(

@@ -70,7 +70,7 @@ def test_only_a_persons_move_finishes_a_task_whose_pull_request_is_open(project,
 def test_the_second_request_is_conditional(project, github):
     check_all()
     check_all()
-    first, second = (headers for _, headers in github.requests)
+    first, second = (headers for path, headers in github.requests if path == PULL)
     assert (first["Authorization"], second["If-None-Match"]) == ("Bearer hush", '"open"')
     assert project.tasks.get().pr_state == "open"
 
@@ -168,3 +168,59 @@ def test_an_old_merge_does_not_approve_reopened_work(project, github):
     moves.move(project, ["A"], "building", actor="test")
     flags.clear(project, ["A"], actor="test")
     assert tick(project) == [("A", "review", "released")]
+
+
+def reviewed(github, *reviews):
+    github.lists[f"{PULL}/reviews"] = [
+        {"id": number, "state": state, "body": "Not yet.", "user": {"login": login}}
+        for number, (login, state) in enumerate(reviews, 1)
+    ]
+    for login, permission in (("lead", "write"), ("passer-by", "read")):
+        path = f"/repos/acme/shop/collaborators/{login}/permission"
+        github.forced[path] = 200, {}, {"permission": permission}
+
+
+def notes(project):
+    return [event.text for event in project.tasks.get().events.filter(kind="note")]
+
+
+def test_a_request_for_changes_sends_the_task_back_once_with_its_lines(project, github):
+    chatter = [("lead", "COMMENTED")] * 100
+    reviewed(github, *chatter, ("lead", "CHANGES_REQUESTED"), *chatter)
+    comment = {"path": "a.py", "line": None, "original_line": 4, "diff_hunk": "@@\n+x = 1"}
+    github.lists[f"{PULL}/comments"] = [
+        comment | {"pull_request_review_id": review, "body": f"Of {review}"}
+        for review in range(102)
+    ]
+    check_all()
+    note = "lead requested changes on GitHub.\n\nNot yet.\n\n`a.py:4`\n>     x = 1\n\nOf 101"
+    assert (notes(project), columns(project)) == ([note], {"A": "todo"})
+    moves.move(project, ["A"], "review", actor="test")
+    project.tasks.update(pr_etag="")
+    check_all()
+    assert (notes(project), columns(project)) == ([note], {"A": "review"})
+
+
+@pytest.mark.parametrize(
+    "reviews",
+    [
+        [("passer-by", "CHANGES_REQUESTED")],
+        [("some-app[bot]", "CHANGES_REQUESTED")],
+        [("lead", "CHANGES_REQUESTED"), ("lead", "APPROVED")],
+        [("lead", "DISMISSED"), ("lead", "PENDING")],
+    ],
+)
+def test_other_reviews_send_nothing_back(project, github, reviews):
+    reviewed(github, *reviews)
+    check_all()
+    assert (notes(project), project.tasks.get().pr_error) == ([], "")
+
+
+def test_reviews_that_could_not_be_read_are_asked_for_again(project, github):
+    reviewed(github, ("lead", "CHANGES_REQUESTED"))
+    github.forced["/repos/acme/shop/collaborators/lead/permission"] = 502, {}, {}
+    check_all()
+    assert "its reviews: GitHub answered 502" in said(project)
+    reviewed(github, ("lead", "CHANGES_REQUESTED"))
+    check_all()
+    assert len(notes(project)) == 1

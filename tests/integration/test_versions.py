@@ -73,7 +73,7 @@ def test_an_agents_report_raises_the_version_and_its_heartbeat_does_not(api, pro
     seen = add(project, "A", column="doing").version
     claim = api.claim()
     api.end(claim, "heartbeat")
-    edit(project, "A", title="Renamed")
+    edit(project, "A", priority="high")
     assert version(project) == seen
     api.end(claim, output="Done.")
     assert version(project) > seen

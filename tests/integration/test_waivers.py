@@ -303,7 +303,7 @@ def test_an_approver_sees_and_decides_that_task_alone(api, client, django_user_m
     address, act = url("workflows_task_change", task.pk), url("workflows_task_act", task.pk)
     assert address in client.get("/admin/").text
     page = client.get(address).text
-    assert ('value="approve"' in page, 'value="pause"' in page) == (True, False)
+    assert ('aria-label="Review A"' in page, 'value="pause"' in page) == (True, False)
     assert client.get(address + "?refresh=x").status_code == 200
     assert "Not theirs" not in client.get(url("workflows_task_change", other.pk)).text
     assert client.post(act, {"do": "pause"}).status_code == 403

@@ -42,6 +42,7 @@ class Task(models.Model):
     # What a version stands for, besides the selection and the agents' reports.
     VERSIONED = frozenset(
         {"column", "paused", "planning", "awaiting_approval", "cleared", "question", "pr_url"}
+        | {"title", "description"}
     )
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="tasks", db_index=False)
@@ -59,7 +60,7 @@ class Task(models.Model):
     epic = models.BooleanField(
         default=False, db_default=False, help_text="No agent takes it. It ends with its children."
     )
-    # Rises when its column, its flags, its selection or its agents' reports change.
+    # Rises when its text, its column, its flags, its selection or its agents' reports change.
     version = models.PositiveIntegerField(default=1, db_default=1, editable=False)
     last_request = models.CharField(
         max_length=64,

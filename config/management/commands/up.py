@@ -42,7 +42,7 @@ class Command(base.SiteCommand):
             running.append(services.cluster(workers))
             if demo:
                 self._tell("Preparing the demo. The first start simulates four weeks of work.")
-                first, *others = boards.prepare()
+                first, *others = boards.prepare(USERNAME)
                 running.append(services.demo_agent(url, first, CAREFUL))
                 running += [services.demo_agent(url, token) for token in others]
             password = first_password(remember=demo)

@@ -15,12 +15,14 @@ from scheduling.admin.common.access import find
 from scheduling.admin.common.filters import recent_labels
 from scheduling.admin.common.pages import page, refreshed, url
 from scheduling.models import SchedulerState
+from scheduling.planner.warnings import TaskWarning
 from scheduling.readers.explain import Explanation
 from scheduling.tick.snapshot import open_column_ids
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
 from workflows.locks import consistent_reads
 from workflows.models import Column, Project, Task, TaskWorkflowSelection
+from workflows.repository import among
 from workflows.selection import SelectionCache
 from workflows.titles import titles
 
@@ -90,13 +92,22 @@ def _contents(project: Project, wanted: Filter) -> dict[str, Any]:
 
     slots = [c.id for workflow in workflows for c in workflow.columns if workflow.takes_slot(c)]
     names = titles(workflows)
+    state = SchedulerState.objects.filter(project=project).first()
     return {
         "bands": [(w, list(map(lane, w.columns)), names[w.id]) for w in workflows],
         "config": config,
         "working": sum(standing.get(column_id, 0) for column_id in slots),
         "open": sum(standing.values()),
-        "scheduler_state": SchedulerState.objects.filter(project=project).first(),
+        "scheduler_state": state,
+        "warnings": _standing_warnings(state.warnings if state else []),
     }
+
+
+def _standing_warnings(warnings: list[TaskWarning]) -> list[TaskWarning]:
+    """Those of the last full tick, but for tasks that have been deleted or finished since."""
+    tasks = Task.objects.filter(pk__in=among([each.task_id for each in warnings]), finished=False)
+    standing = set(tasks.values_list("pk", flat=True))
+    return [warning for warning in warnings if warning.task_id in standing]
 
 
 def _lately_finished_in(project: Project, cache: SelectionCache) -> list[int]:

@@ -11,7 +11,15 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from scheduling.admin.common.access import permitted
 from scheduling.admin.common.base import BaseAdmin, M, View, refuse
-from scheduling.admin.common.pages import carried_ids, carry, chosen_ids, counted, page, url
+from scheduling.admin.common.pages import (
+    carried_ids,
+    carry,
+    chosen_ids,
+    counted,
+    page,
+    url,
+    way_back,
+)
 from workflows.exceptions import Refused
 
 MAX_NAMED_TASKS = 20
@@ -26,6 +34,15 @@ class DeletingAdmin(BaseAdmin[M]):
 
     def delete_rows(self, request: HttpRequest, rows: QuerySet[M]) -> None:
         raise NotImplementedError
+
+    def after_deleting(self, request: HttpRequest, rows: QuerySet[M]) -> str:
+        """The list that the operator came from, with its filters."""
+        if not self.has_view_or_change_permission(request):
+            return url("index")
+        filters = request.GET.get("_changelist_filters", "")
+        if "action" in request.POST:
+            filters = request.GET.urlencode()
+        return f"{url(self.url_name('changelist'))}?{filters}".removesuffix("?")
 
     def pages(self) -> dict[str, View]:
         return {"bulk-delete/": lambda request: self._delete(request, carried_ids(request))}
@@ -43,8 +60,7 @@ class DeletingAdmin(BaseAdmin[M]):
     def _delete(self, request: HttpRequest, ids: list[int]) -> HttpResponse:
         ids = permitted(request, self.model, ids, self.permission("delete"))
         rows = self.get_queryset(request).filter(pk__in=ids)
-        may_list = self.has_view_or_change_permission(request)
-        back = url(self.url_name("changelist") if may_list else "index")
+        back = way_back(request, self.after_deleting(request, rows))
         if not (count := rows.count()):
             messages.warning(request, f"That {self.opts.verbose_name} no longer exists.")
             return HttpResponseRedirect(back)
@@ -69,7 +85,15 @@ class DeletingAdmin(BaseAdmin[M]):
             ids=carry(ids),
             action=url(self.url_name("bulk_delete")),
             back=back,
+            cancel=self._before_deleting(request, ids) or back,
             named=rows[:MAX_NAMED_TASKS],
             more=max(0, count - MAX_NAMED_TASKS),
             consequences=self.consequences(rows),
         )
+
+    def _before_deleting(self, request: HttpRequest, ids: list[int]) -> str:
+        """The row's own page, if that is where Delete was pressed."""
+        from_its_page = request.method == "GET" and "next" not in request.GET and len(ids) == 1
+        if from_its_page and self.has_view_or_change_permission(request):
+            return url(self.url_name("change"), ids[0])
+        return ""

@@ -6,6 +6,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
+from mdit_py_plugins.tasklists import tasklists_plugin
 
 # What is longer is mostly a log, and would be slow to parse.
 MAX_RENDERED = 50_000
@@ -18,14 +19,20 @@ _EXCERPT = 200
 # HTML stays text. An image becomes a link, as loading it would tell its host who is reading.
 # Line ends are kept, because a report is often a command's plain output.
 _PARSER = MarkdownIt("js-default", {"breaks": True, "maxNesting": 30}).disable("image")
-_TAGS = nh3.ALLOWED_TAGS - {"img"}
+_PARSER.use(tasklists_plugin)
+_CLEANER = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS - {"img"} | {"input"},
+    attributes=nh3.ALLOWED_ATTRIBUTES | {"input": {"checked"}},
+    set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
+    url_schemes={"http", "https", "mailto"},
+)
 
 
 def render(text: str) -> SafeString:
     html = _html(text)
     if html is None:
         return format_html('<pre class="unrendered">{}</pre>', text)
-    return mark_safe(nh3.clean(html, tags=_TAGS, url_schemes={"http", "https", "mailto"}))
+    return mark_safe(_CLEANER.clean(html))
 
 
 def excerpt(text: str) -> SafeString:

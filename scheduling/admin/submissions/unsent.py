@@ -20,6 +20,7 @@ _NOT_TYPED = re.compile(
     r"csrfmiddlewaretoken|next|ids|do|post|confirm|seen|index|action|select_across|versions?"
     r"|_.*|initial-.*|.*-(ORDER|\w+_FORMS)"
 )
+_SECRETS = {"new_url": "The URL"}  # never put in a page, not even in a hidden field
 _LOGGED_OUT = "Your login has expired, so nothing was saved."
 _NOT_VERIFIED = (
     "The page was opened before your latest login, or on another site, so nothing was saved."
@@ -76,7 +77,7 @@ def _fields(request: HttpRequest) -> list[tuple[str, str]]:
         (name, value)
         for name, values in request.POST.lists()
         for value in values
-        if name != "csrfmiddlewaretoken"
+        if name != "csrfmiddlewaretoken" and name not in _SECRETS
     ]
 
 
@@ -88,6 +89,7 @@ def _page(request: HttpRequest, reason: str, *, status: int, can_resend: bool) -
         reason=reason,
         typed=typed(request),
         fields=_fields(request),
+        secrets=[(name, label) for name, label in _SECRETS.items() if request.POST.get(name)],
         can_resend=can_resend and not request.FILES,
     )
     response.status_code = status

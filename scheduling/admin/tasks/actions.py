@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from django.contrib import admin, messages
+from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from scheduling import history
 from scheduling.admin.common.access import (
     permitted,
     require,
@@ -27,14 +29,18 @@ from scheduling.admin.common.pages import (
     url,
     way_back,
 )
+from scheduling.admin.review import decision
 from scheduling.admin.tasks import deciding
+from scheduling.agents.for_review import record_look
 from scheduling.models import Event, Lease
 from scheduling.readers.approvers import groups_of
 from scheduling.tasks import flags, moves
 from scheduling.tasks.approvals import Approver
 from scheduling.tasks.versions import what_happened
+from workflows import limits
 from workflows.exceptions import Invalid, NotFound, Refused
 from workflows.models import Task
+from workflows.traits import Release
 
 Seen = dict[int, int]  # by task id, the version that the operator saw
 MAX_TOLD = 5
@@ -98,7 +104,7 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
     action = ACTIONS.get(name)
     if action is None or (action.takes and len(ids) != 1):
         raise Invalid("no such action")
-    refusal = None
+    refusal, note = None, decision.note_of(request)
     # Under the locks, so that no agent claims one between the look and the deed.
     with locked_tasks(ids) as chosen:
         tasks = list(Task.objects.filter(pk__in=ids).defer("description").order_by("id"))
@@ -109,7 +115,7 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
         stale = {task.pk for task in changed}
         # A note is worth sending again, now that its author has been told what happened.
         offered = tasks if action.takes == "note" else [t for t in tasks if t.pk not in stale]
-        reviewed = deciding.approved_by_clearing(offered) if name == "clear" else []
+        reviewed = deciding.to_review_first(request, name, offered)
         if reviewed and len(tasks) == 1 and "version" in request.POST:
             action, reviewed = _APPROVE_NOW, []
         left_out = {task.pk for task in reviewed}
@@ -122,14 +128,17 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
         unconfirmed = confirmation or (name == "cancel" and "reason" not in request.POST)
         if not (changed or held or asking or reviewed or unconfirmed):
             try:
-                messages.success(request, _do(request, action, chosen, tasks, seen))
+                with transaction.atomic():
+                    done = _do(request, action, chosen, tasks, seen, note)
+                    back = _afterwards(request, action, tasks[0], note) or back
+                messages.success(request, done)
                 return HttpResponseRedirect(back)
             except Refused as error:
-                if action.takes != "note":
+                if action.takes != "note" and not note:
                     raise
                 refusal = error
     happened = [what_happened(task, seen[task.pk]) for task in changed[:MAX_TOLD]]
-    if len(tasks) == 1 and changed and not offered:
+    if len(tasks) == 1 and changed and not offered and not note:
         messages.error(request, f"{happened[0]} Nothing was changed.")
         return HttpResponseRedirect(back)
     return page(
@@ -141,6 +150,8 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
         action=action,
         task=Task.objects.filter(pk=tasks[0].pk).first() if len(tasks) == 1 else None,
         refusal=refusal,
+        note=note,
+        asked_anew=name == "answer" and bool(changed) and _asked_anew(tasks[0], seen),
         changed=len(changed),
         happened=happened,
         held=held,
@@ -156,21 +167,24 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
 
 
 def _do(
-    request: HttpRequest, action: TaskAction, chosen: Keys, tasks: list[Task], seen: Seen
+    request: HttpRequest, action: TaskAction, chosen: Keys, tasks: list[Task], seen: Seen, note: str
 ) -> str:
-    typed = plain(request.POST.get(action.takes, ""))
     given: dict[str, Any] = {"actor": actor(request)}
     groups = groups_of(request.user) if action.may_approve else ()
     project, [key, *_] = next(iter(chosen.items()))
     if action.takes == "note":
-        action.operation(project, key, typed, **given)
+        action.operation(project, key, note, **given)
         return f"{action.done.format(key)}."
     if action.takes == "column":
-        if not typed:
+        if not plain(request.POST.get("column", "")):
             raise Invalid(f"choose the column to move {key} to")
         given |= {"approver": Approver(groups), "merged_by_hand": "merged_by_hand" in request.POST}
         action.operation(project, [key], request.POST["column"], **given)
-        return f"{action.done.format(key)} to {project.tasks.get(key=key).column.name}."
+        moved = project.tasks.get(key=key)
+        text = f"{action.done.format(key)} to {moved.column.name}."
+        if moved.column.spec().release is Release.CAPACITY and not (moved.paused or moved.planning):
+            text += " It leaves that queue as soon as there is room. To keep it there, pause it."
+        return text
     if action.operation is moves.cancel:
         given["note"] = plain(request.POST["reason"])
     count = 0
@@ -187,6 +201,22 @@ def _do(
     if count < len(tasks):
         text += f" It did not apply to {len(tasks) - count:,}."
     return text
+
+
+def _afterwards(request: HttpRequest, action: TaskAction, task: Task, note: str) -> str:
+    """Keep a note that the action did not take. After a review, returns where to go next."""
+    if note and action.takes != "note" and action.operation is not moves.cancel:
+        text = f"noted: {limits.check_text('the note', note, limits.TEXT)}"
+        history.record([history.Entry(task.pk, Event.Kind.EDITED, text)], actor=actor(request))
+    if "_reviewed" not in request.POST:
+        return ""
+    record_look(task.pk, actor(request))
+    return url("workflows_task_next_review", task.pk)
+
+
+def _asked_anew(task: Task, seen: Seen) -> bool:
+    """Then the answer was typed for another question."""
+    return task.events.filter(kind=Event.Kind.QUESTION, version__gt=seen[task.pk]).exists()
 
 
 def _named(tasks: list[Task]) -> str:

@@ -23,7 +23,12 @@ def as_approver(request: HttpRequest, task_id: int) -> Task | None:
     return task if task and is_approver(request.user, task) else None
 
 
-def approved_by_clearing(tasks: list[Task]) -> list[Task]:
+def to_review_first(request: HttpRequest, action: str, tasks: list[Task]) -> list[Task]:
+    """Those that passing on would approve, and those with code that a list would approve."""
+    if action == "approve" and "version" not in request.POST:
+        return [task for task in tasks if task.has_code]
+    if action != "clear":
+        return []
     selections = SelectionCache()
     selections.prime(tasks)
     return [task for task in tasks if obligations_of(task, selections).clearing_approves]

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from django.db.models.functions import Left
+
+from scheduling import texts
 from scheduling.admin.common.pages import Head
 from scheduling.models import Event
 from workflows.definition import WorkflowSpec, locate
@@ -23,7 +26,7 @@ class Line(NamedTuple):
 
     @property
     def rendered(self) -> bool:
-        return self.event.kind in _REPORTS and len(self.event.text) <= MAX_RENDERED
+        return self.event.kind in _REPORTS
 
     @property
     def values(self) -> list[tuple[str, str, str]]:
@@ -38,7 +41,10 @@ def describe(task: Task, workflows: Mapping[int, WorkflowSpec]) -> dict[str, Any
         for workflow in workflows.values()
         for column in workflow.columns
     }
-    events = Head.of(task.events.order_by("-id"), MAX_EVENTS)
+    cut = task.events.defer("text").annotate(start=Left("text", MAX_RENDERED + 1))
+    events = Head.of(cut.order_by("-id"), MAX_EVENTS)
+    for event in events.rows:
+        event.text = texts.fit_start(event.start, MAX_RENDERED)
     said = task.events.filter(kind__in=_REPORTS).exclude(text="").order_by("-id")
     reports = list(said[:MAX_REPORTS])
     if task.question and reports and reports[0].kind == Event.Kind.QUESTION:

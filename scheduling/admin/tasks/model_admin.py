@@ -25,8 +25,9 @@ from scheduling.admin.common.filters import (
     TeamFilter,
 )
 from scheduling.admin.common.outcome import outcome_of
-from scheduling.admin.common.pages import actor, chosen_ids, counted, is_id, parse_id, url
+from scheduling.admin.common.pages import actor, chosen_ids, counted, is_id, link, parse_id, url
 from scheduling.admin.needs import NeedFilter
+from scheduling.admin.review import page as review_page
 from scheduling.admin.selections import switch as switching
 from scheduling.admin.tasks import actions as task_actions
 from scheduling.admin.tasks import page as task_page
@@ -71,7 +72,12 @@ class TaskAdmin(DeletingAdmin[Task]):
     change_form_template = "scheduling/task.html"
 
     def pages(self) -> dict[str, View]:
-        return super().pages() | {"<int:pk>/act/": task_actions.act, "bulk-act/": task_actions.act}
+        return super().pages() | {
+            "<int:pk>/act/": task_actions.act,
+            "bulk-act/": task_actions.act,
+            "<int:pk>/review/": review_page.review,
+            "<int:pk>/next-review/": review_page.next_review,
+        }
 
     def get_object(
         self, request: HttpRequest, object_id: str, from_field: Any = None
@@ -147,6 +153,8 @@ class TaskAdmin(DeletingAdmin[Task]):
 
     @admin.display(description="Diff")
     def diff_size(self, task: Task) -> str:
+        if task.has_code:
+            return link(f"Review {task.diff_size}", url("workflows_task_review", task.pk))
         return task.diff_size
 
     @admin.display(description="Cost", ordering="cost")
@@ -226,6 +234,13 @@ class TaskAdmin(DeletingAdmin[Task]):
             context["is_approver"] = is_approver(request.user, task)
             context |= {"title": str(task), "subtitle": None, "here": request.path}
         return super().render_change_form(request, context, *args, **kwargs)
+
+    def after_deleting(self, request: HttpRequest, rows: QuerySet[Task]) -> str:
+        """From a task's own page, its board."""
+        alone = rows.first() if "action" not in request.POST else None
+        if alone and not self.get_preserved_filters(request) and self.has_view_permission(request):
+            return url("workflows_project_board", alone.project_id)
+        return super().after_deleting(request, rows)
 
     def consequences(self, rows: QuerySet[Task]) -> list[str]:
         links = Dependency.objects.filter(depends_on__in=rows).exclude(task__in=rows)

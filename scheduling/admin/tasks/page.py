@@ -4,8 +4,6 @@ from typing import Any
 
 from django.db.models import Exists, Max, OuterRef, QuerySet, Sum
 from django.http import Http404, HttpRequest, HttpResponse
-from django.utils.html import format_html_join
-from django.utils.safestring import SafeString
 
 from scheduling.admin.board.cards import make_cards
 from scheduling.admin.common.access import permitted
@@ -13,6 +11,7 @@ from scheduling.admin.common.pages import Head, refreshed
 from scheduling.admin.selections.choice import who_chose
 from scheduling.admin.tasks import history
 from scheduling.admin.tasks.deciding import as_approver
+from scheduling.admin.tasks.diff_size import annotate_diff_size
 from scheduling.admin.workflows.picture import parked_columns
 from scheduling.agents import work
 from scheduling.models import Branch
@@ -129,23 +128,5 @@ def _progress(task: Task) -> dict[str, Any]:
 
 
 def _code(task: Task) -> dict[str, Any]:
-    branch = work.branch_of(task)
-    if branch is None:
-        return {}
-    return {"branch": branch, "diff": diff_lines(branch.diff)}
-
-
-_LOOKS = {"+": "added", "-": "removed", "@": "hunk"}
-
-
-def diff_lines(diff: str) -> SafeString:
-    lines = []
-    in_header = False
-    for line in diff.removesuffix("\n").split("\n"):
-        if line.startswith(("diff ", "@@")):
-            in_header = line.startswith("diff ")
-        look = _LOOKS.get(line[:1], "")
-        if in_header:
-            look = "header"
-        lines.append((look, line))
-    return format_html_join("", '<span class="{}">{}\n</span>', lines)
+    annotate_diff_size([task])
+    return {"branch": Branch.objects.filter(task=task).defer("diff", "looks").first()}

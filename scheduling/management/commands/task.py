@@ -60,7 +60,8 @@ class Command(base.SiteCommand):
         text = "import a task file or a tracker's export; - is standard input"
         import_flags.add_import_flags(verb("import", text, "project", "file"))
         verb("show", "say where PROJECT/KEY stands, and why it waits", "task")
-        verb("diff", "print its diff", "task")
+        diff = verb("diff", "print its changed files and its diff", "task")
+        diff.add_argument("path", nargs="?", metavar="PATH", help="only this file or folder")
         approve = verb("approve", "approve it", "task")
         approve.add_argument("--commit", metavar="C", help="the one that `task diff` showed")
         cancel = verb("cancel", "end it, with nothing merged", "task")
@@ -116,7 +117,7 @@ class Command(base.SiteCommand):
     def _confirm(self, tasks: Tasks, name: Name) -> int:
         """Show what would be approved, and ask. Returns the version that was shown."""
         task = tasks.show(name)
-        code = tasks.diff(name)
+        code = words.narrowed(tasks.diff(name), None)
         self._print_task(task)
         if code["commit"]:
             self._print_diff(code)
@@ -159,6 +160,8 @@ class Command(base.SiteCommand):
     def _print_diff(self, code: Json) -> None:
         if code["commit"]:
             self.print_lines([base.Coloured(f"commit {code['commit']}", "yellow")])
+        if code["files"]:
+            self.print_lines(base.Coloured(line, "") for line in words.file_counts(code))
         self.print_lines(base.Coloured(line, "yellow") for line in words.diff_warnings(code))
         if not code["diff"]:
             self.stderr.write("No diff has been reported.")
@@ -178,7 +181,7 @@ def _about_one(tasks: Tasks, verb: str, name: Name, options: dict[str, Any]) -> 
         case "show":
             return tasks.show(name)
         case "diff":
-            return tasks.diff(name)
+            return words.narrowed(tasks.diff(name), options["path"])
         case "approve":
             return tasks.approve(name, options["version"], options["commit"])
         case "send-back":

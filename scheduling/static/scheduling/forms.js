@@ -6,7 +6,7 @@ const VERSIONED = "[name=version], [name=seen], [name^=initial-]";
 
 function versionedForms() {
   const all = [...document.querySelectorAll("#content form")];
-  return all.filter((form) => form.querySelector(VERSIONED) && !form.closest("[data-live]"));
+  return all.filter((form) => form.querySelector(VERSIONED) && !form.closest("[data-live], [data-own-draft]"));
 }
 
 // The form's HTML, with what has been typed in the place of what was drawn.
@@ -30,7 +30,10 @@ function keepFormsWhole() {
     const name = form.getAttribute("id") ?? form.getAttribute("action") ?? "";
     form.setAttribute("autocomplete", "off");
     drawn.set(form, { name, html: asLeft(form) });
-    if (name in left) form.innerHTML = left[name];
+    if (!(name in left)) continue;
+    form.innerHTML = left[name];
+    form.toggleAttribute("data-unsaved", true);
+    form.closest("details")?.toggleAttribute("open", true);
   }
   if (!drawn.size) return;
 
@@ -66,24 +69,66 @@ function ignoreDoubleClicks() {
   });
 }
 
-// Logging in changes the CSRF token, so a form that waited for a login takes a new one.
-function resendWithFreshToken(form) {
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const response = await fetch(form.dataset.resend);
-    if (response.redirected) {
-      document.querySelector("#unsent").textContent = "Log in first, and then send it again.";
-      return;
-    }
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    const token = "[name=csrfmiddlewaretoken]";
-    // Once only, so that a second click sends the same form and is known as a repeat.
-    if (!form.dataset.renewed) form.querySelector(token).value = page.querySelector(token).value;
-    form.dataset.renewed = "yes";
-    HTMLFormElement.prototype.submit.call(form);
+// The browser asks before it leaves a form that has been changed, unless that is the one being sent.
+function warnBeforeLeaving() {
+  const drawn = new WeakMap();
+  let sent = null;
+  const forms = () => [...document.querySelectorAll("#content form[method=post]:not(#changelist-form, [data-own-draft])")];
+
+  function contents(form) {
+    const fields = new FormData(form);
+    fields.delete("column"); // where to move a task is a choice, and no work
+    return String(new URLSearchParams(fields));
+  }
+
+  function noteNewForms() {
+    for (const form of forms()) if (!drawn.has(form)) drawn.set(form, contents(form));
+  }
+
+  for (const type of ["load", "focusin"]) addEventListener(type, noteNewForms);
+  addEventListener("submit", ({ target }) => (sent = target));
+  addEventListener("input", () => (sent = null));
+  addEventListener("beforeunload", (event) => {
+    const changed = forms().filter((form) => drawn.has(form) && drawn.get(form) !== contents(form));
+    const unsaved = document.querySelectorAll("form[data-unsaved], #content form:has(.errornote):not(#act)");
+    if ([...changed, ...unsaved].some((form) => form !== sent)) event.preventDefault();
+  });
+}
+
+// A new page or a redraw can put another task's button under a resting pointer. A click there
+// was meant for the task that the pointer came to rest on, so it is refused.
+const TREMOR = 10; // pixels
+
+function refuseStrayClicks() {
+  const buttonAt = ({ target }) => target.closest?.("form[action$='/act/'] button");
+  const taskOf = (button) => button?.form.getAttribute("action");
+  let aim = JSON.parse(sessionStorage.getItem("tickboard:aim"));
+
+  function noteAim(event) {
+    const { clientX: x, clientY: y } = event;
+    if (!aim || Math.hypot(x - aim.x, y - aim.y) > TREMOR) aim = { x, y, task: taskOf(buttonAt(event)) };
+  }
+
+  for (const type of ["pointermove", "pointerdown"]) addEventListener(type, noteAim);
+  for (const type of ["wheel", "touchmove", "keydown"]) addEventListener(type, () => (aim = null), { passive: true });
+  addEventListener("pagehide", () => sessionStorage.setItem("tickboard:aim", JSON.stringify(aim)));
+  addEventListener("click", (event) => {
+    const button = buttonAt(event);
+    if (!button || !aim || !event.detail) return;
+    aim.task ??= taskOf(button);
+    if (aim.task === taskOf(button)) return;
+    button.setCustomValidity("This button is another task's now. Click again if you mean this one.");
+    setTimeout(() => {
+      button.setCustomValidity("");
+      aim = null;
+    }, 2 * DOUBLE_CLICK_MS);
   });
 }
 
 keepFormsWhole();
 ignoreDoubleClicks();
-document.querySelectorAll("form[data-resend]").forEach(resendWithFreshToken);
+warnBeforeLeaving();
+refuseStrayClicks();
+
+// Otherwise Back fills a form that has been saved, and Save adds its twin.
+document.querySelector("#task_form")?.setAttribute("autocomplete", "off");

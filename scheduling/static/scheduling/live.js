@@ -21,24 +21,23 @@ function busy() {
 
 // A form that is being filled in keeps the version that its author saw.
 function inUse(part) {
-  if (!part.matches("[data-live=form]")) return false;
   const fields = [...part.querySelectorAll("textarea, select")];
-  return fields.some((field) => field.value || field === document.activeElement);
+  const typed = (field) => field.value && (field.matches("textarea") || part.matches("[data-live=form]"));
+  return fields.some((field) => typed(field) || field === document.activeElement);
 }
 
 const versionIn = (part) => part.querySelector("[name=version]")?.value;
+const subjectOf = ({ form }) => form && `${form.getAttribute("action")} ${versionIn(form)}`;
 const atItsEnd = (box) => box.scrollHeight - box.scrollTop - box.clientHeight < 30;
 
 // Puts back what the operator had: what is unfolded, the scrolling and the focus.
 function replace(part, fresh) {
   const named = [...part.querySelectorAll("[id]")];
-  const aimedAt = [part, ...named].filter((it) => it.style.marginTop && it.matches(":hover"));
   const folds = named.filter((it) => it.matches("details"));
   const scrolled = named.map((it) => [it.id, it.scrollLeft, it.scrollTop, atItsEnd(it)]);
   const focused = document.activeElement;
   const around = part.contains(focused) && focused.parentElement.closest("[id]");
   const position = around && [...around.querySelectorAll(FOCUSABLE)].indexOf(focused);
-  const versionBefore = around && versionIn(around);
 
   // For a moment new buttons take no click: one that is on its way was meant for the old ones.
   if (part.matches("[data-live=form]") && versionIn(part) !== versionIn(fresh)) {
@@ -46,8 +45,6 @@ function replace(part, fresh) {
   }
   part.replaceWith(fresh);
 
-  // A row that has stepped aside, in redraws.js, stays there while the operator aims at it.
-  for (const row of aimedAt) document.getElementById(row.id)?.setAttribute("style", row.style.cssText);
   for (const fold of folds) document.getElementById(fold.id)?.toggleAttribute("open", fold.open);
   followLogs(fresh);
   for (const [id, left, top, following] of scrolled) {
@@ -58,8 +55,7 @@ function replace(part, fresh) {
   const again = there && there.querySelectorAll(FOCUSABLE)[position];
   // Never onto another control or version: Enter might then approve what the operator has not seen.
   const same = again && again.cloneNode().outerHTML === focused.cloneNode().outerHTML;
-  const sameVersion = there && versionIn(there) === versionBefore;
-  if (same && (sameVersion || !again.matches("button"))) again.focus({ preventScroll: true });
+  if (same && subjectOf(again) === subjectOf(focused)) again.focus({ preventScroll: true });
 }
 
 function followLogs(within) {

@@ -13,7 +13,7 @@ class Forms(HTMLParser):
     def __init__(self, page):
         super().__init__()
         self.forms, self._select, self._textarea = [], None, None
-        self.feed(re.sub(r"<template>.*?</template>", "", page, flags=re.DOTALL))
+        self.feed(re.sub(r"<template.*?</template>", "", page, flags=re.DOTALL))
 
     def handle_starttag(self, tag, attrs):
         attrs = dict(attrs)

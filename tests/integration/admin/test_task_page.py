@@ -49,8 +49,9 @@ def test_the_approver_sees_the_report_the_code_and_the_cost(project, open_task):
     Branch.objects.create(task=task, name="work/A", commits=commits, files=["x.py"], diff=diff)
     page = open_task(task)
     assert "cost 1.75" in words(page)
+    assert "+1 \N{MINUS SIGN}1 in 1 file" in words(page)
     assert "1 commit abcdef01 Add <b> 1 changed file x.py" in words(page)
-    for html in ("<em>Why", "<strong>Done", "work/A", '"added">+&lt;new&gt;', '"header">+++ b/x'):
+    for html in ("<em>Why", "<strong>Done", "work/A", url("workflows_task_review", task.pk)):
         assert html in page.text
 
 

@@ -27,7 +27,7 @@ def test_the_demo_fills_the_pages_once_and_leaves_real_projects_alone(
 ):
     real = make_project("billing")
     add(real, "REAL-1")
-    prepare()
+    prepare("admin")
     assert not Event.objects.filter(at__gt=timezone.now()).exists()
     assert not Lease.objects.filter(outcome=Lease.Outcome.LIVE).exists()
     assert OrmQ.objects.count() <= 2 * Project.objects.count()  # one as it is made, one as filled
@@ -46,9 +46,10 @@ def test_the_demo_fills_the_pages_once_and_leaves_real_projects_alone(
 
     waiting = {task.need: task for task in tasks_needing_a_person().filter(project=showcase)}
     assert set(waiting) == {"approval", "question", "paused"}
-    page = words(admin_client.get(url("workflows_task_change", waiting["approval"].pk)))
+    page = words(admin_client.get(url("workflows_task_review", waiting["approval"].pk)))
     assert "One thing for you to judge" in page
-    assert "+def show(request, page_size=25):" in page
+    assert "5 files changed" in page
+    assert "4 unchanged since you looked" in page
 
     tasks = Task.objects.count()
     agent = authenticate(prepare()[0])

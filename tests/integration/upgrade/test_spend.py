@@ -18,5 +18,6 @@ def test_costs_in_the_history_count(upgraded):
 def test_no_stored_cost_is_unknown_and_stored_branches_have_no_warnings(upgraded):
     assert not describe(Project.objects.get(key="shop"), "SWITCHED")["cost_unknown"]
     branch = Branch.objects.get(name="AWAITING")
-    assert (branch.left_out, branch.last_check) == ([], None)
+    assert (branch.file_counts, branch.last_check) == ([], None)
+    assert (branch.looks, branch.github_reviews) == ({}, [])
     assert branch.ignored_files == branch.permission_denials == []

@@ -35,11 +35,14 @@ def test_past_the_limit_generated_files_are_left_out_and_then_the_largest(
     diff = diff_of(api)["diff"]
     assert (diff.count("diff --git"), len(diff) <= texts.MAX_DIFF) == (2, True)
     assert list(words.diff_warnings(diff_of(api))) == [
-        "Left out of the diff for their size: huge, made.js, uv.lock"
+        "Left out of the diff for their size: huge, made.js, uv.lock",
+        f"This is not all of the change. To see it, run: git diff main...{diff_of(api)['commit']}",
     ]
+    generated = [each["path"] for each in diff_of(api)["files"] if each["generated"]]
+    assert generated == ["made.js", "uv.lock"]
     annotate_diff_size([task])
     assert task.diff_size == "+281,001 \N{MINUS SIGN}0 in 5 files"
-    assert 'id="left-out"' in admin_client.get(f"/admin/workflows/task/{task.pk}/change/").text
+    assert 'id="left-out"' in admin_client.get(f"/admin/workflows/task/{task.pk}/review/").text
 
 
 def test_odd_files_are_counted_whatever_the_config(api, repo, step, task):

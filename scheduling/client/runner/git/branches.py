@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from scheduling.client.runner.git import diffs, file_kinds, tidying
+from scheduling import file_kinds
+from scheduling.client.runner.git import diffs, tidying
 from scheduling.client.runner.git.commands import GitError, listed
 from scheduling.client.runner.git.repository import aside_for
 from scheduling.client.runner.git.worktree import Worktree

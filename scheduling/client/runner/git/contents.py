@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from scheduling.client.runner.git import file_kinds
+from scheduling import file_kinds
 from scheduling.client.runner.git.commands import Git
 
 _MADE, _BEFORE, _DIGESTS = "tickboard-made", "tickboard-before", "tickboard-digests"

@@ -4,8 +4,7 @@ import json
 from itertools import pairwise
 from typing import IO, NamedTuple
 
-from scheduling import texts
-from scheduling.client.runner.git import file_kinds
+from scheduling import file_kinds, texts
 from scheduling.client.runner.git.commands import WITH_SUBMODULES, Git
 from scheduling.client.runner.git.repository import Repository
 from scheduling.client.server import Json
@@ -16,6 +15,7 @@ _PLAIN = (
     *("--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", WITH_SUBMODULES),
     *("--submodule=short", "--src-prefix=a/", "--dst-prefix=b/"),
 )
+_PATHS_AT_ONCE = 200  # on one command line
 
 
 class _Patch(NamedTuple):
@@ -68,9 +68,7 @@ def _diff(git: Git, span: str) -> tuple[str, list[Json]]:
         patches = _split(printed)
         paths = [each["path"] for each in counts]
         smallest_first = sorted(range(len(patches)), key=lambda index: patches[index].size)
-        generated: set[str] = set()
-        if printed.tell() > texts.MAX_DIFF // 2:
-            generated = _generated(git, [paths[index] for index in reversed(smallest_first)])
+        generated = _generated(git, paths)
         room, shown = texts.MAX_DIFF, [""] * len(patches)
         for index in sorted(smallest_first, key=lambda index: paths[index] in generated):
             if patches[index].size > room:
@@ -82,7 +80,10 @@ def _diff(git: Git, span: str) -> tuple[str, list[Json]]:
             if size <= room:
                 room -= size
                 shown[index] = text
-    files = [each | {"shown": bool(text)} for each, text in zip(counts, shown, strict=True)]
+    files = [
+        each | {"shown": bool(text), "generated": each["path"] in generated}
+        for each, text in zip(counts, shown, strict=True)
+    ]
     return "".join(shown), files
 
 
@@ -111,9 +112,12 @@ def _split(printed: IO[bytes]) -> list[_Patch]:
     return [_Patch(*pair) for pair in pairwise([*starts, position])]
 
 
-def _generated(git: Git, largest_first: list[str]) -> set[str]:
+def _generated(git: Git, paths: list[str]) -> set[str]:
     """By the attributes in the user's checkout, which the task cannot set."""
-    fields = git("check-attr", "-z", "linguist-generated", "--", *largest_first[:200]).split("\0")
-    values = zip(fields[::3], fields[2::3], strict=False)
-    marked = {path for path, value in values if value in ("set", "true")}
-    return marked | set(filter(file_kinds.is_lock_file, largest_first))
+    marked = set(filter(file_kinds.is_lock_file, paths))
+    for start in range(0, len(paths), _PATHS_AT_ONCE):
+        some = paths[start : start + _PATHS_AT_ONCE]
+        fields = git("check-attr", "-z", "linguist-generated", "--", *some).split("\0")
+        values = zip(fields[::3], fields[2::3], strict=False)
+        marked |= {path for path, value in values if value in ("set", "true")}
+    return marked

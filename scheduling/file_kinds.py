@@ -15,7 +15,7 @@ _CACHE = re.compile(
     r"|\.([\w-]+[_-])?cache|\.(tox|nox|eggs|hypothesis|coverage|gradle|next|nuxt|turbo|terraform)"
     r"|\.(eslintcache|yarn|pnpm-store|svelte-kit|nyc_output|DS_Store)|.*\.tsbuildinfo|htmlcov"
 )
-_LOCK = re.compile(r".*[.-]lock(\.json|\.yaml|b|file)?|npm-shrinkwrap\.json|go\.sum")
+_LOCK = re.compile(r".*\.lock(\.json|b|file)?|.*-lock\.(json|yaml)|npm-shrinkwrap\.json|go\.sum")
 
 
 def is_secret(path: str) -> bool:
