@@ -24,6 +24,7 @@ from workflows.selection import SelectionCache
 from workflows.titles import workflow_choices
 
 PAST_DAYS = 14
+MAX_EPICS = 50
 _WAITS = {
     "": "Nothing: an agent is at work",
     "agent": "An agent, or a person to do the work",
@@ -121,9 +122,21 @@ def _context(stored: StoredForecast, part: str) -> dict[str, Any]:
         context |= {
             "waits": [(_WAITS.get(reason, reason), count) for reason, count in waits],
             "budget_spent": spent and words.moment(spent["p50"]),
+            "epics": _epics(stored),
             "chart": answer["finish"] and _chart(stored, context["made_at"]),
         }
     return context
+
+
+def _epics(stored: StoredForecast) -> list[tuple[Task, str]]:
+    """Each open epic with its date, the soonest first."""
+    dates = stored.details.get("dates")
+    if not dates or not stored.details["all_open"]:
+        return []
+    epics = Task.objects.filter(project=stored.project_id, epic=True, finished=False)
+    dated = [(epic, dates.get(str(epic.pk))) for epic in epics.only("key", "title")]
+    dated.sort(key=lambda pair: (not pair[1], pair[1] and pair[1]["p50"], pair[0].pk))
+    return [(epic, words.when(at) if at else "No date.") for epic, at in dated[:MAX_EPICS]]
 
 
 def _chart(stored: StoredForecast, made_at: datetime) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from scheduling.forecast import history
 from scheduling.forecast.model.answer import Forecaster, with_model
 from scheduling.forecast.model.learning import learn
 from scheduling.forecast.model.world import Budget, ProjectModel, World
+from scheduling.planner.board import Board
 from scheduling.planner.choosing import fold_labels
 from scheduling.planner.playback import after_a_tick
 from scheduling.planner.state import Snapshot
@@ -66,7 +67,9 @@ def prepare(question: ForecastQuestion) -> Forecaster:
         workflows = dict(proposal.workflows)
         snapshots = list(_snapshots(question.project.pk, workflows))
         models = [_model(snapshot, now) for snapshot in snapshots]
-        world = World(now, timezone.get_default_timezone(), models, _asked(question, snapshots[0]))
+        world = World(
+            now, timezone.get_default_timezone(), models, _asked(question, snapshots[0], now)
+        )
         what_if = None
         if question.asks_what_if:
             what_if = _what_if(question, world, snapshots, proposal)
@@ -100,11 +103,14 @@ def _budgets(config: Config) -> list[Budget]:
     return [Budget(each.spent, each.budget) for each in accounts if each.budget is not None]
 
 
-def _asked(question: ForecastQuestion, snapshot: Snapshot) -> frozenset[int]:
+def _asked(question: ForecastQuestion, snapshot: Snapshot, now: datetime) -> frozenset[int]:
+    """A task counts together with its descendants."""
     tasks = snapshot.tasks
     if question.task:
-        tasks = [task for task in tasks if task.key == question.task]
-    elif question.label:
+        ids = [task.id for task in tasks if task.key == question.task]
+        board = Board(snapshot, now)
+        return frozenset(pk for top in ids for pk in (top, *board.descendants(top)))
+    if question.label:
         wanted = fold_labels([question.label])
         tasks = [task for task in tasks if wanted <= fold_labels(task.labels.splitlines())]
     return frozenset(task.id for task in tasks)

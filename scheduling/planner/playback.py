@@ -17,7 +17,8 @@ from scheduling.planner.state import Snapshot, TaskState
 
 def after_a_tick(snapshot: Snapshot, now: datetime) -> Snapshot:
     board = make_plan(snapshot, now).board
-    return replace(board.snapshot, tasks=list(board.tasks.values()))
+    tasks = list(board.tasks.values())
+    return replace(board.snapshot, tasks=tasks, with_a_done_child=board.with_a_done_child)
 
 
 class Playback:

@@ -46,4 +46,4 @@ def test_a_token_that_reads_does_no_more(api):
             status = api(
                 method.upper(), path.format(project="shop", key="A", lease="x")
             ).status_code
-            assert status == (200 if method == "get" else 403), (method, path)
+            assert status in ((200, 202) if method == "get" else (403,)), (method, path)

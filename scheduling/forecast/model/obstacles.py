@@ -68,6 +68,8 @@ def _cause(board: Board, task: TaskState) -> tuple[str, set[int]]:
     blockers = {pk for wait in waits for pk in wait.on}
     if blockers & board.cancelled:
         return "A cancelled task holds up {}.", set()
+    if waits and not blockers:  # such as an epic with no children
+        return _LEFT_OUT, set()
     ours = blockers & board.tasks.keys()
     return ("" if ours == blockers else _ELSEWHERE), ours
 

@@ -34,6 +34,8 @@ def only_a_person_can_free(task: TaskState, obligations: Obligations) -> bool:
     """Nothing tells when they will, so such a task gets no date."""
     if task.paused:
         return True
+    if task.epic:
+        return task.awaiting_approval
     if task.started or (task.cleared and not task.awaiting_approval):
         return False
     plans = task.planning and bool(obligations.steps)

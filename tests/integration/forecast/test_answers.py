@@ -229,3 +229,13 @@ def test_a_waiver_spares_the_review(team, clock):
     add(team.project, "CODE", workflow="quick", files=["src/a.py"])
     answer = forecast(team.project)
     assert (hours(answer, clock), answer["left_out"]) == (0.5, ["CODE"])
+
+
+def test_an_epic_ends_with_its_last_child_and_costs_what_they_do(team, clock):
+    add(team.project, "FIRST")
+    add(team.project, "EPIC", epic=True, depends_on=["FIRST"])
+    add(team.project, "A", "B", "C", parent="EPIC")
+    add(team.project, "EMPTY", epic=True)
+    answer = forecast(team.project, task="EPIC")
+    assert (hours(answer, clock), answer["cost"]["p50"]) == (1.5, 4.5)
+    assert forecast(team.project)["why_left_out"] == "Only a person can free EMPTY."

@@ -141,3 +141,13 @@ def test_a_rules_preview_tells_its_price(project, admin_client):
     rules = open_list(admin_client, project="shop")
     page = with_a_rule(admin_client, rules, name="all", workflow="starter-release")
     assert "6 tasks have no date" in price(admin_client, page, FORM)
+
+
+def test_the_page_gives_each_epic_its_date(project, admin_client):
+    add(project, "EMPTY", "EPIC", epic=True)
+    add(project, "CHILD", parent="EPIC")
+    path = url("workflows_project_forecast", project.pk)
+    admin_client.get(path)
+    drain()
+    dated = "EPIC Task EPIC Probably by 05:31 today; 85% sure by 05:31 today."
+    assert f"{dated} EMPTY Task EMPTY No date." in words(admin_client.get(path))
