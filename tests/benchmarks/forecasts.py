@@ -172,22 +172,33 @@ def judge(seed):
     return rows, (effect, foretold)
 
 
+def median_error(rows, whose):
+    return 100 * median(abs(row[whose][0] / row["time"] - 1) for row in rows)
+
+
 def figures(judged):
     rows = [row for some, _ in judged for row in some]
-    error = {
-        whose: median(abs(row[whose][0] / row["time"] - 1) for row in rows)
-        for whose in ("ours", "theirs")
+    error = {whose: median_error(rows, whose) for whose in ("ours", "theirs")}
+    groups = {
+        "light": [row for some, _ in judged[0::2] for row in some],
+        "busy": [row for some, _ in judged[1::2] for row in some],
+        "people": [row for row in rows if not row["cost"]],
     }
     large = [(effect, told) for _, (effect, told) in judged if abs(effect) > LARGE_EFFECT]
     return {
         "forecast_questions": len(rows),
         "forecast_undated": sum(row["ours"][0] == inf for row in rows),
-        "forecast_error": 100 * error["ours"],
-        "throughput_error": 100 * error["theirs"],
+        "forecast_error": error["ours"],
+        "throughput_error": error["theirs"],
         "forecast_error_ratio": error["ours"] / error["theirs"],
         "forecast_date_holds": 100 * fmean(row["time"] <= row["ours"][1] < inf for row in rows),
         "throughput_date_holds": 100 * fmean(row["time"] <= row["theirs"][1] for row in rows),
         "forecast_cost_holds": 100 * fmean(r["cost"] <= r["most"] for r in rows if r["cost"]),
+        **{
+            f"errors_{name}": [median_error(some, whose) for whose in error]
+            for name, some in groups.items()
+            if some
+        },
         "what_if_worlds": len(large),
         "what_if_sign": 100 * fmean(effect * told > 0 for effect, told in large),
     }
