@@ -149,6 +149,8 @@ def consistent_reads() -> Iterator[None]:
             yield
             return
         # Not `atomic()`: on SQLite that is IMMEDIATE, and would make readers wait for writers.
+        # Django would find this out later with a transaction, which cannot begin inside this one.
+        _ = connection.features.supports_json_field
         isolation = "" if connection.vendor == "sqlite" else " ISOLATION LEVEL REPEATABLE READ"
         with connection.cursor() as cursor:
             cursor.execute("BEGIN" + isolation)

@@ -1,12 +1,14 @@
 """Queries that are built once, and reads that see one state of the database."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.utils import timezone
 
-from tests.factories import add
+from scheduling.models import Event
+from tests.factories import add, on_own_connection
 from workflows.locks import consistent_reads
 from workflows.models import Project, Task
 from workflows.prepared import Prepared
@@ -64,3 +66,12 @@ def test_consistent_reads_nest_and_refuse_a_write():
         with pytest.raises(RuntimeError, match="would be rolled back"):
             Project.objects.update(name="Lost")
     assert not in_a_transaction()
+
+
+def test_a_new_connection_can_begin_with_a_consistent_read_of_json(transactional_db):
+    def read():
+        with consistent_reads():
+            return list(Event.objects.filter(values__has_key="title"))
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(on_own_connection, read).result() == []
