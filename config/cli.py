@@ -56,6 +56,7 @@ def _run_on_the_site(argv: list[str]) -> None:
             connection_created.connect(guards.on_first_connection)
             if argv[1] != "qcluster" and argv[1] in find_commands(management.__path__[0]):
                 os.environ["DJANGO_SETTINGS_MODULE"] = "config.command_settings"
+                gc.set_threshold(500_000)  # it soon ends, so its garbage can wait
         if argv[1] == "dumpdata":
             os.umask(0o077)  # a dump has all that the database has
         execute_from_command_line(argv)

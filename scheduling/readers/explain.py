@@ -14,7 +14,7 @@ from scheduling.planner.board import Board
 from scheduling.planner.gates import ABSENT, CANCELLED, CHILDLESS, MAX_NAMED_TASKS, Reason, Wait
 from scheduling.planner.transitions.code import CLOSED_UNMERGED
 from scheduling.planner.waiting import Explainer
-from scheduling.readers import github, relations
+from scheduling.readers import relations
 from scheduling.readers.choices import why_workflows
 from scheduling.readers.obligations import obligations_of, standing_approvals
 from scheduling.readers.offers import recent_offers, work_tokens
@@ -305,6 +305,8 @@ def in_words(
 
 def _particulars(reason: Reason, task: Task) -> str:
     if reason is Reason.PULL_REQUEST:
+        from scheduling.readers import github  # here, as httpx would slow every command's start
+
         checked = task.pr_checked_at and f"checked {_moment(task.pr_checked_at)}"
         facts = [
             task.pr_state,
