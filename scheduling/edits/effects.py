@@ -1,7 +1,7 @@
 """What an edit does to one project's tasks: the plan with it, compared with the plan without."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
@@ -17,7 +17,7 @@ from scheduling.planner.waiting import reasons
 from scheduling.readers.explain import in_words
 from scheduling.tick.rules import SelectionNames
 from workflows.columns import ColumnSpec
-from workflows.definition import WorkflowSpec
+from workflows.definition import WorkflowSpec, locate
 from workflows.records import Selection
 from workflows.rules import Requirement, read_requirements
 
@@ -92,16 +92,24 @@ class Effect(NamedTuple):
                 yield impact, impact.said_of(1)
 
 
+class _NamedColumns(dict[int, NamedColumn]):
+    """By id, made on first use: a small project stands in few of the site's columns."""
+
+    def __init__(self, workflows: Mapping[int, WorkflowSpec], names: SelectionNames) -> None:
+        self._workflows, self._names = workflows, names
+
+    def __missing__(self, column_id: int) -> NamedColumn:
+        workflow, column = locate(self._workflows, column_id)
+        self[column_id] = NamedColumn(workflow, column, self._names.workflow(workflow.id))
+        return self[column_id]
+
+
 class Outcome:
     """A snapshot, and how the next tick leaves it."""
 
     def __init__(self, snapshot: Snapshot, now: datetime) -> None:
         self.names = SelectionNames(snapshot.workflows)
-        self.columns = {
-            column.id: NamedColumn(workflow, column, self.names.workflow(workflow.id))
-            for workflow in snapshot.workflows.values()
-            for column in workflow.columns
-        }
+        self.columns = _NamedColumns(snapshot.workflows, self.names)
         self.given = {task.id: task for task in snapshot.tasks}
         unfinished = [t for t in snapshot.tasks if not self.columns[t.column_id].column.terminal]
         self.plan = make_plan(replace(snapshot, tasks=unfinished), now)

@@ -1,7 +1,7 @@
 """Which rules a task matches. `takeover.py` says when that changes its selection."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from hashlib import blake2b
 from typing import NamedTuple, Protocol
 
@@ -45,11 +45,20 @@ class Chooser:
         self._files = None
         if any(rule.files or rule.only_files for rule in rules):
             self._files = FileConditions(rules)
-        # Many tasks have the same labels and priority. These caches go when the chooser does.
-        self._matches = cache(self._find_matches)
-        self._matching = cache(self._find_matching)
-        self._by_labels = cache(self._rules_for_labels)
         self._wanted = [(fold_labels(r.labels), fold_labels(r.not_labels)) for r in rules]
+
+    # Many tasks have the same labels and priority. These caches go when the chooser does.
+    @cached_property
+    def _matches(self) -> Callable[..., Matches]:
+        return cache(self._find_matches)
+
+    @cached_property
+    def _matching(self) -> Callable[..., Matches]:
+        return cache(self._find_matching)
+
+    @cached_property
+    def _by_labels(self) -> Callable[[str], list[tuple[int, RuleSpec]]]:
+        return cache(self._rules_for_labels)
 
     def matches(self, task: Facts) -> Matches:
         """The rules and requirements whose conditions it meets, whatever their shares."""

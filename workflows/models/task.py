@@ -224,6 +224,10 @@ class Task(models.Model):
             models.Index(
                 fields=["project"], condition=Q(epic=True, finished=False), name="task_open_epic"
             ),
+            # The overview asks of every open task whether it waits for a cancelled one.
+            models.Index(
+                fields=["id"], condition=Q(cancelled_at__isnull=False), name="task_cancelled"
+            ),
             # These two let a claim pass over the tasks that are for another kind of agent.
             models.Index(fields=["project", "claim_needs", "column"], name="task_by_needs"),
             models.Index(

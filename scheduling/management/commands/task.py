@@ -1,5 +1,6 @@
 import sys
 from argparse import SUPPRESS, ArgumentParser
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +85,7 @@ class Command(base.SiteCommand):
         tasks = Tasks(client.server_at(url))
         answer: Any
         if verb == "list":
-            answer = self._find(tasks, options)
+            answer = self._find(tasks.find if json else tasks.lines, options)
         elif verb == "add":
             answer = tasks.add(options["project"], **{name: options[name] for name in _ADDED})
         elif verb == "import":
@@ -127,13 +128,15 @@ class Command(base.SiteCommand):
             raise Refused(f"{name} was not approved")
         return int(task["version"])
 
-    def _find(self, tasks: Tasks, options: dict[str, Any]) -> list[Json]:
+    def _find(
+        self, find: Callable[..., tuple[list[Json], int]], options: dict[str, Any]
+    ) -> list[Json]:
         filters = {name: options[name] for name in ("needs_person", "label", "q", "parent")}
-        found, _ = tasks.find(options["project"], None, finished=False, **filters)
+        found, _ = find(options["project"], None, finished=False, **filters)
         if options["needs_person"]:
             return found
         most = None if options["all"] else FINISHED_SHOWN
-        finished, count = tasks.find(options["project"], most, finished=True, **filters)
+        finished, count = find(options["project"], most, finished=True, **filters)
         if count > len(finished):
             self.stderr.write(f"{count - len(finished):,} finished tasks are left out; add --all")
         return found + finished
