@@ -9,9 +9,17 @@ from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
 
-from django.db.models import Case, DateTimeField, FilteredRelation, Q, QuerySet, TextField, When
+from django.db.models import (
+    Case,
+    DateTimeField,
+    FilteredRelation,
+    Func,
+    Q,
+    QuerySet,
+    TextField,
+    When,
+)
 from django.db.models.expressions import RawSQL
-from django.db.models.functions import Cast, JSONArray
 
 from scheduling.models import Lease
 from scheduling.planner.state import TaskState
@@ -31,6 +39,16 @@ _in_order = itemgetter(*(_PLACES[name] for name in TaskState._fields))
 _ARRAY = len(_COMMON)
 
 
+class _JsonArray(Func):
+    """Django's own first tests SQLite in a transaction, which fails inside `consistent_reads`."""
+
+    template = "CAST(json_build_array(%(expressions)s) AS text)"
+    output_field: Any = TextField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **kwargs: Any) -> Any:
+        return self.as_sql(compiler, connection, template="json_array(%(expressions)s)", **kwargs)
+
+
 def state_rows(tasks: QuerySet[Task], timed: RawSQL, *more: str) -> QuerySet[Any, Any]:
     """In release order. Parsing a time is slow, so only `timed` columns get `entered_at`."""
     live = FilteredRelation("leases", condition=Q(leases__outcome=Lease.Outcome.LIVE))
@@ -38,7 +56,7 @@ def state_rows(tasks: QuerySet[Task], timed: RawSQL, *more: str) -> QuerySet[Any
         "entered_at": Case(When(column__in=timed, then="entered_at"), output_field=DateTimeField()),
         "leased_until": "live__expires_at",
     }
-    rare = Case(When(Q(**_RARE), then=None), default=Cast(JSONArray(*_RARE), TextField()))
+    rare = Case(When(Q(**_RARE), then=None), default=_JsonArray(*_RARE))
     rows: QuerySet[Any, Any] = tasks.annotate(live=live).order_by(*Task.RELEASE_ORDER)
     fields: list[Any] = [computed.get(name, name) for name in _COMMON]
     return rows.values_list(*fields, rare, *more)
