@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 from django.db import connection
+from django.db.models.functions import JSONObject
 from django.utils import timezone
 
-from scheduling.models import Event
 from tests.factories import add, on_own_connection
 from workflows.locks import consistent_reads
 from workflows.models import Project, Task
@@ -71,7 +71,7 @@ def test_consistent_reads_nest_and_refuse_a_write():
 def test_a_new_connection_can_begin_with_a_consistent_read_of_json(transactional_db):
     def read():
         with consistent_reads():
-            return list(Event.objects.filter(values__has_key="title"))
+            return list(Task.objects.values_list(JSONObject(key="key")))
 
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(on_own_connection, read).result() == []
