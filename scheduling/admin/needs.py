@@ -6,20 +6,19 @@ from typing import Any, NamedTuple
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
 from django.db.models import (
     Case,
-    Count,
     Exists,
     F,
-    IntegerField,
     OuterRef,
     Q,
     QuerySet,
     Value,
     When,
-    Window,
 )
-from django.db.models.functions import Left, RowNumber
+from django.db.models.functions import Left
 from django.http import HttpRequest
 
 from scheduling.admin.board.cards import passing_on
@@ -65,6 +64,14 @@ NEEDS: dict[str, Need] = {
     Reason.MANUAL: Need("Pass on or move", "to pass on or move", "kind-plain"),
     Reason.PAUSED: Need("Resume", "paused", "kind-plain"),
 }
+_FIRSTS = """
+    SELECT id, "group", size FROM (
+        SELECT id, "group", COUNT(*) OVER (PARTITION BY "group") AS size, ROW_NUMBER() OVER (
+            PARTITION BY "group"
+            ORDER BY CASE WHEN "group" = %s THEN 0 ELSE priority END, entered_at, id
+        ) AS place FROM ({}) AS needing
+    ) AS ranked WHERE place <= %s ORDER BY place
+"""
 
 
 class NeedGroup(NamedTuple):
@@ -102,16 +109,7 @@ def groups(
         needing = _grouped(selections).filter(ours)
     if only_mine:
         needing = needing.exclude(pk__in=among(awaited.others), group=Reason.APPROVAL.value)
-    urgency = Case(
-        When(group=Reason.APPROVAL.value, then=0), default="priority", output_field=IntegerField()
-    )
-    order: list[Any] = [urgency, F("entered_at"), F("id")]  # approvals go by age alone
-    ranked = needing.annotate(
-        rank=Window(RowNumber(), partition_by=F("group"), order_by=order),
-        size=Window(Count("id"), partition_by=F("group")),
-    )
-    most = max(need.most for need in NEEDS.values())
-    firsts = ranked.filter(rank__lte=most).order_by("rank").values_list("id", "group", "size")
+    firsts = _firsts(needing)
     tasks = _with_excerpts().in_bulk([task_id for task_id, _, _ in firsts])
     selections.prime(tasks[task_id] for task_id, key, _ in firsts if key == Reason.MANUAL)
     rows, sizes = defaultdict(list), {}
@@ -138,6 +136,22 @@ def reviews_for(user: Any) -> QuerySet[Task]:
     if not access.is_site:
         tasks = tasks.filter(Q(project__in=access.ids) | Q(pk__in=among(awaited.mine)))
     return tasks.exclude(pk__in=among(awaited.others)).order_by("entered_at", "id")
+
+
+def _firsts(needing: QuerySet[Any]) -> list[tuple[int, str, int]]:
+    """Each with its group, and that group's size. Approvals go by age alone.
+
+    A filter on a `Window` would have the ORM copy the long query for a tenth of a second.
+    """
+    rows = needing.order_by().values("id", "group", "priority", "entered_at")
+    try:
+        inner, params = rows.query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    most = max(need.most for need in NEEDS.values())
+    with connection.cursor() as cursor:
+        cursor.execute(_FIRSTS.format(inner), [Reason.APPROVAL.value, *params, most])
+        return list(cursor.fetchall())
 
 
 def _grouped(selections: SelectionCache) -> QuerySet[Any]:

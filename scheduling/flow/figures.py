@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from math import ceil
+from operator import attrgetter
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -60,19 +61,19 @@ class Group:
 
     @cached_property
     def cycle(self) -> Spread:
-        return Spread.of(journey.cycle_seconds or 0.0 for journey in self.timed)
+        return Spread.of(map(attrgetter("cycle_seconds"), self.timed))
 
     @cached_property
     def work(self) -> Spread:
-        return Spread.of(journey.work_seconds for journey in self.timed)
+        return Spread.of(map(attrgetter("work_seconds"), self.timed))
 
     @cached_property
     def wait(self) -> Spread:
-        return Spread.of(journey.wait_seconds for journey in self.timed)
+        return Spread.of(map(attrgetter("wait_seconds"), self.timed))
 
     @cached_property
     def planning(self) -> Spread:
-        return Spread.of(journey.planning_seconds for journey in self.timed)
+        return Spread.of(map(attrgetter("planning_seconds"), self.timed))
 
     @cached_property
     def costs(self) -> list[float]:
@@ -84,15 +85,15 @@ class Group:
 
     @property
     def send_backs(self) -> int:
-        return sum(journey.send_backs for journey in self.finished)
+        return sum(map(attrgetter("send_backs"), self.finished))
 
     @property
     def failures(self) -> int:
-        return sum(journey.failures for journey in self.finished)
+        return sum(map(attrgetter("failures"), self.finished))
 
     @property
     def before_upgrade(self) -> int:
-        return sum(journey.before_upgrade for journey in self.finished)
+        return sum(map(attrgetter("before_upgrade"), self.finished))
 
     def stays(self) -> list[Stay]:
         work: dict[tuple[str, str, str], float] = defaultdict(float)
@@ -110,9 +111,10 @@ class Group:
 def grouped(finished: Iterable[FinishedJourney], by: By) -> list[Group]:
     """By workflow, and within it by revision or rule if asked; in the order of their keys."""
     members = defaultdict(list)
+    by_revision, by_rule = by is By.REVISION, by is By.RULE
     for each in finished:
-        revision = each.revision if by is By.REVISION else None
-        members[each.workflow, revision, each.rule if by is By.RULE else ""].append(each)
+        revision = each.revision if by_revision else None
+        members[each.workflow, revision, each.rule if by_rule else ""].append(each)
     order = sorted(members, key=lambda key: (key[0], key[1] or 0, key[2]))
     return [Group(GroupKey(*key), members[key]) for key in order]
 
