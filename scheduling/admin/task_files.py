@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 
-from scheduling.admin.common.access import find
+from scheduling.admin.common.access import find, seen_tasks
 from scheduling.admin.common.pages import actor, download, page, url
 from scheduling.files.tasks import report
 from scheduling.files.tasks.cells import COLUMNS
@@ -18,7 +18,6 @@ from scheduling.files.tasks.importing import Imported, import_backlog
 from scheduling.files.tasks.reading import SUFFIXES, Backlog, read_file
 from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
 from scheduling.tasks.edits import split_list
-from scheduling.teams import ProjectAccess, visible_to
 from workflows import limits
 from workflows.exceptions import Refused, Stale
 from workflows.locks import consistent_reads
@@ -100,7 +99,7 @@ def import_file(request: HttpRequest, pk: int) -> HttpResponse:
                 except Stale:
                     context["stale"] = True
             imported = import_backlog(
-                project, backlog, actor=actor(request), dry_run=True, access=_seen(request)
+                project, backlog, actor=actor(request), dry_run=True, access=seen_tasks(request)
             )
             context |= _preview(imported, upload.hexdigest())
         except Refused as error:
@@ -114,7 +113,7 @@ def export_file(request: HttpRequest, pk: int) -> HttpResponse:
     if file_format not in FORMATS:
         raise Http404
     with consistent_reads():
-        content = export_tasks(project.tasks.all(), file_format, _seen(request))
+        content = export_tasks(project.tasks.all(), file_format, seen_tasks(request))
         count = project.tasks.count()
     obstacle = import_obstacle(content, file_format, count)
     if obstacle and "anyway" not in request.GET:
@@ -125,17 +124,13 @@ def export_file(request: HttpRequest, pk: int) -> HttpResponse:
     return download(f"{project.key}.{file_format}", content)
 
 
-def _seen(request: HttpRequest) -> ProjectAccess:
-    return visible_to(request.user, "workflows.view_task")
-
-
 def _confirm(request: HttpRequest, project: Project, backlog: Backlog, upload: str) -> HttpResponse:
     """The button carries what its preview was of: the file and choices, and their effect."""
     seen_upload, _, digest = request.POST["confirm"].partition(":")
     if seen_upload and seen_upload != upload:
         raise Stale("the file or the choices have changed since that preview")
     imported = import_backlog(
-        project, backlog, actor=actor(request), expected=digest or None, access=_seen(request)
+        project, backlog, actor=actor(request), expected=digest or None, access=seen_tasks(request)
     )
     messages.success(request, f"Imported: {report.totals(imported)}")
     return HttpResponseRedirect(url("workflows_project_board", project.pk))

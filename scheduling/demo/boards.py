@@ -115,8 +115,19 @@ def _fill(project: Project, token: Token, visitor: str) -> None:
         )
     backlog = _entangled(with_keys(backlog), dice)
     save_tasks(project, backlog, actor=PERSON)
+    if project.key == SHOWCASE:
+        [epic] = with_keys([TaskEdit(title="Get ready for the winter sale", epic=True)])
+        _add_epic(project, epic, [str(task.key) for task in backlog[1:6]])
     if workflow == starters.KANBAN.key:
         flags.clear(project, [str(task.key) for task in backlog[:-1]], actor=PERSON)
+
+
+def _add_epic(project: Project, epic: TaskEdit, open_keys: list[str]) -> None:
+    """Its children are these tasks, and the last few that were finished."""
+    done = project.tasks.filter(finished=True, cancelled_at=None).order_by("-entered_at")
+    keys = [*done.values_list("key", flat=True)[:3], *open_keys]
+    children = [TaskEdit(key=key, parent=epic.key) for key in keys]
+    save_tasks(project, [epic, *children], actor=PERSON)
 
 
 def _by_day(tasks: Sequence[TaskEdit], dice: Random) -> Iterator[tuple[int, list[TaskEdit]]]:

@@ -1,7 +1,7 @@
 """One task as the board and its own page show it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from scheduling.admin.common.pages import url
@@ -11,6 +11,7 @@ from scheduling.planner.obligations import Obligations
 from scheduling.planner.waiting import NEEDS_A_PERSON
 from scheduling.readers.explain import Explanation
 from scheduling.readers.obligations import obligations_of
+from scheduling.readers.relations import Children, count_children, parent_keys
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec, first_of
 from workflows.models import Task
@@ -26,6 +27,8 @@ class Card:
     root: dict[str, Any] | None
     agent: str | None
     passing_on: str = ""
+    parent: str = ""  # its key
+    children: Children | None = None  # of an epic
 
     @property
     def href(self) -> str:
@@ -57,6 +60,8 @@ class Card:
 def passing_on(obligations: Obligations) -> str:
     """What clearing would do to this task, as the label of its button. "" if it gets none."""
     task, workflow = obligations.task, obligations.workflow
+    if task.epic:
+        return ""
     if obligations.clearing_approves:
         return "" if task.awaiting_approval else "Approve"
     if task.cleared or (obligations.has_code and obligations.needs_no_agent):
@@ -71,7 +76,16 @@ def make_cards(tasks: Sequence[Task], explanation: Explanation) -> list[Card]:
     agents = dict(Lease.held().filter(task__in=tasks).values_list("task", "token__name"))
     explanation.focus([task.pk for task in tasks])
     explanation.selections.prime(task for task in tasks if not task.finished)
-    return [_card(task, explanation, agents) for task in tasks]
+    parents, epics = parent_keys(tasks), [task.pk for task in tasks if task.epic]
+    children = count_children(epics) if epics else {}
+    return [
+        replace(
+            _card(task, explanation, agents),
+            parent=parents.get(task.parent_id, ""),
+            children=children.get(task.pk),
+        )
+        for task in tasks
+    ]
 
 
 def _card(task: Task, explanation: Explanation, agents: Mapping[int, str | None]) -> Card:

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 
 from scheduling.readers import search
+from workflows import limits
 from workflows.columns import ColumnSpec
 from workflows.models import Project, Task
 
@@ -19,18 +20,21 @@ class Filter:
 
     label: str = ""
     text: str = ""
+    parent: str = ""  # its key
 
     def __bool__(self) -> bool:
-        return bool(self.label or self.text)
+        return bool(self.label or self.text or self.parent)
 
     def apply(self, tasks: QuerySet[Task]) -> QuerySet[Task]:
+        if self.parent:
+            tasks = tasks.filter(parent__key=limits.check_text("parent", self.parent, limits.KEY))
         if self.label:
             tasks = search.labelled(tasks, self.label)
         return search.matching(tasks, self.text)
 
     def query(self) -> dict[str, str]:
         """The same, as the task list takes it."""
-        given = {"label": self.label, "q": self.text}
+        given = {"label": self.label, "q": self.text, "parent": self.parent}
         return {name: value for name, value in given.items() if value}
 
 

@@ -11,12 +11,13 @@ from django.utils import timezone
 
 from scheduling.admin.board.cards import Card, make_cards
 from scheduling.admin.board.lanes import Filter, count_by_column, first_in_each, latest_finished
-from scheduling.admin.common.access import find
+from scheduling.admin.common.access import find, seen_tasks
 from scheduling.admin.common.filters import recent_labels
 from scheduling.admin.common.pages import page, refreshed, url
 from scheduling.models import SchedulerState
 from scheduling.planner.warnings import TaskWarning
 from scheduling.readers.explain import Explanation
+from scheduling.teams import ProjectAccess
 from scheduling.tick.snapshot import open_column_ids
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
@@ -51,19 +52,20 @@ class Lane:
 
 
 def board(request: HttpRequest, pk: int) -> HttpResponse:
-    wanted = Filter(request.GET.get("label", "").strip(), request.GET.get("q", "").strip())
+    wanted = Filter(*(request.GET.get(name, "").strip() for name in ("label", "q", "parent")))
     here = url("workflows_project_board", pk, **wanted.query())
     with consistent_reads():
         project = find(request, Project.objects.all(), "workflows.view_task", pk=pk)
-        context = _contents(project, wanted) | {"project": project, "here": here, "filter": wanted}
+        context = _contents(project, wanted, seen_tasks(request))
+    context |= {"project": project, "here": here, "filter": wanted}
     if "refresh" in request.GET:
         return refreshed(request, ["scheduling/bands.html"], context)
     labels = recent_labels(project.tasks.all())
     return page(request, "scheduling/board.html", "Board", tab="board", labels=labels, **context)
 
 
-def _contents(project: Project, wanted: Filter) -> dict[str, Any]:
-    explanation = Explanation(project.pk)
+def _contents(project: Project, wanted: Filter, access: ProjectAccess) -> dict[str, Any]:
+    explanation = Explanation(project.pk, access)
     cache = explanation.selections
     config = cache.config(project.pk)
     unfinished = project.tasks.filter(column__in=open_column_ids(cache.workflows()))

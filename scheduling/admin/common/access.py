@@ -104,3 +104,8 @@ class Rights:
             return Rights(self._user, *self._rows, app=name)
         access = visible_to(self._user, f"{self._app}.{name}")
         return bool(access) and all(map(access.covers, self._rows))
+
+
+def seen_tasks(request: HttpRequest) -> ProjectAccess:
+    """The projects whose tasks the user may see, and so may be told of and link to."""
+    return visible_to(request.user, "workflows.view_task")

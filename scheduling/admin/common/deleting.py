@@ -32,6 +32,10 @@ class DeletingAdmin(BaseAdmin[M]):
         """What the operator should know first, in sentences."""
         raise NotImplementedError
 
+    def instead_of_deleting(self, request: HttpRequest, rows: QuerySet[M]) -> str:
+        """The template of a button that offers something better, or ""."""
+        return ""
+
     def delete_rows(self, request: HttpRequest, rows: QuerySet[M]) -> None:
         raise NotImplementedError
 
@@ -88,6 +92,7 @@ class DeletingAdmin(BaseAdmin[M]):
             cancel=self._before_deleting(request, ids) or back,
             named=rows[:MAX_NAMED_TASKS],
             more=max(0, count - MAX_NAMED_TASKS),
+            instead=self.instead_of_deleting(request, rows),
             consequences=self.consequences(rows),
         )
 

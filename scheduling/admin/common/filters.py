@@ -119,6 +119,27 @@ class LabelFilter(admin.SimpleListFilter):
         return search.labelled(queryset, label)
 
 
+class ParentFilter(admin.SimpleListFilter):
+    """A box takes any task's key."""
+
+    title = "epic or parent"
+    parameter_name = "parent"
+    template = "scheduling/box_filter.html"
+    boxed = True
+    placeholder = "Its key, then Enter"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Lookups:
+        self.others = _other_parameters(request, "parent")
+        return [(self.value(), str(self.value()))] if self.value() else []
+
+    def has_output(self) -> bool:
+        return True
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        key = (self.value() or "").strip()
+        return queryset.filter(parent__key=key) if key else queryset
+
+
 def recent_labels(tasks: QuerySet[Task]) -> list[str]:
     spellings: dict[str, str] = {}
     for labels in tasks.order_by("-id").values_list("labels", flat=True)[:MAX_SAMPLED]:

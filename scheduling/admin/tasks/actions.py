@@ -34,12 +34,15 @@ from scheduling.admin.tasks import deciding
 from scheduling.agents.for_review import record_look
 from scheduling.models import Event, Lease
 from scheduling.readers.approvers import groups_of
+from scheduling.readers.relations import descendants
 from scheduling.tasks import flags, moves
 from scheduling.tasks.approvals import Approver
 from scheduling.tasks.versions import what_happened
+from scheduling.teams import visible_to
 from workflows import limits
 from workflows.exceptions import Invalid, NotFound, Refused
 from workflows.models import Task
+from workflows.repository import among
 from workflows.traits import Release
 
 Seen = dict[int, int]  # by task id, the version that the operator saw
@@ -154,6 +157,7 @@ def _act(request: HttpRequest, name: str, ids: list[int], back: str) -> HttpResp
         asked_anew=name == "answer" and bool(changed) and _asked_anew(tasks[0], seen),
         changed=len(changed),
         happened=happened,
+        open_children=_open_children(request, offered) if name == "cancel" else 0,
         held=held,
         asking=asking,
         reviewed=[task.key for task in reviewed],
@@ -186,7 +190,8 @@ def _do(
             text += " It leaves that queue as soon as there is room. To keep it there, pause it."
         return text
     if action.operation is moves.cancel:
-        given["note"] = plain(request.POST["reason"])
+        children = "children" in request.POST and bool(_open_children(request, tasks))
+        given |= {"note": plain(request.POST["reason"]), "children": children}
     count = 0
     for project, keys in chosen.items():
         if action.may_approve:
@@ -217,6 +222,15 @@ def _afterwards(request: HttpRequest, action: TaskAction, task: Task, note: str)
 def _asked_anew(task: Task, seen: Seen) -> bool:
     """Then the answer was typed for another question."""
     return task.events.filter(kind=Event.Kind.QUESTION, version__gt=seen[task.pk]).exists()
+
+
+def _open_children(request: HttpRequest, tasks: list[Task]) -> int:
+    """How many a Cancel could take along. An approver outside the team decides on one task only."""
+    if not tasks or not visible_to(request.user, PERMISSION).covers(tasks[0]):
+        return 0
+    ids = among([task.pk for task in tasks])
+    below = descendants(Task.objects.filter(pk__in=ids, finished=False))
+    return below.filter(finished=False).exclude(pk__in=ids).count()
 
 
 def _named(tasks: list[Task]) -> str:

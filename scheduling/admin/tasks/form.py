@@ -8,7 +8,9 @@ from scheduling.admin.common.fields import (
     one_line,
     take_any_length,
 )
+from scheduling.readers.relations import dependency_names
 from scheduling.tasks.edits import TaskEdit, split_list
+from scheduling.teams import NO_PROJECT, ProjectAccess
 from workflows import limits
 from workflows.models import Priority, Task, Workflow
 from workflows.titles import workflow_choices
@@ -39,7 +41,18 @@ class TaskForm(forms.ModelForm[Task]):
     needs = NeedsField(required=False, help_text="What its agent must have, with commas.")
     workflow = forms.ChoiceField(choices=_workflows, required=False)
     depends_on = forms.CharField(
-        required=False, widget=_wide(), help_text="The keys of tasks in this project, with commas."
+        required=False,
+        widget=_wide(),
+        help_text="Keys with commas; PROJECT/KEY in another project.",
+    )
+    unplaced_links = TextField(
+        label="Issues not here",
+        rows=2,
+        required=False,
+        help_text="Those that it depends on in its tracker. Remove a line to stop waiting for it.",
+    )
+    parent_key = forms.CharField(
+        label="Parent", max_length=limits.KEY, required=False, help_text="A key in this project."
     )
     # Django takes declared fields off the class, so this does not hide the form's uploads.
     files: Any = TextField(
@@ -52,20 +65,26 @@ class TaskForm(forms.ModelForm[Task]):
         label="Pull request", max_length=limits.URL, required=False, widget=_wide()
     )
 
+    access: ProjectAccess = NO_PROJECT  # the projects whose tasks its user may see
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.stored_labels = str(self.instance.labels).splitlines()
         for field in self.fields.values():
             take_any_length(field)
+        if not self.instance.unplaced_links:
+            del self.fields["unplaced_links"]
         if not self.instance.pk:
             del self.fields["version"]
             return
         del self.fields["key"]
         by_hand = Workflow.objects.filter(selections=self.instance.pk, selections__rule="")
-        links = self.instance.dependencies.order_by("id")
+        names = dependency_names([self.instance.pk], self.access)[self.instance.pk]
+        self.initial["parent_key"] = self.instance.parent.key if self.instance.parent else ""
+        self.initial["unplaced_links"] = self.instance.unplaced_links
         self.initial["version"] = self.instance.version
         self.initial["workflow"] = by_hand.values_list("key", flat=True).first()
-        self.initial["depends_on"] = ", ".join(links.values_list("depends_on__key", flat=True))
+        self.initial["depends_on"] = ", ".join(names)
         self.initial["title"] = one_line(self.instance.title)
 
     def clean_files(self) -> str:
@@ -96,6 +115,7 @@ class TaskForm(forms.ModelForm[Task]):
         readers: dict[str, Any] = {
             "priority": _priority_name,
             "depends_on": split_list,
+            "unplaced_links": str.splitlines,
             "files": str.splitlines,
             "needs": str.splitlines,
             "labels": self._split_labels,
@@ -105,6 +125,8 @@ class TaskForm(forms.ModelForm[Task]):
             values[name] = self.cleaned_data[name]
             if name in readers:
                 values[name] = readers[name](values[name])
+        if "parent_key" in values:
+            values["parent"] = values.pop("parent_key")
         return values
 
     def _split_labels(self, text: str) -> list[str]:

@@ -7,6 +7,7 @@ from django.core.paginator import Paginator
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 
+from scheduling.admin.common.access import seen_tasks
 from scheduling.admin.common.filters import ProjectFilter
 from scheduling.admin.common.lists import CheckedList
 from scheduling.admin.common.pages import MAX_CHOSEN
@@ -47,7 +48,7 @@ class ExplainedList(CheckedList):
             if lists_approvals(request):
                 annotate_diff_size(self.result_list)
             if project and explained:
-                _explain(project.pk, self.result_list)
+                _explain(Explanation(project.pk, seen_tasks(request)), self.result_list)
         self.seen = actions.carry_versions(self.result_list)
         self.uncounted = self.result_count >= MAX_COUNTED
 
@@ -56,8 +57,7 @@ def lists_approvals(request: HttpRequest) -> bool:
     return request.GET.get("need") == Reason.APPROVAL
 
 
-def _explain(project_id: int, tasks: list[Task]) -> None:
-    explanation = Explanation(project_id)
+def _explain(explanation: Explanation, tasks: list[Task]) -> None:
     explanation.focus([task.pk for task in tasks if not task.column.spec().terminal])
     for task in tasks:
         task.waits = []

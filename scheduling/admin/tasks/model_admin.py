@@ -4,7 +4,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
@@ -13,6 +13,7 @@ from django.utils.timesince import timesince
 from scheduling.admin.common.access import (
     may,
     require,
+    seen_tasks,
 )
 from scheduling.admin.common.base import View
 from scheduling.admin.common.bulk import locked_tasks
@@ -20,6 +21,7 @@ from scheduling.admin.common.deleting import DeletingAdmin
 from scheduling.admin.common.filters import (
     FollowsFilter,
     LabelFilter,
+    ParentFilter,
     ProjectFilter,
     StateFilter,
     TeamFilter,
@@ -56,6 +58,7 @@ class TaskAdmin(DeletingAdmin[Task]):
         TeamFilter,
         StateFilter,
         LabelFilter,
+        ParentFilter,
         NeedFilter,
         "priority",
         FollowsFilter,
@@ -191,19 +194,28 @@ class TaskAdmin(DeletingAdmin[Task]):
     def get_fields(self, request: HttpRequest, obj: Task | None = None) -> list[Any]:
         if obj and not self.has_change_permission(request, obj):
             return ["title", "priority", "files"]
-        fields = ["title", "description", "priority", "labels", "workflow"]
-        fields += ["needs", "depends_on", "files", "pr_url"]
+        fields: list[Any] = ["title", "description", "priority", "labels", "workflow"]
+        fields += ["needs", "depends_on", ("parent_key", "epic"), "files", "pr_url"]
+        if obj and obj.unplaced_links:
+            fields.insert(fields.index("depends_on") + 1, "unplaced_links")
         if not self.has_select_permission(request):
             fields.remove("workflow")
         if obj:
             return [*fields, ("paused", "planning", "awaiting_approval")]
         return ["project", "key", *fields, "paused"]
 
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, *args, **kwargs)  # a new class for each request
+        form.access = seen_tasks(request)
+        return form
+
     def save_model(self, request: HttpRequest, obj: Task, form: Any, change: bool) -> None:
         edit = form.edit(new=not change)
         if edit.workflow is not None and not require(request, switching.PERMISSION).covers(obj):
             raise PermissionDenied
-        saved = save_tasks(obj.project, [edit], actor=actor(request), create=not change)
+        saved = save_tasks(
+            obj.project, [edit], actor=actor(request), create=not change, access=seen_tasks(request)
+        )
         if not change:
             [obj.key] = saved.created
             obj.pk = obj.project.tasks.get(key=obj.key).pk
@@ -230,7 +242,7 @@ class TaskAdmin(DeletingAdmin[Task]):
         task = context["original"]
         if task:
             context["caught_up"] = isinstance(outcome_of(request).refusal, Stale)
-            context |= task_page.describe(task.pk)
+            context |= task_page.describe(task.pk, seen_tasks(request))
             context["is_approver"] = is_approver(request.user, task)
             context |= {"title": str(task), "subtitle": None, "here": request.path}
         return super().render_change_form(request, context, *args, **kwargs)
@@ -244,9 +256,27 @@ class TaskAdmin(DeletingAdmin[Task]):
 
     def consequences(self, rows: QuerySet[Task]) -> list[str]:
         links = Dependency.objects.filter(depends_on__in=rows).exclude(task__in=rows)
-        freed = links.values("task").distinct().count()
+        freed = (
+            links.filter(task__project=F("depends_on__project")).values("task").distinct().count()
+        )
         freeing = [f"That frees {counted(freed, 'dependent task')}."] if freed else []
-        return ["The history goes too, and any agent at work loses its lease.", *freeing]
+        told = ["The history goes too, and any agent at work loses its lease.", *freeing]
+        if children := Task.objects.filter(parent__in=rows).exclude(pk__in=rows).count():
+            told.append(f"That leaves {counted(children, 'task')} without a parent.")
+        if imported := rows.exclude(tracker="").count():
+            told.append(
+                f"The next import brings back {counted(imported, 'task')} that came from a "
+                "tracker. A cancelled task stays cancelled."
+            )
+        return told
+
+    def instead_of_deleting(self, request: HttpRequest, rows: QuerySet[Task]) -> str:
+        lasting = rows.filter(finished=False).exclude(tracker="").exists()
+        return (
+            "scheduling/cancel_instead.html"
+            if lasting and self.has_change_permission(request)
+            else ""
+        )
 
     def delete_rows(self, request: HttpRequest, rows: QuerySet[Task]) -> None:
         with locked_tasks(chosen_ids(rows)) as chosen:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from django.db.models import Exists, Max, OuterRef, QuerySet, Sum
+from django.db.models import Max, Sum
 from django.http import Http404, HttpRequest, HttpResponse
 
 from scheduling.admin.board.cards import make_cards
-from scheduling.admin.common.access import permitted
-from scheduling.admin.common.pages import Head, refreshed
+from scheduling.admin.common.access import permitted, seen_tasks
+from scheduling.admin.common.pages import refreshed
 from scheduling.admin.selections.choice import who_chose
-from scheduling.admin.tasks import history
+from scheduling.admin.tasks import history, relations
 from scheduling.admin.tasks.deciding import as_approver
 from scheduling.admin.tasks.diff_size import annotate_diff_size
 from scheduling.admin.workflows.picture import parked_columns
@@ -17,15 +17,14 @@ from scheduling.agents import work
 from scheduling.models import Branch
 from scheduling.readers.explain import Explanation
 from scheduling.readers.obligations import approval_in_words, obligations_of, requirements_in_words
+from scheduling.teams import ProjectAccess
 from workflows.exceptions import Refused
 from workflows.locks import consistent_reads
 from workflows.models import PromptOverride, Task
 from workflows.selection import SelectionCache, resolve_steps, resolve_workflow
 
-MAX_LINKED = 30
-
 # These change by the second. The rest is costly to draw, and changes only with the history.
-_QUICK_PARTS = ["task_standing", "task_actions", "task_log", "task_aside"]
+_QUICK_PARTS = ["task_standing", "task_actions", "task_log", "task_aside", "task_children"]
 _COSTLY_PARTS = [
     "task_title",
     "task_reports",
@@ -36,15 +35,17 @@ _COSTLY_PARTS = [
 ]
 
 
-def describe(task_id: int, stamp: str | None = None) -> dict[str, Any]:
+def describe(task_id: int, access: ProjectAccess, stamp: str | None = None) -> dict[str, Any]:
     """With the `stamp` that the task still has, the costly parts are left out."""
     with consistent_reads():
         task = Task.objects.select_related("project").filter(pk=task_id).first()
         if task is None:
             return {}
-        explanation = Explanation(task.project_id)
+        explanation = Explanation(task.project_id, access)
         try:
-            context = _standing(task, explanation) | _links(task) | _progress(task)
+            context = (
+                _standing(task, explanation) | relations.describe(task, access) | _progress(task)
+            )
             if context["stamp"] != stamp:
                 context |= _prompts(task, explanation.selections) | _code(task)
                 context |= history.describe(task, explanation.selections.workflows())
@@ -57,7 +58,9 @@ def refresh(request: HttpRequest, task_id: int) -> HttpResponse:
     is_approver = bool(as_approver(request, task_id))
     if not is_approver:
         permitted(request, Task, [task_id], "workflows.view_task")
-    context = describe(task_id, request.GET["refresh"]) | {"is_approver": is_approver}
+    context = describe(task_id, seen_tasks(request), request.GET["refresh"]) | {
+        "is_approver": is_approver
+    }
     if "card" not in context:
         raise Http404
     parts = list(_QUICK_PARTS)
@@ -97,25 +100,6 @@ def _prompts(task: Task, selections: SelectionCache) -> dict[str, Any]:
     names = {column.key: column.name for column in resolution.workflow.columns}
     steps = resolve_steps(task, selections)
     return {"steps": [(step, names[step.column], step.key in overridden) for step in steps]}
-
-
-def _links(task: Task) -> dict[str, Any]:
-    def head(tasks: QuerySet[Task]) -> Head:
-        shown = tasks.select_related("column").only(
-            "key", "title", "column", "finished", "cancelled_at"
-        )
-        shown = shown.annotate(unmerged=Exists(Branch.unmerged().filter(task=OuterRef("pk"))))
-        return Head.of(shown.order_by("finished", "id"), MAX_LINKED)
-
-    links = {
-        "Depends on": head(Task.objects.filter(dependents__task=task)),
-        "Needed by": head(Task.objects.filter(dependencies__depends_on=task)),
-    }
-    if task.proposed_by:
-        origin = head(task.project.tasks.filter(key=task.proposed_by))
-        is_part = any(each in links["Needed by"].rows for each in origin.rows)
-        links = {"Part of" if is_part else "Proposed while working on": origin} | links
-    return {"links": links}
 
 
 def _progress(task: Task) -> dict[str, Any]:

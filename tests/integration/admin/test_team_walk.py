@@ -27,7 +27,16 @@ from scheduling.edits.budgets import SetBudget
 from scheduling.edits.workflows import starters
 from scheduling.models import SchedulerState, StoredForecast, Target, Token
 from scheduling.notifications.targets import add_target
-from tests.factories import add, configure, make_project, save_rules, save_workflow, select, tick
+from tests.factories import (
+    add,
+    configure,
+    edit,
+    make_project,
+    save_rules,
+    save_workflow,
+    select,
+    tick,
+)
 from tests.integration.admin.browsing import Forms, words
 from tests.integration.admin.test_every_page import count_queries, everything_stored
 from workflows.models import (
@@ -56,6 +65,8 @@ def furnish(key, team, mark):
     add(project, f"{mark}-review", column="doing", awaiting_approval=True, **text)
     add(project, f"{mark}-failed", f"{mark}-chosen", paused=True, **text)
     add(project, *(f"{mark}-{n}" for n in range(5)), title=mark)
+    add(project, f"{mark}-epic", epic=True, **text)
+    edit(project, f"{mark}-chosen", parent=f"{mark}-epic")
     project.tasks.filter(key=f"{mark}-failed").update(failures=3, last_error=mark)
     select(project, [f"{mark}-chosen"], "starter-kanban", actor=mark)
     tick(project)
@@ -88,6 +99,10 @@ def ours(db):
 @pytest.fixture
 def theirs(ours):
     project = furnish("their-key", "their-team", MARK)
+    # Links between the teams, each way.
+    edit(ours, "plain-4", depends_on=[f"their-key/{MARK}-blocked"])
+    edit(ours, "plain-chosen", depends_on=[f"their-key/{MARK}-blocked"])
+    edit(project, f"{MARK}-4", depends_on=["shop/plain-review"])
     issue_token(f"{MARK}-shared", [ours, project])
     # Changes of the site's, which touch both teams' tasks.
     stored = Workflow.objects.get(key=starters.SIMPLE.key)
