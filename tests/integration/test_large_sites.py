@@ -1,5 +1,6 @@
 """Work on many projects or tasks takes as many queries as on a few, and gives the same answers."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from scheduling.budgets import this_month
 from scheduling.edits import Batch, commit, preview
+from scheduling.edits.base import Proposal
 from scheduling.edits.budgets import SetBudget
 from scheduling.edits.rules import SetRules
 from scheduling.edits.undo import inverse
@@ -17,8 +19,20 @@ from scheduling.planner.state import TaskState
 from scheduling.tasks import flags
 from scheduling.tick import run_tick
 from scheduling.tick.snapshot import load_snapshot, load_snapshots
-from tests.factories import add, make_project, save_rules, tick
+from tests.factories import (
+    COMPLETE,
+    QUEUE,
+    WIP,
+    add,
+    make_project,
+    make_workflow,
+    on_own_connection,
+    save_rules,
+    tick,
+)
+from tests.installation import eventually
 from tests.integration.trackers.helpers import run
+from workflows.locks import locked_project, locked_projects
 from workflows.models import Task, TaskWorkflowSelection
 from workflows.rules import RuleSpec
 from workflows.selection import SelectionCache
@@ -134,3 +148,21 @@ def test_the_wake_of_a_resumed_task_reads_the_selections_once(project):
     with CaptureQueriesContext(connection) as queries:
         assert run_tick(project.pk, cause=Tick.Cause.WAKE).moves
     assert sum('FROM "task_workflow_selection"' in query["sql"] for query in queries) == 1
+
+
+@pytest.mark.postgres
+@pytest.mark.django_db(transaction=True)
+def test_a_busy_project_keeps_a_saved_site_rule_from_no_other():
+    make_workflow("plain", todo=QUEUE, doing=WIP, done=COMPLETE)
+    busy, free = projects = [make_project(key, "plain") for key in ("busy", "free")]
+    for project in projects:
+        add(project, "A")
+    edit = SetRules(None, [RuleSpec("careful", approval=True)])
+    edit.differences(Proposal())
+    with locked_projects():
+        edit.write("test")
+    required = Task.objects.exclude(required="").values_list("project", flat=True)
+    with ThreadPoolExecutor(1) as pool, locked_project(busy.pk):
+        pool.submit(on_own_connection, edit.follow_up)
+        assert eventually(lambda: list(required.all()), within=10) == [free.pk]
+    assert required.count() == 2
