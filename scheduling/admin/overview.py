@@ -121,11 +121,11 @@ def _needs(
         "only_mine": only_mine,
         "has_others": bool(awaited.others),
         "failures": Head.of(tasks.filter(FAILED), MAX_SHOWN),
-        "blockers": _blockers(tasks & tasks_needing_a_person(cache), access),
+        "blockers": _blockers(tasks, cache, access),
     }
 
 
-def _blockers(needing: QuerySet[Task], access: ProjectAccess) -> Head:
+def _blockers(open_tasks: QuerySet[Task], cache: SelectionCache, access: ProjectAccess) -> Head:
     """Those of the last full ticks, but for any that a person has seen to since."""
     scheduler_states = (
         SchedulerState.objects.exclude(project=None).exclude(blocker_rows=[]).only("blocker_rows")
@@ -135,6 +135,9 @@ def _blockers(needing: QuerySet[Task], access: ProjectAccess) -> Head:
         (b for scheduler_state in scheduler_states for b in scheduler_state.blockers),
         key=lambda b: -b.blocks,
     )
+    if not blockers:
+        return Head([], 0)
+    needing = open_tasks & tasks_needing_a_person(cache)
     tasks = needing.in_bulk([blocker.task_id for blocker in blockers[:MAX_SHOWN]])
     rows = [
         (tasks[b.task_id], b.blocks, " and ".join(_NEEDS.get(need, need) for need in b.needs))

@@ -228,6 +228,7 @@ class Task(models.Model):
             models.Index(
                 fields=["id"], condition=Q(cancelled_at__isnull=False), name="task_cancelled"
             ),
+            models.Index(fields=["column"], condition=Q(failures__gt=0), name="task_failed"),
             # These two let a claim pass over the tasks that are for another kind of agent.
             models.Index(fields=["project", "claim_needs", "column"], name="task_by_needs"),
             models.Index(
