@@ -21,7 +21,7 @@ from django.db.models import (
 from django.db.models.functions import Left
 from django.http import HttpRequest
 
-from scheduling.admin.board.cards import passing_on
+from scheduling.admin.board.cards import clear_label
 from scheduling.admin.common.filters import FAILED
 from scheduling.admin.common.pages import Head
 from scheduling.admin.tasks.diff_size import annotate_diff_size
@@ -61,7 +61,7 @@ NEEDS: dict[str, Need] = {
         "Mend the repository or runner", "held up by the repository or runner", "bad"
     ),
     Reason.PLANNING: Need("Skip its planning", "in planning that no agent can do", "bad"),
-    Reason.MANUAL: Need("Pass on or move", "to pass on or move", "kind-plain"),
+    Reason.MANUAL: Need("Clear or move", "to clear or move", "kind-plain"),
     Reason.PAUSED: Need("Resume", "paused", "kind-plain"),
 }
 _FIRSTS = """
@@ -117,7 +117,7 @@ def groups(
         task = tasks[task_id]
         if key == Reason.MANUAL:
             with suppress(NotFound):  # its project has no config
-                task.passing_on = passing_on(obligations_of(task, selections))
+                task.clear_label = clear_label(obligations_of(task, selections))
         rows[key].append(task)
         sizes[key] = size
     annotate_diff_size(rows[Reason.APPROVAL])

@@ -35,7 +35,7 @@ _NEEDS: dict[str, str] = {
     Reason.PAUSED: "is paused",
     Reason.APPROVAL: "needs approval",
     Reason.QUESTION: "has a question",
-    Reason.MANUAL: "must be passed on or moved",
+    Reason.MANUAL: "must be cleared or moved",
     Reason.BROKEN: "cannot move in its workflow",
     Reason.PULL_REQUEST: "has an unmerged pull request",
     Reason.UNMERGED: "has code that nothing will merge",

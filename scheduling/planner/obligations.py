@@ -158,7 +158,7 @@ class Obligations:
 
     @property
     def clearing_approves(self) -> bool:
-        """Whether to pass it on from here would be to approve its work."""
+        """Whether to clear it here would be to approve its work."""
         if self.task.approval_asked or self.waits_to_merge:
             return True
         if self.task.approved and not self.owed:

@@ -49,7 +49,7 @@ _SENTENCES = {
     Reason.UNMERGED: "Its code is not merged, and no merge is ahead of it. Move it back to a "
     "merge, cancel it, or move it to the end as merged by hand",
     Reason.TIMER: "Held until {until}",
-    Reason.MANUAL: "A person must pass it on or move it",
+    Reason.MANUAL: "A person must clear it or move it",
     Reason.EVENT: "Waits for an external event",
     Reason.AGENT: "No agent has claimed it yet",
     Reason.BUDGET: "The {detail}'s budget for this month is spent",
@@ -116,7 +116,7 @@ class Explanation:
                 f"No agent that has {routing.listed(wait.detail)} has claimed it yet"
             )
         if wait.reason is Reason.AGENT and not self._has_agents:
-            return "A person must do it and pass it on, since the project has no agent"
+            return "A person must do it and clear it, since the project has no agent"
         return in_words(wait, board, row, self.access)
 
     @cached_property

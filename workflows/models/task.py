@@ -199,7 +199,7 @@ class Task(models.Model):
 
     # Not stored: a list notes these on the tasks that it shows.
     diff_size: str
-    passing_on: str
+    clear_label: str
     waits: list[dict[str, Any]]
 
     class Meta:

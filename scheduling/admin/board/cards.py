@@ -26,7 +26,7 @@ class Card:
     blocker: dict[str, Any] | None  # the first task that it waits on, unless that is the root
     root: dict[str, Any] | None
     agent: str | None
-    passing_on: str = ""
+    clear_label: str = ""
     parent: str = ""  # its key
     children: Children | None = None  # of an epic
 
@@ -57,7 +57,7 @@ class Card:
         )
 
 
-def passing_on(obligations: Obligations) -> str:
+def clear_label(obligations: Obligations) -> str:
     """What clearing would do to this task, as the label of its button. "" if it gets none."""
     task, workflow = obligations.task, obligations.workflow
     if task.epic:
@@ -69,7 +69,7 @@ def passing_on(obligations: Obligations) -> str:
     target = workflow.following(obligations.column)
     if task.bound_for_id:
         target = next((each for each in workflow.columns if each.id == task.bound_for_id), None)
-    return f"Pass on to {target.name}" if target else "Pass on"
+    return f"Clear for {target.name}" if target else "Clear"
 
 
 def make_cards(tasks: Sequence[Task], explanation: Explanation) -> list[Card]:
@@ -102,5 +102,5 @@ def _card(task: Task, explanation: Explanation, agents: Mapping[int, str | None]
         if first["task"] != root["task"]:
             blocker = first
     waiting = explanation.waiting(task.pk, task)
-    label = passing_on(obligations_of(task, explanation.selections))
+    label = clear_label(obligations_of(task, explanation.selections))
     return Card(task, workflow, column, waiting, blocker, root, agent, label)

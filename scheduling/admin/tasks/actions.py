@@ -61,7 +61,7 @@ class TaskAction(NamedTuple):
 
 ACTIONS = {
     "approve": TaskAction("Approve", "Approved {}", flags.approve, may_approve=True),
-    "clear": TaskAction("Pass on", "Passed {} on", flags.clear, discards=True),
+    "clear": TaskAction("Clear", "Cleared {}", flags.clear, discards=True),
     "pause": TaskAction("Pause", "Paused {}", flags.pause),
     "resume": TaskAction("Resume or retry", "Resumed {}", flags.resume),
     "end_planning": TaskAction(

@@ -24,7 +24,7 @@ def as_approver(request: HttpRequest, task_id: int) -> Task | None:
 
 
 def to_review_first(request: HttpRequest, action: str, tasks: list[Task]) -> list[Task]:
-    """Those that passing on would approve, and those with code that a list would approve."""
+    """Those that clearing would approve, and those with code that a list would approve."""
     if action == "approve" and "version" not in request.POST:
         return [task for task in tasks if task.has_code]
     if action != "clear":

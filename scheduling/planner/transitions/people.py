@@ -64,7 +64,7 @@ def approve_work(obligations: Obligations, groups: Collection[str]) -> Fields:
 
 
 def clear(obligations: Obligations, groups: Collection[str] = ()) -> Fields:
-    """To pass on work that is under review, or that asks for approval, approves it.
+    """To clear work that is under review, or that asks for approval, approves it.
 
     It skips no merge of code, and raises Unapproved if there is nothing else to skip.
     """

@@ -36,7 +36,7 @@ def test_clear_in_two_tabs_moves_once_and_tells_the_second(open_task, press, db)
     tick(project)
     stood = columns(project)
     assert "A has changed since you saw it: cleared (operator" in words(press(second, "clear"))
-    assert "Passed A on" in words(press(first, "clear"))
+    assert "Cleared A" in words(press(first, "clear"))
     tick(project)
     assert columns(project) == stood
 
@@ -152,7 +152,7 @@ def test_a_bulk_clear_asks_about_agents_and_a_repeat_clears_once(operator, proje
     assert "Agents are at work on 1 of these tasks: A If" in words(question)
     assert not Task.objects.filter(cleared=True).exists()
     for _ in range(2):
-        assert "Passed 2 tasks on" in words(submit(operator, question, "seen", do="clear"))
+        assert "Cleared 2 tasks" in words(submit(operator, question, "seen", do="clear"))
         tick(project)
 
 
