@@ -23,7 +23,7 @@ from workflows.models import Project, Task
 from workflows.selection import SelectionCache
 from workflows.titles import workflow_choices
 
-PAST_DAYS = 14
+SHORTEST_PAST, LONGEST_PAST = timedelta(days=3), timedelta(days=28)
 MAX_EPICS = 50
 _WAITS = {
     "": "Nothing: an agent is at work",
@@ -143,7 +143,9 @@ def _chart(stored: StoredForecast, made_at: datetime) -> dict[str, Any]:
     """Tasks finished, over time in milliseconds. The past is drawn only for all open work."""
     past = []
     if stored.details["all_open"]:
-        past = _finished_lately(stored.project_id, made_at)
+        ahead = timedelta(seconds=max((point[3] for point in stored.details["band"]), default=0))
+        span = min(max(2 * ahead, SHORTEST_PAST), LONGEST_PAST)  # so that the band has room
+        past = _finished_between(stored.project_id, made_at - span, made_at)
     done, now = past[-1][1] if past else 0, made_at.timestamp() * 1_000
     early, middle, late = (
         [
@@ -156,8 +158,7 @@ def _chart(stored: StoredForecast, made_at: datetime) -> dict[str, Any]:
     return {"past": past, "early": early, "middle": middle, "late": late, "zone": zone}
 
 
-def _finished_lately(project_id: int, until: datetime) -> list[list[float]]:
-    since = until - timedelta(days=PAST_DAYS)
+def _finished_between(project_id: int, since: datetime, until: datetime) -> list[list[float]]:
     with consistent_reads():
         workflows = SelectionCache().workflows().values()
         terminal = [c.id for workflow in workflows for c in workflow.columns if c.terminal]

@@ -67,8 +67,8 @@ def left_out(answer: Json) -> str:
     count = len(answer["left_out"])
     if not count or not answer["finish"]:
         return ""
-    tasks = "1 task has" if count == 1 else f"{count:,} tasks have"
-    return f"{tasks} no date, and this leaves that work out. {answer['why_left_out']}"
+    tasks = "1 task that has" if count == 1 else f"{count:,} tasks that have"
+    return f"This leaves out {tasks} no date. {answer['why_left_out']}"
 
 
 def what_if(answer: Json) -> list[str]:
