@@ -155,13 +155,15 @@ def test_the_board_refreshes_except_under_an_open_menu_or_in_a_hidden_tab(site, 
     page.clock.run_for(30_000)
     assert refreshes == []
 
-    page.evaluate("delete document.hidden")
-    expect(card(page, "B")).to_contain_text("Paused")
+    with page.expect_response(lambda response: "refresh" in response.url):
+        page.evaluate("delete document.hidden")
     expect(page.get_by_label("Actions for A")).to_be_focused()
     page.keyboard.press("Enter")
     expect(card(page, "A").get_by_label("Note")).to_have_value("Half a thou")
     press(card(page, "A"), "Send back")
     expect(page.locator(".messagelist")).to_contain_text("Sent A back")
+    api.post("/tasks", json={"key": "C", "title": "Last", "paused": True}).raise_for_status()
+    expect(card(page, "C")).to_contain_text("Paused")
 
 
 def test_a_viewer_changes_nothing_even_by_a_direct_post(site, page, log_in):

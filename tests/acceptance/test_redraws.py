@@ -82,7 +82,8 @@ def be_warned_of_a_changed_form_alone(site, page):
 
 def add_no_twin_after_back(page):
     follow(page, "Home")
-    follow(page, "A task")
+    follow(page, "shop")
+    follow(page, "Add a task")
     page.locator("#id_title").fill("Only once")
     press(page, "Save")
     expect(message(page)).to_contain_text("was added")

@@ -83,3 +83,29 @@ def test_a_reviewer_comments_sends_back_sees_what_changed_and_approves(site, pag
     expect(message(page)).to_contain_text("Approved A.")
     eventually(lambda: site.tasks("shop")["A"]["finished"])
     assert git(repo, "show", "main:src/m03.py") == "mended = True"
+
+
+TWO_REVIEWS = """
+from tests.integration.admin.test_review import built
+from workflows.models import Project
+for key in "AB":
+    built(Project.objects.get(), key)
+"""
+
+
+def test_a_second_click_on_approve_does_not_approve_the_next_review(site, page, log_in):  # noqa: F811
+    site.python(TWO_REVIEWS)
+    log_in("Operator")
+    page.set_viewport_size({"width": 375, "height": 700})
+    follow(page, "Review A")
+    page.get_by_role("button", name="Approve").dblclick()
+    expect(page.locator(".review-head h1")).to_contain_text("Task B")
+    page.wait_for_load_state()
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("button:invalid")).to_have_text("Approve")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert site.tasks("shop")["B"]["awaiting_approval"]
+
+    site.api("shop").patch("/tasks/B", json={"title": "Other"}).raise_for_status()
+    expect(page.locator("#review-news")).to_contain_text("B has changed")

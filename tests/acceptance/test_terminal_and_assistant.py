@@ -112,12 +112,12 @@ def test_an_assistant_gets_the_tools_that_its_token_allows(site, lead):
             version = int(shown.split("Version: ")[1].split()[0])
             assert not (await call("approve_task", key="1", version=version))[0]
             hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
-            assert (hints["approve_task"].destructive_hint, len(hints)) == (True, 12)
+            assert (hints["approve_task"].destructive_hint, len(hints)) == (True, 13)
             assert "Cancelled" in (await call("cancel_task", key="2"))[1]
         reader = site.run("token", "shop", "eyes", "--can", "read").strip()
         async with connect(TICKBOARD_TOKEN=reader) as client:
             tools = (await client.list_tools()).tools
-            assert [tool.annotations.read_only_hint for tool in tools] == [True] * 4
+            assert [tool.annotations.read_only_hint for tool in tools] == [True] * 5
 
     with ThreadPoolExecutor(1) as pool:  # Playwright may have a loop running in this thread
         pool.submit(asyncio.run, day()).result()

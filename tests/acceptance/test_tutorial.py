@@ -95,7 +95,7 @@ def test_the_tutorial_ends_in_merged_code(site, page):
     assert git(home / "shop", "ls-files").split() == [f"S-{n}.txt" for n in range(1, 6)]
     printed = run(site, results, home / "shop")
     assert all(word in printed for word in ("S-2: Fix the empty search page", "bugs", "trial"))
-    follow(page, "Board of shop")
+    follow(page, "shop")
     page.locator("#content").get_by_role("link", name="Flow", exact=True).click()
     expect(page.locator(".flow-trial")).to_contain_text("too few to tell")
     check_charts_follow_the_theme(page)
