@@ -34,7 +34,7 @@
     const style = getComputedStyle(box);
     const [colour] = style.getPropertyValue("--series").trim().split(/\s+/);
     const [min, max] = [(past[0] ?? late[0])[0], late.at(-1)[0]];
-    const fields = max - min < 3 * DAY ? { weekday: "short", hour: "numeric", minute: "numeric" } : { month: "short", day: "numeric" };
+    const fields = max - min < 7 * DAY ? { weekday: "short", hour: "numeric", minute: "numeric" } : { month: "short", day: "numeric" };
     const date = new Intl.DateTimeFormat(undefined, { ...fields, timeZone: zone });
     const line = (label, data, more) => ({ label, data, borderColor: colour, pointRadius: 0, ...more });
     const grid = { color: style.getPropertyValue("--hairline-color") };
