@@ -116,7 +116,7 @@ def fill_draft(draft: Draft, fields: dict[str, Any], context: SaveContext) -> No
         plans = has_planning_step(draft, context.cache)
         task.assign(transitions.planning.by_hand(task.planning, plans))
     if task.epic and task.planning:
-        task.assign(transitions.planning.settle(TaskState.of(task)._replace(planned=True), False))
+        task.assign(transitions.planning.withdraw())
     if not Task.VERSIONED.isdisjoint(draft.changes):
         task.assign(transitions.people.act())
         task.version += 1

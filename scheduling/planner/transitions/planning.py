@@ -23,6 +23,11 @@ def stop() -> Fields:
     return {"planning": False}
 
 
+def withdraw() -> Fields:
+    """The step went away before anyone did it, so the task is planned if a step comes back."""
+    return {"planning": False, "planned": False}
+
+
 def on_arrival(plans: bool) -> Fields:
     """For a new task, and one that moves forward."""
     if plans:
@@ -49,8 +54,7 @@ def on_rehoming(task: TaskState, plans: bool) -> Fields:
 def settle(task: TaskState, plans: bool) -> Fields:
     """For a task that stays where it is. Every tick asks, so no edit can strand one."""
     if task.planning and task.planned and not plans:
-        # The step went away before anyone did it, so the task is planned if a step comes back.
-        return {"planning": False, "planned": False}
+        return withdraw()
     if plans and _is_due(task) and not task.planning and not task.cleared:
         return begin()
     return {}
