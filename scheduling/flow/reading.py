@@ -154,11 +154,12 @@ class Period:
         return Renames()
 
     def _tasks(self) -> QuerySet[Task]:
+        tasks = Task.objects.filter(epic=False)  # an epic's work is its children's
         if self.project is None:
             # Naming the projects lets the index on column, project and time skip older tasks.
             projects = self.access.narrow(Project.objects.all())
-            return Task.objects.filter(project__in=list(projects.values_list("id", flat=True)))
-        return Task.objects.filter(project=self.project.pk)
+            return tasks.filter(project__in=list(projects.values_list("id", flat=True)))
+        return tasks.filter(project=self.project.pk)
 
 
 @Prepared

@@ -224,3 +224,11 @@ def test_figures_can_be_grouped_by_the_rule_that_chose(project, wait):
     by_hand(project, "A", wait, 1, labels=["bug"])
     by_hand(project, "B", wait, 2)
     assert {g["rule"]: hours(g)[0] for g in flow("--by", "rule")} == {"bugs": 1, None: 2}
+
+
+def test_an_epic_is_no_work_of_its_own(project, work):
+    add(project, "E", epic=True)
+    add(project, "A", parent="E")
+    work(2)
+    assert project.tasks.filter(finished=True).count() == 2
+    assert [group["finished"] for group in flow()] == [1]
