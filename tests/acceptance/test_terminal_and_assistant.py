@@ -75,6 +75,11 @@ def test_a_day_in_the_terminal(site, lead):
         assert (refused.returncode, refused.stderr.count("\n")) == (1, 1), refused.stderr
         assert refusal in refused.stderr
     assert "Cancelled by" in task("cancel", "shop/2", "Not needed")
+    task("add", "shop", "Whole", "--epic")
+    task("add", "shop", "Part", "--parent", "3")
+    assert [each["key"] for each in json.loads(task("list", "--parent", "3", "--json"))] == ["4"]
+    task("cancel", "shop/3", "--children")
+    assert "Cancelled by" in task("show", "shop/4")
     declined = on_a_terminal(site, lead, "task", "approve", "shop/1", typed="\n")
     assert ("commit c1" in declined, "Finished" in task("show", "shop/1")) == (True, False)
     on_a_terminal(site, lead, "task", "approve", "shop/1", typed="y\n")

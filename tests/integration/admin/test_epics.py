@@ -4,7 +4,7 @@ import pytest
 
 from scheduling.admin.common.pages import carry, url
 from tests.factories import add, configure, describe, make_project
-from tests.integration.admin.browsing import words
+from tests.integration.admin.browsing import submit, words
 
 
 @pytest.fixture
@@ -70,3 +70,20 @@ def test_jiras_markup_is_plain_text(admin_client, project):
     project.tasks.update(tracker="jira", tracker_id="J")
     html = admin_client.get(page_of(task)).content.decode()
     assert '<div class="plain-text"># Open the cart\n# Pay &lt;b&gt;</div>' in html
+
+
+def test_the_form_makes_an_epic_and_its_child(admin_client, project):
+    whole, part = add(project, "WHOLE"), add(project, "PART")
+    submit(admin_client, admin_client.get(page_of(whole)), "title", epic="on")
+    submit(admin_client, admin_client.get(page_of(part)), "title", parent_key="WHOLE")
+    assert describe(project, "WHOLE")["epic"]
+    assert describe(project, "PART")["parent"] == "WHOLE"
+
+
+@pytest.mark.parametrize(
+    ("address", "linked"), [("https://example.com/issues/7", True), ("javascript:alert(1)", False)]
+)
+def test_an_imported_task_links_to_its_issue(admin_client, project, address, linked):
+    task = add(project, "7")
+    project.tasks.update(tracker="github", tracker_id="7", tracker_url=address)
+    assert (f'href="{address}"' in admin_client.get(page_of(task)).text) is linked

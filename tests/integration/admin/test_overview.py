@@ -163,3 +163,14 @@ def test_approvals_are_listed_oldest_first_with_their_size_and_cost(api, admin_c
     text = admin_client.get(page).text
     assert text.index("OLDER") < text.index("NEWER")
     assert (text.count("+2 \N{MINUS SIGN}1 in 1 file"), text.count("7.25")) == (2, 2)
+
+
+def test_a_viewer_reads_a_question_and_is_offered_no_answer(api, operator, staff):
+    task = add(api.project, "A")
+    tick(api.project)
+    api.end(api.claim(), "finish", question="Drop the old table?")
+    viewer = staff("viewer", "Viewer")
+    for address in (url("index"), url("workflows_task_change", task.pk)):
+        assert 'value="answer"' in operator.get(address).text
+        page = viewer.get(address).text
+        assert ("Drop the old table?" in page, 'value="answer"' in page) == (True, False)
