@@ -29,6 +29,7 @@ from workflows.selection import SelectionCache
 PROJECTS_A_PAGE = 50
 MAX_SHOWN = 8
 MAX_AGENTS = 12
+MAX_SPENDING = 50  # projects; the Flow page lists them all
 MAX_UNATTENDED = 3
 
 _NEEDS: dict[str, str] = {
@@ -67,7 +68,7 @@ def overview(request: HttpRequest) -> dict[str, Any] | None:
         own = tasks & visible_to(request.user, "workflows.change_task") or tasks
         with consistent_reads():
             parts["needs"] = _needs(cache, own, awaited, only_mine) | {"only_own": own != tasks}
-            parts["spend"] = whole and spend_panel(tasks)
+            parts["spend"] = whole and spend_panel(tasks, MAX_SPENDING)
         parts["team"] = choice
         unattended = unattended_projects(cache, own)
         parts["unattended"] = Head(unattended[:MAX_UNATTENDED], len(unattended))

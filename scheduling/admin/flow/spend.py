@@ -18,8 +18,8 @@ MAX_UNFOLDED = 12
 _TONES = {budgets.FULLY: "bad", budgets.NEARLY: "warn", 0: ""}
 
 
-def spend_panel(access: ProjectAccess) -> dict[str, Any]:
-    """Only the whole site's has its total. The budgets that are nearest come first."""
+def spend_panel(access: ProjectAccess, most: int | None = None) -> dict[str, Any]:
+    """Only the whole site's has its total. Of `most` projects, the nearest budgets come first."""
     projects = None
     if not access.is_site:
         projects = list(access.narrow(Project.objects.all()).values_list("key", flat=True))
@@ -33,8 +33,9 @@ def spend_panel(access: ProjectAccess) -> dict[str, Any]:
         teams = [each for each in teams if ours[each.team] == everywhere[each.team]]
     accounts = [each for each in accounts if each.spent or each.budget is not None]
     accounts.sort(key=lambda each: (-each.reached, each.budget is None))
-    found = Project.objects.in_bulk([each.project for each in accounts], field_name="key")
-    rows = [_row(each) | {"project": found.get(each.project)} for each in accounts]
+    listed = accounts[:most]
+    found = Project.objects.in_bulk([each.project for each in listed], field_name="key")
+    rows = [_row(each) | {"project": found.get(each.project)} for each in listed]
     return {
         "month": month,
         "stopped": stopped,
@@ -42,6 +43,7 @@ def spend_panel(access: ProjectAccess) -> dict[str, Any]:
         "teams": list(map(_row, teams)),
         "projects": rows[:MAX_UNFOLDED],
         "folded": rows[MAX_UNFOLDED:],
+        "unlisted": len(accounts) - len(listed),
         "chart": _chart({date_format(d, "M j"): sum for d, sum in by_day(month, projects).items()}),
     }
 

@@ -99,6 +99,15 @@ def test_the_page_has_every_projects_spend(blog, admin_client):
     assert spend("--by", "team") == {"": 20, "web": 8}
 
 
+def test_the_overview_leaves_most_projects_spend_to_the_flow_page(blog, admin_client):
+    month = MonthlySpend.objects.get().month
+    MonthlySpend.objects.bulk_create(
+        MonthlySpend(month=month, project=key, spent=1) for key in keys(60, "p")
+    )
+    assert "11 more, on the Flow page" in words(admin_client.get(url("index")))
+    assert words(admin_client.get(url("workflows_project_site_flow"))).count("(deleted)") == 60
+
+
 def test_a_teams_targets_and_the_metrics_hear_of_its_budget(blog, client):
     add_target("json://127.0.0.1:9/", blog)
     commit(SetBudget(9, "web"), actor="test")

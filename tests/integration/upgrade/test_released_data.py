@@ -6,7 +6,7 @@ import pytest
 from django.apps import apps
 from django.contrib.auth.models import Permission, User
 from django.core.management import call_command
-from django.db import models
+from django.db import connection, models
 from django.test import Client
 
 from scheduling.models import Lease, Wake
@@ -25,6 +25,13 @@ RENAMED_MODELS = {"scheduling.pulse": "scheduling.schedulerstate"}
 def post(path, **body):
     headers = {"Authorization": f"Bearer {SECRET}"}
     return Client().post(f"/api/v1/projects/shop{path}", body, "application/json", headers=headers)
+
+
+def test_every_index_is_there():
+    with connection.cursor() as cursor:
+        for model in apps.get_models():
+            stored = connection.introspection.get_constraints(cursor, model._meta.db_table)
+            assert {index.name for index in model._meta.indexes} <= stored.keys()
 
 
 def test_every_stored_value_is_still_there():
