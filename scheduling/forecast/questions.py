@@ -13,6 +13,7 @@ from scheduling.edits.selections import Switch
 from scheduling.forecast import history
 from scheduling.forecast.model.answer import Forecaster, with_model
 from scheduling.forecast.model.learning import learn
+from scheduling.forecast.model.work import ENOUGH
 from scheduling.forecast.model.world import Budget, ProjectModel, World
 from scheduling.planner.board import Board
 from scheduling.planner.choosing import fold_labels
@@ -66,7 +67,9 @@ def prepare(question: ForecastQuestion) -> Forecaster:
         now, proposal = timezone.now(), Proposal()
         workflows = dict(proposal.workflows)
         snapshots = list(_snapshots(question.project.pk, workflows))
-        models = [_model(snapshot, now) for snapshot in snapshots]
+        ours, *others = (_model(snapshot, now) for snapshot in snapshots)
+        # A project with too little history is not played, so what waits for it gets no date.
+        models = [ours, *(model for model in others if len(model.examples) >= ENOUGH)]
         world = World(
             now, timezone.get_default_timezone(), models, _asked(question, snapshots[0], now)
         )
@@ -87,8 +90,8 @@ def _snapshots(project_id: int, workflows: Mapping[int, WorkflowSpec]) -> Iterat
         # With all workflows, as an edit may bring in one that the project does not use yet.
         snapshot = replace(load_snapshot(pk, SelectionCache()), workflows=workflows)
         yield snapshot
-        needed = Task.objects.filter(id__in=snapshot.outsiders).values_list("project", flat=True)
-        project_ids += sorted(set(needed).difference(project_ids))
+        awaited = (each for each in snapshot.outsiders.values() if not each.column.terminal)
+        project_ids += sorted({each.project_id or pk for each in awaited}.difference(project_ids))
 
 
 def _model(snapshot: Snapshot, now: datetime) -> ProjectModel:
@@ -121,8 +124,9 @@ def _what_if(
 ) -> World:
     edit = Batch(list(_edits(question, world, snapshots[0])))
     edit.differences(proposal)
-    models = []
-    for model, snapshot in zip(world.projects, snapshots, strict=True):
+    models, by_project = [], {snapshot.project_id: snapshot for snapshot in snapshots}
+    for model in world.projects:
+        snapshot = by_project[model.snapshot.project_id]
         altered = after_a_tick(edit.alter(replace(snapshot, spent_budget="")), world.now)
         models.append(replace(model, snapshot=altered, budgets=_budgets(altered.config)))
     staffed = replace(models[0], agent_count=question.agents, reviewers=question.reviewing or 1)

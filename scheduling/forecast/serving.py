@@ -82,6 +82,7 @@ def work_a_slice() -> None:
 def _advanced(stored: StoredForecast) -> dict[str, object]:
     deadline = time.monotonic() + SLICE_SECONDS
     done = {"pending": False, "state": "", "progress": 1}
+    refused = done | {"answer": None, "details": {}}
     try:
         forecaster: Forecaster = (
             SignedPackage.loads(stored.state)
@@ -93,10 +94,10 @@ def _advanced(stored: StoredForecast) -> dict[str, object]:
             if time.monotonic() > deadline:
                 break
     except Refused as error:
-        return done | {"answer": None, "refusal": str(error)}
+        return refused | {"refusal": str(error)}
     except Exception:
         logger.exception("The forecast of project %s failed", stored.project_id)
-        return done | {"answer": None, "refusal": "the forecast failed; the cluster's log says why"}
+        return refused | {"refusal": "the forecast failed; the cluster's log says why"}
     fields: dict[str, object] = dict(done)
     if forecaster.progress < 1:
         fields = {"state": SignedPackage.dumps(forecaster), "progress": forecaster.progress}

@@ -20,10 +20,11 @@ class Play:
         self._play(world)
 
     def _play(self, world: World) -> None:
-        for task_id in world.asked - self.runs[0].board.tasks.keys():
-            self._finish(task_id)  # the next tick finishes it
         for run in self.runs:
             run.begin()
+        for model in world.projects:
+            for task_id in sorted(model.since.keys() - {task.id for task in model.snapshot.tasks}):
+                self._finish(task_id)  # the next tick finishes it
         while len(self.future.ends) < len(world.asked):
             for run in self.runs:
                 run.agents.take_work()

@@ -66,7 +66,7 @@ def _cause(board: Board, task: TaskState) -> tuple[str, set[int]]:
         if wait.reason in _CAUSES:
             return _CAUSES[wait.reason], set()
     blockers = {pk for wait in waits for pk in wait.on}
-    if blockers & board.cancelled:
+    if any(not board.whereabouts(pk).project_id for pk in blockers & board.cancelled):
         return "A cancelled task holds up {}.", set()
     if waits and not blockers:  # such as an epic with no children
         return _LEFT_OUT, set()

@@ -115,12 +115,8 @@ def test_a_spent_budget_stops_work_until_the_next_month(team, clock):
 def test_a_task_waits_for_one_in_another_project(team, clock):
     other = experienced(clock, "api", slots=1)
     add(other.project, "SECRET-1", "SECRET-2")
-    first, second = add(team.project, "A"), other.project.tasks.get(key="SECRET-2")
-    sql(
-        "INSERT INTO workflows_dependency (task_id, depends_on_id) VALUES (%s, %s)",
-        first.pk,
-        second.pk,
-    )
+    second = other.project.tasks.get(key="SECRET-2")
+    depend(add(team.project, "A"), second)
     assert hours(forecast(team.project), clock) == 1.5
     other.project.tasks.filter(pk=second.pk).update(paused=True)
     answer = forecast(team.project)
@@ -239,3 +235,35 @@ def test_an_epic_ends_with_its_last_child_and_costs_what_they_do(team, clock):
     answer = forecast(team.project, task="EPIC")
     assert (hours(answer, clock), answer["cost"]["p50"]) == (1.5, 4.5)
     assert forecast(team.project)["why_left_out"] == "Only a person can free EMPTY."
+
+
+def depend(task, other):
+    insert = "INSERT INTO workflows_dependency (task_id, depends_on_id) VALUES (%s, %s)"
+    sql(insert, task.pk, other.pk)
+
+
+@pytest.mark.parametrize("asked", [{}, {"max_concurrent": 1}, {"workflow": "starter-simple"}])
+def test_a_project_with_no_history_gives_its_dependents_no_date(team, clock, asked):
+    other = make_project("api")
+    configure(other, team="core")
+    depend(add(team.project, "A"), add(other, "SECRET"))
+    add(team.project, "FREE")
+    answer = forecast(team.project, **asked)
+    assert hours(answer, clock) == 0.5
+    assert answer["why_left_out"] == "A task in another project, which has no date, holds up A."
+    assert "SECRET" not in json.dumps(answer)
+
+
+def test_another_projects_task_that_its_next_tick_finishes_holds_nothing_up(team, clock):
+    other = make_project("api")
+    depend(add(team.project, "A"), add(other, "DONE", column="doing"))
+    other.tasks.update(cleared=True)
+    assert hours(forecast(team.project), clock) == 0.5
+
+
+def test_it_does_not_tell_that_another_projects_task_was_cancelled(team):
+    other = make_project("api")
+    depend(add(team.project, "A"), add(other, "SECRET"))
+    moves.cancel(other, ["SECRET"], actor="lead")
+    why = forecast(team.project)["why_not"]
+    assert why == "A task in another project, which has no date, holds up A."

@@ -151,3 +151,15 @@ def test_the_page_gives_each_epic_its_date(project, admin_client):
     drain()
     dated = "EPIC Task EPIC Probably by 05:31 today; 85% sure by 05:31 today."
     assert f"{dated} EMPTY Task EMPTY No date." in words(admin_client.get(path))
+
+
+def test_a_refusal_takes_the_old_dates_off_the_tasks_pages(project, admin_client, monkeypatch):
+    path = url("workflows_project_task_date", project.pk, id=project.tasks.get(key="N0").pk)
+    admin_client.get(path)
+    drain()
+    assert "Probably by" in admin_client.get(path).text
+    monkeypatch.setattr("scheduling.forecast.questions.MAX_TASKS", 2)
+    StoredForecast.objects.update(asked_at=timezone.now() - serving.FRESH_IF_QUIET)
+    admin_client.get(path)
+    drain()
+    assert "Probably by" not in admin_client.get(path).text
