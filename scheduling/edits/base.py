@@ -16,7 +16,7 @@ from scheduling.edits.differences import Difference
 from scheduling.edits.effects import Effect
 from scheduling.edits.settings import StoredConfig
 from scheduling.edits.stoppages import BudgetChanges
-from scheduling.edits.trials import Choices
+from scheduling.edits.trials import ChoiceChanges
 from scheduling.planner.state import Snapshot
 from scheduling.teams import ProjectAccess
 from workflows.exceptions import Problems
@@ -90,7 +90,7 @@ class Proposal:
         self.leaving: list[Override] = []  # the overrides that would be set aside
         self.returning: list[Override] = []
         self.consequences: list[Consequence] = []  # besides those that the plans show
-        self.choices = Choices()  # from which the trials' fate follows
+        self.choices = ChoiceChanges()  # from which the trials' fate follows
         self.budgets = BudgetChanges()
         self.notes: list[str] = []  # for the author, who is not asked to confirm them
 

@@ -23,7 +23,7 @@ trial_resumed = Signal()  # with `trial`
 
 
 @dataclass
-class Choices:
+class ChoiceChanges:
     """What an edit changes in how tasks get their workflows. By project; None is the site."""
 
     rules: dict[int | None, list[RuleSpec]] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class _Step(NamedTuple):
         return (self.running.share, self.running.against) == (self.rule.share, self.against)
 
 
-def consequences_for_trials(choices: Choices) -> Iterator[Consequence]:
+def consequences_for_trials(choices: ChoiceChanges) -> Iterator[Consequence]:
     if not (choices.rules or choices.defaults):
         return
     projects = None if None in choices.rules else {*choices.rules, *choices.defaults}
@@ -91,7 +91,7 @@ def _going_on(trial: Trial, share: int) -> str:
 def update_trials(projects: Collection[int] | None, undoes_since: datetime | None = None) -> None:
     """Bring the site's trials and these projects' up to date. The caller holds their locks."""
     now = timezone.now()
-    for step in list(_steps(projects, Choices(undoes_since=undoes_since))):
+    for step in list(_steps(projects, ChoiceChanges(undoes_since=undoes_since))):
         if step.is_stored:
             continue
         running, following = step.running, step.next
@@ -125,13 +125,15 @@ def _run(trial: Trial, share: int, against: Any) -> None:
 
 def update_stale_trials() -> None:
     """For the sweep: rules and configs also change by raw SQL."""
-    for project_id in {step.project_id for step in _steps(None, Choices()) if not step.is_stored}:
+    for project_id in {
+        step.project_id for step in _steps(None, ChoiceChanges()) if not step.is_stored
+    }:
         projects = None if project_id is None else [project_id]
         with locked_projects(projects):
             update_trials(projects)
 
 
-def _steps(projects: Collection[int | None] | None, choices: Choices) -> Iterator[_Step]:
+def _steps(projects: Collection[int | None] | None, choices: ChoiceChanges) -> Iterator[_Step]:
     ours = Q() if projects is None else Q(project__in=projects) | Q(project=None)
     trials = Trial.objects.filter(ours).select_related("project").order_by("id")
     running = {(trial.project_id, trial.rule): trial for trial in trials.filter(ended_at=None)}
@@ -148,7 +150,7 @@ def _steps(projects: Collection[int | None] | None, choices: Choices) -> Iterato
     yield from (_Step(trial.project_id, trial) for trial in running.values())
 
 
-def _tried_in(project_id: int | None, choices: Choices) -> list[RuleSpec]:
+def _tried_in(project_id: int | None, choices: ChoiceChanges) -> list[RuleSpec]:
     rules = []
     for owner in dict.fromkeys([project_id, None]):
         if owner in choices.rules:
@@ -227,7 +229,7 @@ def _has_same_arms(trial: Trial, rule: RuleSpec, against: Any) -> bool:
 
 def _as_stored(trial: Trial) -> Any:
     """For a trial from before `against` was recorded, until the sweep has filled that in."""
-    rules = _tried_in(trial.project_id, Choices())
+    rules = _tried_in(trial.project_id, ChoiceChanges())
     for position, rule in enumerate(rules):
         if (rule.name, rule.site) == (trial.rule, trial.project_id is None):
             return _against(trial.project_id, rule, rules[position + 1 :], {})

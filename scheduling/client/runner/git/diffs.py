@@ -18,8 +18,8 @@ _PLAIN = (
 _PATHS_AT_ONCE = 200  # on one command line
 
 
-class _Patch(NamedTuple):
-    """One file's part of the diff."""
+class _Extent(NamedTuple):
+    """Where one file's patch is in the diff."""
 
     start: int
     end: int
@@ -101,7 +101,7 @@ def _counts(git: Git, span: str) -> list[Json]:
     return counts
 
 
-def _split(printed: IO[bytes]) -> list[_Patch]:
+def _split(printed: IO[bytes]) -> list[_Extent]:
     """A file that became a link has two patches in a row, under the same heading."""
     starts, heading, position = [], b"", 0
     for line in printed:
@@ -109,7 +109,7 @@ def _split(printed: IO[bytes]) -> list[_Patch]:
             starts.append(position)
             heading = line
         position += len(line)
-    return [_Patch(*pair) for pair in pairwise([*starts, position])]
+    return [_Extent(*pair) for pair in pairwise([*starts, position])]
 
 
 def _generated(git: Git, paths: list[str]) -> set[str]:
