@@ -48,6 +48,12 @@ class Prepared:
             rows: Iterator[Any] = compiler.results_iter([cursor.fetchall()])
         return rows
 
+    def instances(self, **arguments: Ids) -> list[Any]:
+        """As models, for a `values_list` that names no fields."""
+        model = self._compiled[0].query.model
+        names = [field.attname for field in model._meta.concrete_fields]
+        return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in self(**arguments)]
+
     @cached_property
     def _compiled(self) -> tuple[Any, str, Any]:
         placeholders = {}

@@ -81,7 +81,7 @@ class TokenForm(forms.ModelForm[Token]):
             self.add_error("projects", "Choose a project." if self.instance.pk else both)
 
 
-class RevokedFilter(admin.SimpleListFilter):
+class TokenStateFilter(admin.SimpleListFilter):
     title = parameter_name = "state"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
@@ -100,7 +100,7 @@ class TokenAdmin(DeletingAdmin[Token]):
     form = TokenForm
     autocomplete_fields = ["projects"]
     list_display = ["name", "serves", "can", "seen", "state", "created_at"]
-    list_filter = [RevokedFilter]
+    list_filter = [TokenStateFilter]
     search_fields = ["name"]
     ordering = ["name", "id"]
     actions = ["revoke_selected", "delete_selected"]

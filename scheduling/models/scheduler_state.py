@@ -1,8 +1,11 @@
+from typing import Any
+
 from django.db import models
 
 from scheduling.planner.state import QueueTail
 from scheduling.planner.warnings import Blocker, Findings, TaskWarning
 from workflows.models import Project
+from workflows.prepared import Prepared
 
 
 class SchedulerState(models.Model):
@@ -42,6 +45,9 @@ class SchedulerState(models.Model):
     @classmethod
     def locked(cls, project_id: int) -> "SchedulerState":
         """For a tick, so that it cannot overwrite what a full pass notes meanwhile."""
+        found: list[SchedulerState] = _locked.instances(project=project_id)
+        if found:
+            return found[0]
         return cls.objects.select_for_update().get_or_create(project_id=project_id)[0]
 
     def remember(self, findings: Findings) -> None:
@@ -64,3 +70,8 @@ class SchedulerState(models.Model):
     def blockers(self) -> list[Blocker]:
         """The blockers that needed a person at the last tick."""
         return [Blocker(*row) for row in self.blocker_rows]
+
+
+@Prepared
+def _locked(project: Any) -> models.QuerySet[Any, Any]:
+    return SchedulerState.objects.select_for_update().filter(project=project).values_list()

@@ -1,10 +1,13 @@
 from collections.abc import Collection
+from typing import Any
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from workflows import limits
 from workflows.models.workflow import Column, Step, Workflow
+from workflows.prepared import Prepared
 
 
 class Project(models.Model):
@@ -27,12 +30,20 @@ class Project(models.Model):
     @classmethod
     def lock(cls, ids: Collection[int] | None) -> list["Project"]:
         """Lock these projects, or with None all, until the open transaction ends."""
-        # Taking locks in id order rules out deadlock. `no_key` lets rows that refer to the project
-        # be inserted meanwhile.
-        projects = cls.objects.select_for_update(no_key=True).order_by("id")
-        if ids is not None:
-            projects = projects.filter(id__in=ids)
-        return list(projects)
+        if ids is None:
+            return list(_for_locking())
+        return _locked.instances(ids=ids)
+
+
+def _for_locking() -> QuerySet[Project]:
+    # Taking locks in id order rules out deadlock. `no_key` lets rows that refer to the project
+    # be inserted meanwhile.
+    return Project.objects.select_for_update(no_key=True).order_by("id")
+
+
+@Prepared
+def _locked(ids: RawSQL) -> QuerySet[Any, Any]:
+    return _for_locking().filter(id__in=ids).values_list()
 
 
 class ProjectConfig(models.Model):
