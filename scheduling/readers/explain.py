@@ -60,12 +60,12 @@ _SENTENCES = {
 _SPECIAL_CASES = {
     (Reason.DEPENDENCY, CANCELLED): "Depends on {on}, which was cancelled. Reopen that task, or "
     "remove the link",
-    (Reason.DEPENDENCY, ABSENT): "Depends on an open issue that is no task here",
+    (Reason.DEPENDENCY, ABSENT): "Depends on an open issue that was not imported",
     (Reason.PARENT, CANCELLED): "It is part of {on}, which was cancelled. Reopen that task, cancel "
     "this one, or change its parent",
     (Reason.CHILDREN, CANCELLED): "No child is left to do, but {on} ended as cancelled. Move the "
     "epic to the end, or cancel it",
-    (Reason.CHILDREN, ABSENT): "Its tracker has open children that are no task here",
+    (Reason.CHILDREN, ABSENT): "Its tracker has open children that were not imported",
     (Reason.CHILDREN, CHILDLESS): "This epic has no children. Add some, or move it to the end",
 }
 UNKNOWN_COSTS = (

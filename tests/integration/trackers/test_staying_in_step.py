@@ -99,7 +99,7 @@ def test_an_open_blocker_without_the_label_holds_a_task(project, tmp_path, way_o
 
     bring(tmp_path, "gh.json", export(), "--label", "ready")
     assert started(project) == set()
-    assert why(project, "1") == "Depends on an open issue that is no task here: 2"
+    assert why(project, "1") == "Depends on an open issue that was not imported: 2"
     if way_out == "removed":
         edit(project, "1", unplaced_links=[])
     later = {
@@ -161,7 +161,7 @@ def test_an_epic_waits_for_the_open_children_that_are_not_here(project, tmp_path
         return [issue(1), *(child | {"parent": issue(1)} for child in children)]
 
     bring(tmp_path, "gh.json", export("OPEN"), "--label", "ready")
-    assert why(project, "1") == "Its tracker has open children that are no task here: 3"
+    assert why(project, "1") == "Its tracker has open children that were not imported: 3"
     bring(tmp_path, "gh.json", export("CLOSED"))
     drain()
     assert columns(project)["1"] == "done"
