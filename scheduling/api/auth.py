@@ -28,7 +28,7 @@ class TokenAuth(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> tokens.Agent | None:
         agent = tokens.authenticate(token)
         if agent and self.scope:
-            _require(agent, self.scope, "this route")
+            _require(agent, self.scope, "this request")
         return agent
 
 
@@ -59,8 +59,9 @@ def check_fields(request: AgentRequest, edit: TaskEdit, *, may_exist: bool) -> N
 def _require(agent: tokens.Agent, scope: Scope, what: str) -> None:
     if not agent.can(scope):
         has = ", ".join(agent.scopes) or "none"
+        wanted = ",".join([*agent.scopes, scope])
         raise HttpError(
             403,
             f'{what} needs the scope "{scope}", and this token has: {has}; '
-            f"`tickboard token PROJECT NAME --can {scope}` makes one that may",
+            f"make another with `tickboard token PROJECT NAME --can {wanted}`",
         )

@@ -176,7 +176,7 @@ class TaskOut(BaseModel):
     cancelled: Cancelled | None = Field(description="If it is, `finished` is true as well.")
     priority: str
     depends_on: list[str]
-    unplaced_links: list[str] = Field([], description="Issues it depends on that are no task here.")
+    unplaced_links: list[str] = Field([], description="Blocking issues that were not imported.")
     parent: str | None = None
     epic: bool = False
     children: ChildrenOut | None = Field(None, description="Null if it has none, and in a claim.")

@@ -56,7 +56,7 @@ def facts(task: Json) -> Iterator[tuple[str, str]]:
 def _progress(children: Json) -> str:
     done = children["finished"] - children["cancelled"]
     cancelled = f", {children['cancelled']} cancelled" if children["cancelled"] else ""
-    return f"{done} of {children['count']} done{cancelled}, at a cost of {children['cost']}"
+    return f"{done} of {children['count']} done{cancelled}, at a cost of {children['cost']:,.2f}"
 
 
 def passages(task: Json) -> Iterator[tuple[str, str]]:

@@ -42,7 +42,7 @@ class Impact(StrEnum):
     UNCLAIMABLE = "would get no agent"
     CLAIMABLE = "could be claimed by an agent"
     REROUTED = "would need another kind of agent"
-    RESELECTED = "would get another selection"
+    RESELECTED = "would get a new choice of workflow"
     LEFT_ALONE = "would be left alone"
 
     def said_of(self, count: int) -> str:

@@ -38,7 +38,7 @@ _SENTENCES = {
     Reason.QUESTION: "An agent has asked a question",
     Reason.DEPENDENCY: "Depends on {on}",
     Reason.PARENT: "It is part of {on}, which {detail}",
-    Reason.CHILDREN: "Waits for its children {on}",
+    Reason.CHILDREN: "Waits for its children to finish: {on}",
     Reason.FILES: "Needs files that {on} has",
     Reason.COLUMN_FULL: "{room} is at its limit of {limit} ({on})",
     Reason.PROJECT_FULL: "The project is at its limit of {limit} in work ({on})",

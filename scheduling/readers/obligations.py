@@ -63,7 +63,7 @@ def approval_in_words(
     And why one is owed, unless the reasons in `waiting` say so.
     """
     obligations = obligations_of(task, selections)
-    if not task.approved and (obligations.column.terminal or not obligations.owed):
+    if task.epic or (not task.approved and (obligations.column.terminal or not obligations.owed)):
         return []
     sentences = []
     told = any(obligations.owed in wait["text"] for wait in waiting)

@@ -82,7 +82,7 @@ def _background(claim: Json) -> Iterator[Section]:
     if task["pr_url"]:
         yield "Pull request", task["pr_url"]
     if task.get("unplaced_links"):
-        yield "Issues that it depends on, which are no task here", "\n".join(task["unplaced_links"])
+        yield "Issues that it depends on, which are not imported", "\n".join(task["unplaced_links"])
     for other in claim["dependencies"]:
         if other.get("unmerged"):
             heading = f"Dependency {other['key']} ({other['title']}): not merged"

@@ -69,7 +69,7 @@ def sections(imported: Imported) -> list[Section]:
             left_alone,
         ),
         Section("Links kept until their other end arrives", unplaced),
-        Section("Links dropped, as one end is no task here", dropped),
+        Section("Links dropped, as one end was not imported", dropped),
         Section("Columns ignored", [ignored] if ignored else []),
     ]
     return [section for section in every if section.lines]

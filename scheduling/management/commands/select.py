@@ -31,7 +31,7 @@ class Command(EditCommand):
         self.say(f"Set {changes[0].summary}." if changes else "Nothing to change.")
 
     def print_preview(self, shown: Preview) -> None:
-        self.say(f"The next tick would make {len(shown.moves)} move(s).")
+        self.say(f"Moves that the next tick would make: {len(shown.moves):,}")
         if shown.moves:
             rows = ((m.task.key, m.origin.key, m.target.key, m.why) for m in shown.moves)
             self.print_table(["Task", "From", "To", "Why"], rows)

@@ -87,3 +87,11 @@ def test_an_imported_task_links_to_its_issue(admin_client, project, address, lin
     task = add(project, "7")
     project.tasks.update(tracker="github", tracker_id="7", tracker_url=address)
     assert (f'href="{address}"' in admin_client.get(page_of(task)).text) is linked
+
+
+def test_an_epics_page_promises_no_approval_and_no_agent(admin_client, project):
+    epic = add(project, "1", epic=True, workflow="starter-merge")
+    add(project, "2", parent="1")
+    text = words(admin_client.get(page_of(epic)))
+    assert ("must approve" in text, "What an agent gets" in text) == (False, False)
+    assert "Waits for its children to finish: 2" in text
