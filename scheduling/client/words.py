@@ -20,9 +20,9 @@ def standing(task: Json) -> str:
 
 
 def summary(task: Json) -> str:
-    return (
-        f"{Name.of(task)} is in {task['column']}, at version {task['version']}. {standing(task)}."
-    )
+    where = f"{Name.of(task)} is in {task['column']}, at version {task['version']}"
+    children = f" Its children: {_progress(task['children'])}." if task["children"] else ""
+    return f"{where}. {standing(task)}.{children}"
 
 
 def facts(task: Json) -> Iterator[tuple[str, str]]:

@@ -140,8 +140,8 @@ def _caveats(changed: str, moved: str, gone: int) -> Iterator[str]:
         yield f"Left alone, because somebody has changed the selection since: {changed}."
     if moved:
         yield (
-            "Moves and work are not taken back. These have moved since, and are re-homed from "
-            f"where they stand, unless they are finished: {moved}."
+            "Moves and work are not taken back. These tasks are in another column now, and "
+            f"change workflow from there, unless they are finished: {moved}."
         )
     if gone:
         yield f"Not restored, because the task or its old workflow is deleted: {gone:,}."

@@ -29,7 +29,7 @@ def compare_parents(
         if draft.edit.parent or (draft.edit.parent is not None and draft.task.parent_id):
             with problems.noting(draft.edit.where):
                 key = limits.check_text("parent", draft.edit.parent, limits.KEY).strip()
-                wanted.append((draft, key))
+                wanted.append((draft, key.removeprefix(f"{project.key}/")))
     ids: dict[str, int] = {}
     for some in batches(list({key for _, key in wanted if key})):
         ids.update(project.tasks.filter(key__in=some).values_list("key", "id"))

@@ -167,3 +167,7 @@ def test_work_that_gains_a_dependency_returns_to_its_queue_once_no_agent_holds_i
     assert waiting(project, "A") == {"dependency": ["FIRST"]}
     flags.resume(project, ["FIRST"], actor="lead")
     assert work(api) == ["FIRST", "A", "B"]
+
+
+def test_a_parent_may_be_named_with_its_project(epic):
+    assert add(epic, "C", parent=f"{epic.key}/E").parent.key == "E"

@@ -77,7 +77,7 @@ def _standing(task: Task) -> dict[str, Any]:
         "card": card,
         "can_approve": asks and not card.column.terminal,
         "requirements": requirements_in_words(task),
-        "approval": approval_in_words(task, explanation.selections, card.waiting),
+        "approval": approval_in_words(task, explanation.selections, waiting=[]),
     }
 
 

@@ -9,7 +9,7 @@ from scheduling.agents.reports import Code, store_code
 from scheduling.client import words as client_words
 from scheduling.readers.obligations import obligations_of
 from scheduling.tick.apply import update_tasks
-from tests.factories import add, edit, save_rules
+from tests.factories import add, edit, save_rules, tick
 from tests.integration.admin.browsing import run_action, submit, words
 from workflows.exceptions import NotFound
 from workflows.rules import RuleSpec
@@ -125,3 +125,10 @@ def test_a_client_can_ask_for_one_folder():
     assert list(client_words.file_counts(narrowed)) == ["1 file changed, +1 -0", "  src/a.py +1 -0"]
     with pytest.raises(NotFound):
         client_words.narrowed(code, "sr")
+
+
+def test_the_page_says_why_it_asks_though_a_waiver_covers_the_change(project, operator):
+    save_rules(project, [RuleSpec("all", auto_merge=True)])
+    task = built(project, "A")
+    tick(project)
+    assert "A person must approve its work, because" in words(review(operator, task))
