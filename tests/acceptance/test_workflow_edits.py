@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.acceptance.test_hurried_operator import log_in_again_and_resend, message, second_tab
-from tests.acceptance.test_operator_day import follow, log_in, press  # noqa: F401
+from tests.acceptance.test_hurried_operator import log_in_and_resend, message, second_tab
+from tests.acceptance.test_operator_day import PASSWORD, follow, log_in, press  # noqa: F401
 from tests.installation import eventually
 
 
@@ -80,7 +80,7 @@ def save_after_the_login_expired(page, field, text):
     page.context.clear_cookies(name="sessionid")
     press(page, "Save")
     expect(page.locator("#typed")).to_contain_text(text)
-    log_in_again_and_resend(page)
+    log_in_and_resend(page, PASSWORD)
     expect(message(page)).to_contain_text("Saved")
     expect(page.locator(f"[name={field}]")).to_have_value(text)
 

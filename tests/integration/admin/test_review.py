@@ -129,6 +129,8 @@ def test_a_client_can_ask_for_one_folder():
 
 def test_the_page_says_why_it_asks_though_a_waiver_covers_the_change(project, operator):
     save_rules(project, [RuleSpec("all", auto_merge=True)])
-    task = built(project, "A")
+    task = add(project, "A", workflow="starter-merge", column="review")
+    report(task, "a" * 40, {"a.py": "one"})
+    update_tasks([task.pk], awaiting_approval=True, approval_asked=True)
     tick(project)
     assert "A person must approve its work, because" in words(review(operator, task))
