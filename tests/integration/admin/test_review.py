@@ -127,10 +127,10 @@ def test_a_client_can_ask_for_one_folder():
         client_words.narrowed(code, "sr")
 
 
-def test_the_page_says_why_it_asks_though_a_waiver_covers_the_change(project, operator):
-    save_rules(project, [RuleSpec("all", auto_merge=True)])
-    task = add(project, "A", workflow="starter-merge", column="review")
-    report(task, "a" * 40, {"a.py": "one"})
-    update_tasks([task.pk], awaiting_approval=True, approval_asked=True)
-    tick(project)
+def test_the_page_says_why_it_asks_though_a_waiver_covers_the_change(api, operator):
+    save_rules(api.project, [RuleSpec("all", auto_merge=True)])
+    task = add(api.project, "A", workflow="starter-merge", column="review")
+    tick(api.project)
+    api.end(api.claim(), "finish", commit="a" * 40, changed_files=["a.py"], diff=diff_of({}))
+    tick(api.project)
     assert "A person must approve its work, because" in words(review(operator, task))
