@@ -28,10 +28,15 @@ def post(path, **body):
 
 
 def test_every_index_is_there():
+    # Django's introspection of SQLite cannot parse the check on a task's priority.
+    catalogue = {
+        "sqlite": "SELECT name FROM sqlite_master",
+        "postgresql": "SELECT indexname FROM pg_indexes",
+    }
     with connection.cursor() as cursor:
-        for model in apps.get_models():
-            stored = connection.introspection.get_constraints(cursor, model._meta.db_table)
-            assert {index.name for index in model._meta.indexes} <= stored.keys()
+        cursor.execute(catalogue[connection.vendor])
+        stored = {name for (name,) in cursor.fetchall()}
+    assert {index.name for model in apps.get_models() for index in model._meta.indexes} <= stored
 
 
 def test_every_stored_value_is_still_there():
