@@ -131,19 +131,15 @@ class Tools:
         version: int | None = None,
     ) -> str:
         """Replace the fields that are given. A list replaces the whole of the old one."""
-        fields = {
-            "title": title,
-            "description": description,
-            "priority": priority,
-            "parent": parent,
-        }
-        if description is not None:
-            _refuse_cut_copy(description, self._tasks.show(Name(project, key))["description"])
-        lists = {"labels": labels, "depends_on": depends_on, "files": files, "needs": needs}
         name = Name(project, key)
-        return words.summary(
-            self._tasks.edit(name, **fields, **lists, epic=epic, paused=paused, version=version)
+        if description is not None:
+            _refuse_cut_copy(description, self._tasks.show(name)["description"])
+        fields = {"title": title, "description": description, "priority": priority}
+        lists = {"labels": labels, "depends_on": depends_on, "files": files, "needs": needs}
+        task = self._tasks.edit(
+            name, **fields, **lists, parent=parent, epic=epic, paused=paused, version=version
         )
+        return words.summary(task)
 
     def approve_task(self, project: str, key: str, version: int) -> str:
         """Approve a task, after which its code may be merged. Give the version that was shown."""
