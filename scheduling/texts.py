@@ -57,6 +57,10 @@ def fit_end(text: str, longest: int = limits.TEXT) -> str:
     return _CUT + text[len(_CUT) - longest :]
 
 
+def fit_path(path: str) -> str:
+    return storable(path)[: limits.PATH]
+
+
 def first_few(names: Sequence[str], most: int) -> str:
     named = ", ".join(names[:most])
     if len(names) > most:

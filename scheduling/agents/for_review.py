@@ -20,16 +20,16 @@ class ForReview:
 
     def branch_fields(self, old: Branch) -> dict[str, Any]:
         """A later step's report keeps the check, and the warnings, of the steps before it."""
-        counts = [each | {"path": _line(each["path"])} for each in self.file_counts]
+        counts = [each | {"path": texts.fit_path(each["path"])} for each in self.file_counts]
         check = old.last_check
         if self.check:
-            check = self.check | {"commit": _line(self.check["commit"])}
+            check = self.check | {"commit": texts.fit_path(self.check["commit"])}
         ignored = old.ignored_files
         if self.ignored_files is not None:
-            ignored = [_line(path) for path in self.ignored_files[:MAX_NAMED]]
+            ignored = [texts.fit_path(path) for path in self.ignored_files[:MAX_NAMED]]
             if len(self.ignored_files) > MAX_NAMED:
                 ignored.append("[... and more ...]")
-        denials = [*old.permission_denials, *map(_line, self.permission_denials)]
+        denials = [*old.permission_denials, *map(texts.fit_path, self.permission_denials)]
         return {
             "file_counts": counts[: limits.FILES + 1],
             "looks": old.looks,
@@ -46,7 +46,3 @@ def record_look(task_id: int, reviewer: str) -> None:
     for diff, looks in branches.values_list("diff", "looks"):
         digests = {patch.path: patch.digest for patch in patches.split(diff)}
         branches.update(looks=looks | {reviewer: digests})
-
-
-def _line(text: str) -> str:
-    return texts.storable(text)[: limits.PATH]

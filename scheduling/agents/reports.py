@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from scheduling import texts
 from scheduling.agents.for_review import ForReview
+from scheduling.agents.work import branch_of
 from scheduling.models import Branch
 from scheduling.planner import transitions
 from scheduling.planner.file_conditions import UNLISTED
@@ -88,7 +89,7 @@ def store_code(
     """
     if code == Code():
         return {}
-    old = Branch.objects.filter(task=task).first() or Branch()
+    old = branch_of(task) or Branch()
     if code == Code(commit=old.commit):
         return {}
     commits = [
@@ -141,7 +142,7 @@ def with_changed_files(task: Task, paths: Sequence[str] | None) -> dict[str, Any
 
 
 def _shown(paths: Sequence[str]) -> list[str]:
-    shown = [texts.storable(path)[: limits.PATH] for path in paths[: limits.FILES]]
+    shown = [texts.fit_path(path) for path in paths[: limits.FILES]]
     if len(paths) > limits.FILES:
         shown.append("[... and more ...]")
     return shown

@@ -21,6 +21,7 @@ from scheduling.readers.offers import recent_offers, work_tokens
 from scheduling.teams import NO_PROJECT, ProjectAccess
 from scheduling.texts import first_few
 from scheduling.tick.view import PlanView
+from workflows.columns import ColumnSpec
 from workflows.models import Priority, Task
 from workflows.rules import read_requirements
 from workflows.selection import SelectionCache, resolve_workflow
@@ -225,9 +226,6 @@ def describe_facts(
 def _facts(task: Task, selections: SelectionCache) -> Json:
     resolution = resolve_workflow(task, selections)
     _, column = selections.locate(task.project_id, task.column_id)
-    cancelled = None
-    if task.cancelled_at and column.terminal:
-        cancelled = {"by": task.cancelled_by, "at": task.cancelled_at, "note": task.cancel_note}
     return {
         "key": task.key,
         "title": task.title,
@@ -241,7 +239,7 @@ def _facts(task: Task, selections: SelectionCache) -> Json:
         "labels": str(task.labels).splitlines(),
         "column": column.key,
         "finished": column.terminal,
-        "cancelled": cancelled,
+        "cancelled": cancellation(task, column),
         "priority": Priority(task.priority).label,
         "files": str(task.files).splitlines(),
         "epic": task.epic,
@@ -263,6 +261,13 @@ def _facts(task: Task, selections: SelectionCache) -> Json:
         "blockers": [],
         "root_blocker": None,
     }
+
+
+def cancellation(task: Any, column: ColumnSpec) -> Json | None:
+    """`task` is a row, or a line of a list."""
+    if task.cancelled_at and column.terminal:
+        return {"by": task.cancelled_by, "at": task.cancelled_at, "note": task.cancel_note}
+    return None
 
 
 def keys_behind(

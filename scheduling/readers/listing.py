@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from scheduling.planner.gates import Reason
-from scheduling.readers.explain import Explanation, Json
+from scheduling.readers.explain import Explanation, Json, cancellation
 from workflows.models import Priority, Task
 from workflows.repository import among
 from workflows.selection import resolve_workflow
@@ -53,9 +53,7 @@ def describe_lines(explanation: Explanation, lines: list[TaskLine]) -> list[Json
     }
     described = []
     for line in lines:
-        column, cancelled = columns[line.column_id], None
-        if line.cancelled_at and column.terminal:
-            cancelled = {"by": line.cancelled_by, "at": line.cancelled_at, "note": line.cancel_note}
+        column = columns[line.column_id]
         described.append(
             {
                 "key": line.key,
@@ -63,7 +61,7 @@ def describe_lines(explanation: Explanation, lines: list[TaskLine]) -> list[Json
                 "workflow": resolve_workflow(line, selections).workflow.key,
                 "column": column.key,
                 "finished": column.terminal,
-                "cancelled": cancelled,
+                "cancelled": cancellation(line, column),
                 "priority": priorities[line.priority],
                 "paused": line.paused,
                 "awaiting_approval": line.awaiting_approval,
