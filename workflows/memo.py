@@ -1,6 +1,6 @@
 from collections.abc import Callable, Collection, Hashable, Mapping
 from concurrent.futures import Future
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from threading import Lock
 from typing import Generic, TypeVar
 
@@ -19,7 +19,7 @@ class Memo(Generic[K, V]):
     def __init__(self) -> None:
         self.hits = 0  # keys answered without a read of the caller's own
         self._known: dict[K, V] = {}
-        self._in_flight: dict[K, Future[None]] = {}
+        self._in_flight: dict[Future[None], dict[K, None]] = {}  # each read, with its keys
         self._lock = Lock()
 
     def get(self, key: K, read: Callable[[], V]) -> V:
@@ -29,40 +29,47 @@ class Memo(Generic[K, V]):
                 return self._known[key]
         return self.get_many([key], lambda _: {key: read()})[key]
 
-    def get_many(self, keys: Collection[K], read: Callable[[list[K]], Mapping[K, V]]) -> dict[K, V]:
+    def get_many(
+        self, keys: Collection[K], read: Callable[[Collection[K]], dict[K, V]]
+    ) -> dict[K, V]:
         """Call `read` once, with the keys that nobody has read and nobody is reading."""
         with self._lock:
-            unknown = list(filterfalse(self._known.__contains__, dict.fromkeys(keys)))
-            theirs = {self._in_flight[key] for key in self._in_flight.keys() & unknown}
-            mine = [key for key in unknown if key not in self._in_flight] if theirs else unknown
+            mine = dict.fromkeys(filterfalse(self._known.__contains__, keys))
+            theirs = []
+            for other, its_keys in self._in_flight.items():
+                for key in mine.keys() & its_keys:
+                    del mine[key]
+                    theirs.append(other)
             self.hits += len(keys) - len(mine)
             if mine:
                 flight: Future[None] = Future()
-                self._in_flight.update(dict.fromkeys(mine, flight))
+                self._in_flight[flight] = mine
         if mine:
-            self._read(mine, read, flight)
+            values = self._read(mine, read, flight)
+            if len(mine) == len(keys):
+                return values
         for other in theirs:
             other.result()
         return {key: self._known[key] for key in keys}
 
     def known(self) -> list[K]:
         with self._lock:
-            return [*self._known, *self._in_flight]
+            return list(chain(self._known, *self._in_flight.values()))
 
     def _read(
-        self, keys: list[K], read: Callable[[list[K]], Mapping[K, V]], flight: Future[None]
-    ) -> None:
+        self, keys: Collection[K], read: Callable[[Collection[K]], dict[K, V]], flight: Future[None]
+    ) -> dict[K, V]:
         try:
             values = read(keys)
         except BaseException as error:
-            self._land(keys, {})
+            self._land(flight, {})
             flight.set_exception(error)
             raise
-        self._land(keys, values)
+        self._land(flight, values)
         flight.set_result(None)
+        return values
 
-    def _land(self, keys: list[K], values: Mapping[K, V]) -> None:
+    def _land(self, flight: Future[None], values: Mapping[K, V]) -> None:
         with self._lock:
             self._known.update(values)
-            for key in keys:
-                del self._in_flight[key]
+            del self._in_flight[flight]

@@ -45,14 +45,21 @@ class Prepared:
         bound = [values[each.name] if isinstance(each, _Parameter) else each for each in params]
         with connection.cursor() as cursor:
             cursor.execute(template.format(**ids), bound)
-            rows: Iterator[Any] = compiler.results_iter([cursor.fetchall()])
-        return rows
+            rows = cursor.fetchall()
+        if self._converters:
+            return iter(compiler.apply_converters(rows, self._converters))
+        return iter(rows)
 
     def instances(self, **arguments: Ids) -> list[Any]:
         """As models, for a `values_list` that names no fields."""
         model = self._compiled[0].query.model
         names = [field.attname for field in model._meta.concrete_fields]
         return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in self(**arguments)]
+
+    @cached_property
+    def _converters(self) -> Any:
+        compiler = self._compiled[0]
+        return compiler.get_converters([each[0] for each in compiler.select[: compiler.col_count]])
 
     @cached_property
     def _compiled(self) -> tuple[Any, str, Any]:

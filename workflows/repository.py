@@ -1,12 +1,15 @@
 """Every database read that resolution needs. Each method is one query, and counts itself."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cache
 from threading import Lock
 from typing import Any
 
-from django.db.models import BooleanField, FilteredRelation, Q, QuerySet, Subquery
+from django.db.models import BooleanField, FilteredRelation, Q, QuerySet, Subquery, TextField
 from django.db.models.expressions import RawSQL
+from django.db.models.functions import Cast
 
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
@@ -38,7 +41,7 @@ _HAS_RULES = """
         WHERE project_id = workflows_projectconfig.project_id OR project_id IS NULL
     )
 """
-_SELECTION = ("task", "workflow", "step_ids", "rule", "site_rule")
+_SELECTION = ("task", "workflow", Cast("step_ids", TextField()), "rule", "site_rule")
 
 
 def among(ids: Collection[int]) -> RawSQL:
@@ -160,10 +163,16 @@ def _with_columns_and_steps(workflows: QuerySet[Workflow]) -> QuerySet[Any, Any]
 
 def _by_task(task_ids: Collection[int], rows: Iterable[Any]) -> dict[int, Selection | None]:
     found: dict[int, Selection | None] = dict.fromkeys(task_ids)
-    for row in rows:
-        if row[0] in found:
-            found[row[0]] = Selection._make(row[1:])
+    selection = cache(_selection)  # most tasks have one of a few
+    for task_id, workflow_id, step_ids, rule, site_rule in rows:
+        if task_id in found:
+            read = _selection if step_ids else selection  # a list is never shared
+            found[task_id] = read(workflow_id, step_ids, rule, site_rule)
     return found
+
+
+def _selection(workflow_id: int, step_ids: str | None, rule: str, site_rule: bool) -> Selection:
+    return Selection(workflow_id, json.loads(step_ids) if step_ids else None, rule, site_rule)
 
 
 def _workflows(rows: Iterable[Any]) -> dict[int, WorkflowSpec]:

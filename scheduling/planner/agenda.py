@@ -14,6 +14,7 @@ from scheduling.planner.gates import Reason, Wait
 from scheduling.planner.moves import STEPS, Move, release
 from scheduling.planner.state import QueueTail, TaskState
 from workflows.columns import Kind
+from workflows.rules import URGENT
 
 
 class Agenda:
@@ -44,13 +45,14 @@ class Agenda:
         board, first = self.board, 2 * len(self._ids)
         before_a_slot = {p.column.id for p in list(board.places.values()) if _feeds_work(board, p)}
         in_wrong_workflow = set(self.in_wrong_workflow)
+        usual, urgent = self.queues[board.usual_slots], self.queues[board.urgent_slots]
         for turn, task in enumerate(board.snapshot.tasks, first):
             if (
                 task.column_id in before_a_slot
                 and not (task.bound_for_id or task.epic)
                 and task.id not in in_wrong_workflow
             ):
-                self.queues[board.slots_for(task)].append(turn)  # a sorted list is a heap
+                (urgent if task.priority == URGENT else usual).append(turn)  # sorted, so a heap
             else:
                 self._due.append(turn)
         self._offer(board.usual_slots)

@@ -37,6 +37,8 @@ class Place(Room):
 
     workflow: WorkflowSpec
     column: ColumnSpec
+    terminal: bool  # these two are the column's, and quicker to read from here
+    reviews: bool
     takes_slot: bool
     following: ColumnSpec | None
     delivers: bool  # it has a merge or pull-request step, switched on or not
@@ -77,6 +79,8 @@ class Places(dict[int, Place]):
             {},
             workflow,
             column,
+            column.terminal,
+            column.kind is Kind.REVIEW,
             workflow.takes_slot(column),
             workflow.following(column),
             any(step.delivers for step in steps),
@@ -99,6 +103,7 @@ class Board:
         most = self.config.max_concurrent
         self.usual_slots = Room("The project", most, self.slots)
         self.all_slots = Room("The project", most + self.config.urgent_slots, self.slots)
+        self.urgent_slots = self.all_slots if self.config.urgent_slots else self.usual_slots
         self.review = Room("Review", self.config.max_in_review, {})
         self.held = FileIndex()
         self.reserved = FileIndex()
@@ -151,14 +156,12 @@ class Board:
         return found
 
     def slots_for(self, task: TaskState) -> Room:
-        if task.priority == URGENT and self.config.urgent_slots:
-            return self.all_slots
-        return self.usual_slots
+        return self.urgent_slots if task.priority == URGENT else self.usual_slots
 
     def put(self, task: TaskState) -> None:
         """Stand a task in its column. In a terminal one, it leaves the board."""
         place = self.places[task.column_id]
-        if place.column.terminal:
+        if place.terminal:
             del self.tasks[task.id]
             self.epics.pop(task.id, None)
             self.forget_blocker(task.id)
@@ -175,7 +178,7 @@ class Board:
         place.tasks[task.id] = None
         if place.takes_slot:
             self.slots[task.id] = None
-        if task.awaiting_approval or place.column.kind is Kind.REVIEW:
+        if task.awaiting_approval or place.reviews:
             self.count_in_review(task)
         if task.files and place.column.active and not self.damage(task):
             self.held.add(task.id, self.patterns(task))
@@ -186,8 +189,7 @@ class Board:
 
     def count_in_review(self, task: TaskState) -> None:
         """Work that awaits approval counts wherever it stands. A proposal or a plan does not."""
-        in_review = self.places[task.column_id].column.kind is Kind.REVIEW
-        if in_review or (task.awaiting_approval and task.started):
+        if self.places[task.column_id].reviews or (task.awaiting_approval and task.started):
             self.review.tasks[task.id] = None
         else:
             self.review.tasks.pop(task.id, None)

@@ -312,6 +312,13 @@ def on_leaving(task: TaskState) -> tuple[LeavingGate, ...]:
     return FINISHING_AN_EPIC if task.epic else LEAVING
 
 
+def first_on_leaving(board: Board, task: TaskState, here: Place) -> Wait | None:
+    for gate in on_leaving(task):
+        if wait := gate(board, task, here):
+            return wait
+    return None
+
+
 def bars(
     board: Board,
     task: TaskState,

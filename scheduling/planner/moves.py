@@ -83,9 +83,8 @@ def _queue_for_dependencies(board: Board, task: TaskState, here: Place) -> Move 
 
 
 def _finish_epic(board: Board, task: TaskState, here: Place, there: Place) -> Move | Wait:
-    for gate in gates.FINISHING_AN_EPIC:
-        if wait := gate(board, task, here):
-            return wait
+    if wait := gates.first_on_leaving(board, task, here):
+        return wait
     fields = transitions.columns.release(there.column, board.now, plans=False)
     moved = task._replace(**fields, leased_until=None)
     return Move(moved, here.column, there.column, Why.CHILDREN_FINISHED)
@@ -104,9 +103,8 @@ def release(board: Board, task: TaskState) -> Move | Wait | None:
     # Any one reason will do here, and on a large board most tasks wait for a slot.
     if wait := gates.slots(board, task, there, needed):
         return wait
-    for leaving in gates.LEAVING:
-        if wait := leaving(board, task, here):
-            return wait
+    if wait := gates.first_on_leaving(board, task, here):
+        return wait
     for entering in gates.RELEASING:
         if wait := entering(board, task, there, needed):
             return wait

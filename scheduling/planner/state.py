@@ -20,6 +20,15 @@ class TaskState(NamedTuple):
     column_id: int
     entered_at: datetime | None  # loaded only where the column is `timed`
     files: str = ""
+    version: int = 1
+    labels: str = ""
+    priority: int = 2
+    planned: bool = False
+    required: str = ""
+    claim_needs: str = ""
+    retry_at: datetime | None = None
+    leased_until: datetime | None = None
+    # Most tasks have the rest at their defaults, which `tick/rows.py` makes use of.
     paused: bool = False
     planning: bool = False
     awaiting_approval: bool = False
@@ -28,21 +37,14 @@ class TaskState(NamedTuple):
     finished: bool = False
     needs_rollback: bool = False
     failures: int = 0
-    retry_at: datetime | None = None
     pr_url: str = ""
     pr_state: str = ""
-    leased_until: datetime | None = None
-    version: int = 1
     started: bool = False
-    planned: bool = False
     question: str = ""
     once_finished: bool = False
-    labels: str = ""
-    priority: int = 2
     rule_inputs_hash: str = ""
     left_inbox: str = ""
     changed_files: str = ""
-    required: str = ""
     steps_done: str = ""
     code_state: str = ""
     approved: bool = False
@@ -50,7 +52,6 @@ class TaskState(NamedTuple):
     approval_asked: bool = False
     merge_left: bool = False
     needs: str = ""
-    claim_needs: str = ""
     parent_id: int | None = None
     epic: bool = False
     absent_blockers: str = ""

@@ -65,12 +65,12 @@ class RuleBook(Chooser):
 
     def reselect(self, tasks: Iterable[OpenTask], selections: Selections) -> list[Reselection]:
         """What the rules change, for tasks of which nobody has said what happened to them."""
-        changes = []
+        changes: list[Reselection] = []
+        if not self.rules and not any(each.rule for each in filter(None, selections.values())):
+            return changes
         for task in tasks:
             current = selections[task.id]
             if current and not current.rule:
-                continue
-            if not current and not self.rules:
                 continue
             if not self.has_started(task):
                 wanted = self.selection_for(task)
@@ -189,9 +189,9 @@ class Followed(NamedTuple):
 def follow_rules(snapshot: Snapshot) -> Followed:
     book = RuleBook.of(snapshot)
     changes = book.reselect(snapshot.tasks, snapshot.selections)
-    required = book.requirements_to_note(
-        t for t in snapshot.tasks if t.id not in snapshot.stand_ins
-    )
+    required = book.requirements_to_note(snapshot.tasks)
+    for stand_in in snapshot.stand_ins:
+        required.pop(stand_in, None)
     if not changes and not required:
         return Followed(snapshot, changes, required)
     selections = {**snapshot.selections, **{change.task_id: change.new for change in changes}}

@@ -129,10 +129,8 @@ def _blockers(board: Board, blocking: Counter[int]) -> list[Blocker]:
     found = []
     for task_id, count in blocking.most_common():
         task = board.tasks[task_id]
-        here = board.places[task.column_id]
-        # Most blockers are simply queued; tell those by the cheap gates alone.
-        if not any(gate(board, task, here) for gate in gates.on_leaving(task)):
-            continue
+        if not gates.first_on_leaving(board, task, board.places[task.column_id]):
+            continue  # it is simply queued, as most blockers are
         needs = [reason.value for reason in for_a_person(board, task, reasons(board, task))]
         if needs:
             found.append(Blocker(task_id, task.key, count, needs))

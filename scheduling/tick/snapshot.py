@@ -148,9 +148,11 @@ def _open_selections(
     project_id: int, tasks: Sequence[TaskState], selections: SelectionCache
 ) -> dict[int, Selection | None]:
     """One scan finds them all, but for those of reopened tasks, which may still be finished."""
-    reopened = {task.id for task in tasks if task.finished or task.once_finished}
-    others = [task.id for task in tasks if task.id not in reopened]
-    return selections.open_selections(project_id, others) | selections.selections(reopened)
+    others = [task.id for task in tasks if not task.once_finished]
+    found = selections.open_selections(project_id, others)
+    if len(others) < len(tasks):
+        found |= selections.selections([task.id for task in tasks if task.once_finished])
+    return found
 
 
 def _dependencies(

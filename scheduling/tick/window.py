@@ -95,7 +95,7 @@ def _with_ancestors(
     parents = {task.parent_id for task in tasks if task.parent_id}
     if not parents or parents <= (ids := {task.id for task in tasks}):
         return tasks
-    # All are read again, so that the database puts them in release order.
+    # All are read again, to have them in release order.
     return read_states(RawSQL(_WITH_ANCESTORS.format(ids=as_sql(ids)), ()), workflows)
 
 

@@ -19,7 +19,7 @@ def test_a_batch_reads_only_what_is_unknown():
     memo, asked = Memo(), []
 
     def read(keys):
-        asked.append(keys)
+        asked.append(list(keys))
         return {key: -key for key in keys}
 
     memo.get_many([1, 2, 2], read)
