@@ -122,7 +122,7 @@ def get_flow(request: AgentRequest, project: str, query: Query[FlowQuery]) -> li
     """Figures over the tasks that finished in the last `days`."""
     found = request.auth.project(project)
     with consistent_reads():
-        groups = grouped(Period.last(query.days, found).finished(), query.by)
+        groups = grouped(Period.last(query.days, found).finished(without=["stays"]), query.by)
     return [describe(group, query.by) for group in groups]
 
 

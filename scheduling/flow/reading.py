@@ -1,7 +1,7 @@
 """Loads journeys. The cost follows the tasks of the period, whatever finished before it."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -9,14 +9,26 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, Field, Func, OuterRef, Q, QuerySet, Sum
+from django.db.models import (
+    Count,
+    Exists,
+    F,
+    Field,
+    FilteredRelation,
+    Func,
+    OuterRef,
+    Q,
+    QuerySet,
+    Sum,
+    Value,
+)
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from scheduling.flow.journey import Journey, Moment, replay
 from scheduling.flow.renames import Renames
 from scheduling.flow.unstamped import UnstampedEvents
-from scheduling.models import Event, JourneySummary
+from scheduling.models import Event
 from scheduling.models.event import MAY_FINISH
 from scheduling.teams import SITE, ProjectAccess
 from workflows.definition import WorkflowSpec
@@ -118,22 +130,34 @@ class Period:
         totals = tasks.aggregate(count=Count("id"), cost=Sum("cost", default=0))
         return totals["count"], totals["cost"]
 
-    def finished(self) -> list[FinishedJourney]:
-        """From the summaries that still hold, and by replaying the other tasks."""
-        tasks, since = self.closed_tasks().filter(cancelled_at=None), self.since.timestamp()
-        later = Event.objects.filter(task=OuterRef("task"), id__gt=OuterRef("last_event"))
-        summaries = JourneySummary.objects.filter(
-            ~Exists(later), task__in=tasks, at__gte=since, renames=self.renames.digest
+    def finished(self, *, without: Collection[str] = ()) -> list[FinishedJourney]:
+        """From the summaries that still hold, and by replaying the other tasks.
+
+        The fields named in `without` may come as None, which saves reading them.
+        """
+        since = self.since.timestamp()
+        holds = Q(
+            journey_summary__task_version=F("version"),
+            journey_summary__task_cost=F("cost"),
+            journey_summary__renames=self.renames.digest,
+            journey_summary__at__gte=since,
         )
-        fields: list[Any] = [name for name in FinishedJourney._fields if name != "before_upgrade"]
-        found = {
-            row[0]: FinishedJourney(*row[1:]) for row in summaries.values_list("task", *fields)
-        }
         finishes = Event.objects.filter(MAY_FINISH, task=OuterRef("pk"), at__gte=self.since)
-        ids = set(tasks.filter(Exists(finishes)).values_list("id", flat=True))
-        for journey in self._replay(ids - found.keys()):
-            if journey.finish and journey.finish.at >= since:
-                found[journey.task_id] = FinishedJourney.of(journey)
+        tasks = self.closed_tasks().filter(Exists(finishes), cancelled_at=None)
+        tasks = tasks.annotate(summary=FilteredRelation("journey_summary", condition=holds))
+        fields: dict[str, Any] = {name: f"summary__{name}" for name in FinishedJourney._fields}
+        fields |= {name: Value(None, Field()) for name in without}
+        fields["before_upgrade"] = Value(False)  # the sweep summarises no such journey
+        found, unsummarised = {}, []
+        for row in tasks.values_list("id", *fields.values()):
+            journey = tuple.__new__(FinishedJourney, row[1:])
+            if journey.workflow is None:
+                unsummarised.append(row[0])
+            else:
+                found[row[0]] = journey
+        for each in self._replay(unsummarised):
+            if each.finish and each.finish.at >= since:
+                found[each.task_id] = FinishedJourney.of(each)
         return [found[pk] for pk in sorted(found)]
 
     def journeys(self, tasks: QuerySet[Task]) -> Iterator[Journey]:

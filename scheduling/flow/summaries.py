@@ -24,14 +24,17 @@ def summarise_journeys() -> None:
             return
         events = Event.objects.filter(task__in=among(finishes)).order_by()
         last_events = dict(events.values_list("task").annotate(Max("id")))
+        tasks = Task.objects.filter(id__in=among(finishes))
+        stamps = {pk: rest for pk, *rest in tasks.values_list("id", "version", "cost")}
         rows = []
-        for journey in period.journeys(Task.objects.filter(id__in=among(finishes))):
+        for journey in period.journeys(tasks):
             pk = journey.task_id
             # With no digest it is never read, and only marks how far the sweep has come.
             row = JourneySummary(
                 task_id=pk, last_event=last_events[pk], at=finishes[pk].timestamp()
             )
             if journey.finish and not journey.before_upgrade:  # which depends on today's workflows
+                row.task_version, row.task_cost = stamps[pk]
                 row.renames = period.renames.digest
                 for name, value in FinishedJourney.of(journey)._asdict().items():
                     setattr(row, name, value)

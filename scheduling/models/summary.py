@@ -11,8 +11,11 @@ class JourneySummary(models.Model):
     task = models.OneToOneField(
         Task, models.CASCADE, primary_key=True, db_constraint=False, related_name="journey_summary"
     )
-    last_event = models.BigIntegerField(help_text="A later event makes the row stale.")
-    renames = models.CharField(max_length=16, help_text="So does another digest of the renames.")
+    last_event = models.BigIntegerField(help_text="The last that was replayed.")
+    # The row holds while these three are as they were. An event that matters changes one of them.
+    task_version = models.PositiveIntegerField(default=0)
+    task_cost = models.FloatField(default=0)
+    renames = models.CharField(max_length=16, help_text="A digest of the workflows' renames.")
     at = models.FloatField(db_index=True, help_text="When it finished, in seconds since 1970.")
     workflow = models.CharField(max_length=limits.KEY, default="")
     revision = models.PositiveIntegerField(null=True)

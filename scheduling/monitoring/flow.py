@@ -19,6 +19,7 @@ _SUMS: dict[str, tuple[str, Callable[[Group], float]]] = {
     "failures": ("Failures of the tasks finished", attrgetter("failures")),
     "cost": ("Reported cost of the tasks finished", attrgetter("cost")),
 }
+_UNUSED = ("at", "revision", "rule", "planning_seconds", "stays")
 _TIMES = {"cycle": "Cycle time", "work": "Time at work", "wait": "Time waiting"}
 
 
@@ -26,7 +27,7 @@ class FlowFigures(Collector):
     def collect(self) -> Iterator[Metric]:
         with consistent_reads():
             period = Period.last(days=1)
-            groups = _bounded(grouped(period.finished(), By.WORKFLOW))
+            groups = _bounded(grouped(period.finished(without=_UNUSED), By.WORKFLOW))
             in_progress = period.started_tasks().count()
         yield GaugeMetricFamily(
             "tickboard_flow_in_progress", "Tasks started and not finished.", in_progress

@@ -42,7 +42,8 @@ class Command(base.SiteCommand):
             found = find_project(project)
         with consistent_reads():
             period = Period.last(days, found)
-            groups, (cancelled, cost) = grouped(period.finished(), By(by)), period.cancelled()
+            groups = grouped(period.finished(without=["stays"]), By(by))
+            cancelled, cost = period.cancelled()
         if json:
             self.print_json([describe(group, By(by)) for group in groups])
         elif groups:

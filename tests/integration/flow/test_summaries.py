@@ -5,11 +5,13 @@ from dataclasses import replace
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
-from scheduling import history, jobs
+from scheduling import jobs
+from scheduling.agents.spending import charge_lost
 from scheduling.flow.figures import By, grouped
 from scheduling.flow.reading import Period
-from scheduling.models import Event, JourneySummary
+from scheduling.models import JourneySummary, Lease
 from scheduling.tasks import moves
 from tests.factories import save_workflow
 from tests.integration.flow.conftest import flow
@@ -45,8 +47,14 @@ def test_after_a_sweep_no_history_is_replayed(swept):
 
 
 def test_a_cost_that_is_reported_late_counts(swept):
-    late = history.Entry(swept.tasks.get(key="A").pk, Event.Kind.OUTPUT, cost=4)
-    history.record([late], actor="test")
+    lost = Lease.objects.create(
+        project=swept,
+        task=swept.tasks.get(key="A"),
+        seconds=1,
+        expires_at=timezone.now(),
+        outcome=Lease.Outcome.REVOKED,
+    )
+    charge_lost(lost, 4, actor="test")
     assert flow()[0]["cost"] == 4
 
 
