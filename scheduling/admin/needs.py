@@ -11,14 +11,13 @@ from django.db import connection
 from django.db.models import (
     Case,
     Exists,
-    F,
     OuterRef,
     Q,
     QuerySet,
     Value,
     When,
 )
-from django.db.models.functions import Left
+from django.db.models.functions import Left, Replace
 from django.http import HttpRequest
 
 from scheduling.admin.board.cards import clear_label
@@ -65,11 +64,11 @@ NEEDS: dict[str, Need] = {
     Reason.PAUSED: Need("Resume", "paused", "kind-plain"),
 }
 _FIRSTS = """
-    SELECT id, "group", size FROM (
+    WITH needing AS MATERIALIZED ({}) SELECT id, "group", size FROM (
         SELECT id, "group", COUNT(*) OVER (PARTITION BY "group") AS size, ROW_NUMBER() OVER (
             PARTITION BY "group"
             ORDER BY CASE WHEN "group" = %s THEN 0 ELSE priority END, entered_at, id
-        ) AS place FROM ({}) AS needing
+        ) AS place FROM needing
     ) AS ranked WHERE place <= %s ORDER BY place
 """
 
@@ -150,7 +149,7 @@ def _firsts(needing: QuerySet[Any]) -> list[tuple[int, str, int]]:
         return []
     most = max(need.most for need in NEEDS.values())
     with connection.cursor() as cursor:
-        cursor.execute(_FIRSTS.format(inner), [Reason.APPROVAL.value, *params, most])
+        cursor.execute(_FIRSTS.format(inner), [*params, Reason.APPROVAL.value, most])
         return list(cursor.fetchall())
 
 
@@ -158,9 +157,12 @@ def _grouped(selections: SelectionCache) -> QuerySet[Any]:
     """Failed tasks are left out: they have a list of their own, with those that will try again."""
     events = Event.objects.filter(task=OuterRef("pk"))
     claimed = Exists(events.filter(kind=Event.Kind.CLAIMED))
-    proposal = Q(~Q(proposed_by=""), ~claimed, need=Reason.APPROVAL.value)
+    approval = Value(Reason.APPROVAL.value)
+    proposed = Q(~Q(proposed_by=""), ~claimed)
+    kind: Any = Case(When(proposed, then=Value("proposal")), default=approval)
     tasks = tasks_needing_a_person(selections).exclude(FAILED)
-    return tasks.annotate(group=Case(When(proposal, then=Value("proposal")), default=F("need")))
+    # A `Case` would repeat the long expression of `need`.
+    return tasks.annotate(group=Replace("need", approval, kind))
 
 
 def _with_excerpts() -> QuerySet[Task]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, F, QuerySet
 from django.http import HttpRequest
 
 from scheduling.admin import needs
@@ -87,21 +87,19 @@ def _projects(cache: SelectionCache, number: str | None, access: ProjectAccess) 
     )
     page = Paginator(access.narrow(projects), PROJECTS_A_PAGE).get_page(number)
     workflows = cache.workflows()
-    slots = [c.id for w in workflows.values() for c in w.columns if w.takes_slot(c)]
+    slots = {c.id for w in workflows.values() for c in w.columns if w.takes_slot(c)}
     tasks = Task.objects.filter(
         project__in=[project.pk for project in page], column__in=open_column_ids(workflows)
     )
-    rows = tasks.values("project").annotate(
-        working=Count("column", Q(column__in=slots)), waiting=Count("column", ~Q(column__in=slots))
-    )
-    counts = {row["project"]: row for row in rows}
-    idle = {"working": 0, "waiting": 0}
+    counts = {project.pk: {"working": 0, "waiting": 0} for project in page}
+    for column, pk, count in tasks.values_list("column", "project").annotate(count=Count("*")):
+        counts[pk]["working" if column in slots else "waiting"] += count
     failing = (
         SchedulerState.objects.exclude(error="").exclude(project=None).select_related("project")
     )
     return {
         "page": page,
-        "projects": [(project, counts.get(project.pk, idle)) for project in page],
+        "projects": [(project, counts[project.pk]) for project in page],
         "failing": Head.of(access.narrow(failing).order_by("id"), 3),
         "first_steps": not access.narrow(Task.objects.all()).exists(),
     }

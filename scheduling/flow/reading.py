@@ -148,7 +148,8 @@ class Period:
         fields: dict[str, Any] = {name: f"summary__{name}" for name in FinishedJourney._fields}
         fields |= {name: Value(None, Field()) for name in without}
         fields["before_upgrade"] = Value(False)  # the sweep summarises no such journey
-        found, unsummarised = {}, []
+        found = {}
+        unsummarised: list[int] = []
         for row in tasks.values_list("id", *fields.values()):
             journey = tuple.__new__(FinishedJourney, row[1:])
             if journey.workflow is None:

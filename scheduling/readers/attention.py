@@ -14,7 +14,9 @@ from scheduling.planner.gates import Reason
 from workflows.columns import ColumnSpec, Kind
 from workflows.definition import WorkflowSpec
 from workflows.models import Dependency, Task, TaskWorkflowSelection
+from workflows.models.task import FLAGGED
 from workflows.records import MUST_MERGE
+from workflows.repository import among
 from workflows.rules import required_steps
 from workflows.selection import SelectionCache
 from workflows.traits import Release
@@ -27,22 +29,42 @@ _NEVER = Q(pk__in=[])
 def tasks_needing_a_person(selections: SelectionCache | None = None) -> QuerySet[Task]:
     """Those of every project, each with `need`: the first of its reasons, as a `Reason` value."""
     selections = selections or SelectionCache()
-    needs = _needs(selections)
+    cancelled = _behind_a_cancelled_task(selections)
+    needs = _needs(selections, cancelled)
     leased = Exists(Lease.objects.filter(task=OuterRef("pk"), outcome=Lease.Outcome.LIVE))
     tasks = Task.objects.filter(_standing(selections, lambda workflow, column: True))
-    tasks = tasks.filter(Q(*needs.values(), _connector=Q.OR), ~leased)
+    if not any(workflow.fault for workflow in selections.workflows().values()):
+        tasks = tasks.filter(_suspects(selections, cancelled))
     cases = [When(condition, then=Value(reason.value)) for reason, condition in needs.items()]
-    return tasks.annotate(need=Case(*cases))
+    return tasks.annotate(need=Case(*cases)).filter(~leased, need__isnull=False)
 
 
-def _needs(selections: SelectionCache) -> dict[Reason, Q]:
+def _suspects(selections: SelectionCache, cancelled: dict[Reason, Q]) -> Q:
+    """Every task that has a need, and few others, in terms that indexes can answer."""
+
+    def may_hold_for_ever(workflow: WorkflowSpec, column: ColumnSpec) -> bool:
+        return _must_be_cleared(column) or workflow.following(column) is None
+
+    return Q(
+        FLAGGED, _standing(selections, may_hold_for_ever), *cancelled.values(), _connector=Q.OR
+    )
+
+
+def _behind_a_cancelled_task(selections: SelectionCache) -> dict[Reason, Q]:
+    columns = [column.id for _, column in _open_columns(selections)]
+    links = Dependency.objects.filter(depends_on__in=_cancelled(), task__column__in=columns)
+    children = Task.objects.filter(parent__in=_cancelled(), column__in=columns).order_by()
+    return {
+        Reason.DEPENDENCY: Q(pk__in=among(links.values_list("task", flat=True))),
+        Reason.PARENT: Q(pk__in=among(children.values_list("id", flat=True))),
+    }
+
+
+def _needs(selections: SelectionCache, cancelled: dict[Reason, Q]) -> dict[Reason, Q]:
     in_review = _standing(selections, lambda workflow, column: column.kind is Kind.REVIEW)
     merged = in_review & Q(pr_state="merged", bound_for=None)
     step_on = _has_a_step_on(selections)
     parked = _standing(selections, lambda workflow, column: column.parking)
-    cancelled = Dependency.objects.filter(
-        task=OuterRef("pk"), depends_on__finished=True, depends_on__cancelled_at__isnull=False
-    )
     work = Q(epic=False)
     return {
         Reason.QUESTION: ~Q(question=""),
@@ -54,8 +76,7 @@ def _needs(selections: SelectionCache) -> dict[Reason, Q]:
         & _before_the_finish(selections)
         & _is_let_go(selections)
         & Q(code_state__in=MUST_MERGE, bound_for=None, planning=False),
-        Reason.DEPENDENCY: Q(Exists(cancelled)),
-        Reason.PARENT: Q(Exists(_cancelled().filter(pk=OuterRef("parent")))),
+        **cancelled,
         Reason.CHILDREN: Q(epic=True) & _left_to_judge(),
         Reason.BACKOFF: Q(environment_error=True, retry_at__isnull=False),
         Reason.PLANNING: work & Q(planning=True, cleared=False) & ~(parked & step_on),
@@ -153,7 +174,8 @@ def _requires_a_step(workflow: WorkflowSpec, column: ColumnSpec) -> Q:
 def _standing(selections: SelectionCache, test: ColumnTest) -> Q:
     """The task is unfinished, in a column that passes the test."""
     columns = _open_columns(selections)
-    return Q(column__in=[column.id for workflow, column in columns if test(workflow, column)])
+    ids = [column.id for workflow, column in columns if test(workflow, column)]
+    return Q(column__in=among(ids)) if ids else _NEVER
 
 
 def _open_columns(selections: SelectionCache) -> Iterator[tuple[WorkflowSpec, ColumnSpec]]:

@@ -29,6 +29,20 @@ def _noted_flag(meaning: str) -> "models.BooleanField[bool, bool]":
     return models.BooleanField(default=False, db_default=False, editable=False, help_text=meaning)
 
 
+# What sets a task apart from one that simply waits its turn, or is being worked on.
+FLAGGED = (
+    Q(paused=True)
+    | Q(planning=True)
+    | Q(cleared=True)
+    | Q(awaiting_approval=True)
+    | Q(environment_error=True)
+    | Q(epic=True)
+    | Q(question__gt="")
+    | Q(pr_url__gt="")
+    | Q(code_state__gt="")
+)
+
+
 class TaskQuerySet(models.QuerySet["Task"]):
     def delete(self) -> tuple[int, dict[str, int]]:
         """The projects' locks come before the rows', as in every edit, or two could deadlock."""
@@ -224,7 +238,8 @@ class Task(models.Model):
             models.Index(
                 fields=["project"], condition=Q(epic=True, finished=False), name="task_open_epic"
             ),
-            # The overview asks of every open task whether it waits for a cancelled one.
+            # These three let the overview find the tasks that need a person, and read no others.
+            models.Index(fields=["column"], condition=FLAGGED, name="task_flagged"),
             models.Index(
                 fields=["id"], condition=Q(cancelled_at__isnull=False), name="task_cancelled"
             ),

@@ -91,7 +91,8 @@ class Head:
 
     @classmethod
     def of(cls, rows: QuerySet[Any], most: int) -> "Head":
-        return cls(list(rows[:most]), rows.count())
+        first = list(rows[:most])
+        return cls(first, rows.count() if first else 0)
 
     @property
     def more(self) -> int:
