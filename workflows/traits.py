@@ -1,17 +1,13 @@
 """The traits that a column can have, and the settings that Tickboard acts on."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import Annotated, Any, Literal, Self
+from typing import Any
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    Field,
-    ValidationError,
-    model_validator,
-)
+# pydantic's models would add a tenth to the start of every command.
+from pydantic_core import SchemaValidator, ValidationError
+from pydantic_core import core_schema as schema
 
 from workflows import limits
 from workflows.exceptions import Invalid
@@ -58,21 +54,17 @@ def _moment(value: object) -> datetime:
     raise ValueError("should be an ISO 8601 time or milliseconds since 1970")
 
 
-Milliseconds = Annotated[float, Field(strict=True, ge=0, le=LONGEST_MS)]
-
-
-class Hold(BaseModel, frozen=True):
+@dataclass(frozen=True)
+class Hold:
     release: Release = Release.MANUAL
-    durationMs: Milliseconds | None = None
-    timerMs: Milliseconds | None = None
-    deadlineAt: Annotated[datetime, BeforeValidator(_moment)] | None = None
+    durationMs: float | None = None
+    timerMs: float | None = None
+    deadlineAt: datetime | None = None
 
-    @model_validator(mode="after")
-    def _timer_has_a_time(self) -> Self:
+    def __post_init__(self) -> None:
         times = (self.durationMs, self.timerMs, self.deadlineAt)
         if self.release is Release.TIMER and times == (None, None, None):
             raise ValueError("a timer needs durationMs, timerMs or deadlineAt")
-        return self
 
     @property
     def wait(self) -> timedelta | None:
@@ -88,29 +80,51 @@ class Hold(BaseModel, frozen=True):
         return entered_at + self.wait
 
 
-# JSON has one kind of number, so 3.0 is 3; but "3" and true are not.
-Count = Annotated[
-    float, Field(strict=True, ge=1, le=limits.COUNT, multiple_of=1), AfterValidator(int)
-]
+@dataclass(frozen=True)
+class Wip:
+    limit: int | None = None
+    limitSetting: str | None = None
 
 
-class Wip(BaseModel, frozen=True):
-    limit: Count | None = None
-    limitSetting: Literal["maxConcurrent"] | None = None
-
-
-class StallDetection(BaseModel, frozen=True):
-    timeoutMs: Annotated[Milliseconds, Field(gt=0)] | None = None
+@dataclass(frozen=True)
+class StallDetection:
+    timeoutMs: float | None = None
 
     @property
     def timeout(self) -> timedelta:
         return timedelta(milliseconds=self.timeoutMs) if self.timeoutMs else DEFAULT_STALL
 
 
-_SETTINGS: dict[str, type[BaseModel]] = {
-    "hold": Hold,
-    "wip": Wip,
-    "stall-detection": StallDetection,
+def _validator(settings: type, **fields: schema.CoreSchema) -> SchemaValidator:
+    """Each field may be left out, and others are ignored."""
+    optional = {name: schema.typed_dict_field(each) for name, each in fields.items()}
+    given = schema.typed_dict_schema(optional, total=False)
+    return SchemaValidator(schema.no_info_after_validator_function(lambda v: settings(**v), given))
+
+
+def _number(**bounds: Any) -> schema.CoreSchema:
+    """JSON has one kind of number, so 3.0 is 3; but "3" and true are not."""
+    return schema.float_schema(strict=True, **bounds)
+
+
+_MILLISECONDS = schema.nullable_schema(_number(ge=0, le=LONGEST_MS))
+_COUNT = schema.no_info_after_validator_function(int, _number(ge=1, le=limits.COUNT, multiple_of=1))
+_SETTINGS = {
+    "hold": _validator(
+        Hold,
+        release=schema.enum_schema(Release, list(Release), sub_type="str"),
+        durationMs=_MILLISECONDS,
+        timerMs=_MILLISECONDS,
+        deadlineAt=schema.nullable_schema(schema.no_info_plain_validator_function(_moment)),
+    ),
+    "wip": _validator(
+        Wip,
+        limit=schema.nullable_schema(_COUNT),
+        limitSetting=schema.nullable_schema(schema.literal_schema(["maxConcurrent"])),
+    ),
+    "stall-detection": _validator(
+        StallDetection, timeoutMs=schema.nullable_schema(_number(gt=0, le=LONGEST_MS))
+    ),
 }
 
 
@@ -160,13 +174,13 @@ def _name_of(entry: object) -> str:
     return name
 
 
-def _settings(name: str, config: object) -> BaseModel | None:
+def _settings(name: str, config: object) -> Any:
     if not isinstance(config, dict | None):
         raise Invalid(f'the settings of the trait "{name}" must be an object')
     if name not in _SETTINGS:
         return None
     try:
-        return _SETTINGS[name].model_validate(config or {})
+        return _SETTINGS[name].validate_python(config or {})
     except ValidationError as error:
         first = error.errors()[0]
         where = f", {first['loc'][0]} {str(first['input'])[:50]}" if first["loc"] else ""

@@ -20,9 +20,9 @@ SPARE = "x-"  # where it is allowed, a key that begins so is none of ours
 # A workflow from Fusion can hold any setting. In the file, one that neither program knows is
 # a spare, so that a misspelled `limit` is refused and a dump still applies.
 TRAIT_SETTINGS = {
-    "hold": [*Hold.model_fields],
-    "wip": [*Wip.model_fields, "countPending"],
-    "stall-detection": [*StallDetection.model_fields, "action"],
+    "hold": [*Hold.__annotations__],
+    "wip": [*Wip.__annotations__, "countPending"],
+    "stall-detection": [*StallDetection.__annotations__, "action"],
     "intake": ["autoTriage"],
     "human-review": ["approvers", "checklist"],
     "merge": ["strategy", "fileScope", "rules", "squash", "conflictStrategy"],
