@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from django.db.models import Q, QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
@@ -59,35 +59,38 @@ class LinePage(BaseModel):
 
 
 @router.get("/projects/{project}/task-lines", response={200: LinePage, **ERRORS})
-def list_lines(
-    request: AgentRequest, response: HttpResponse, project: str, query: Query[LineQuery]
-) -> Json:
+def list_lines(request: AgentRequest, project: str, query: Query[LineQuery]) -> JsonResponse:
     """A few fields of each task. Every page plans the project, so ask for a long list at once."""
-    _warn_of_unknown_parameters(request, response)
-    return _page({request.auth.project(project).pk: project}, query, request.auth.access)
+    return _page(request, project, query)
 
 
 @router.get("/task-lines", response={200: LinePage, **ERRORS})
-def list_all_lines(request: AgentRequest, response: HttpResponse, query: Query[LineQuery]) -> Json:
+def list_all_lines(request: AgentRequest, query: Query[LineQuery]) -> JsonResponse:
     """The same for all the token's projects."""
-    _warn_of_unknown_parameters(request, response)
-    return _page({pk: key for key, pk in request.auth.projects.items()}, query, request.auth.access)
+    return _page(request, None, query)
 
 
-def list_tasks(
-    request: AgentRequest, response: HttpResponse, project: str, query: Query[TaskQuery]
-) -> Json:
-    _warn_of_unknown_parameters(request, response)
-    return _page({request.auth.project(project).pk: project}, query, request.auth.access)
+def list_tasks(request: AgentRequest, project: str, query: Query[TaskQuery]) -> JsonResponse:
+    return _page(request, project, query)
 
 
-def list_all_tasks(request: AgentRequest, response: HttpResponse, query: Query[TaskQuery]) -> Json:
+def list_all_tasks(request: AgentRequest, query: Query[TaskQuery]) -> JsonResponse:
     """The tasks of all the token's projects."""
+    return _page(request, None, query)
+
+
+def _page(request: AgentRequest, project: str | None, query: TaskQuery) -> JsonResponse:
+    """Checking a page against its schema would take a quarter of its time, so a test does that."""
+    if project is None:
+        project_keys = {pk: key for key, pk in request.auth.projects.items()}
+    else:
+        project_keys = {request.auth.project(project).pk: project}
+    response = JsonResponse(_read_page(project_keys, query, request.auth.access))
     _warn_of_unknown_parameters(request, response)
-    return _page({pk: key for key, pk in request.auth.projects.items()}, query, request.auth.access)
+    return response
 
 
-def _page(project_keys: dict[int, str], query: TaskQuery, access: ProjectAccess) -> Json:
+def _read_page(project_keys: dict[int, str], query: TaskQuery, access: ProjectAccess) -> Json:
     window = slice(query.offset, query.offset + query.limit)
     with consistent_reads():
         explain = cache(partial(Explanation, access=access))
@@ -110,7 +113,7 @@ def _page(project_keys: dict[int, str], query: TaskQuery, access: ProjectAccess)
         described = {}
         for project_id, ours in by_project.items():
             for task, fields in zip(ours, describe(explain(project_id), ours), strict=True):
-                described[task.id] = fields | {"project": project_keys[project_id]}
+                described[task.id] = {"project": project_keys[project_id], **fields, "cut": []}
     items = [described[task.id] for task in page]
     if not query.whole:
         cut_tasks(items)

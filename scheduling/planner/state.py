@@ -60,7 +60,7 @@ class TaskState(NamedTuple):
     @classmethod
     def of(cls, row: object) -> "TaskState":
         """From a Task, which does not know of its lease."""
-        return cls._make(getattr(row, name, None) for name in cls._fields)
+        return cls._make([getattr(row, name, None) for name in cls._fields])
 
 
 class Outsider(NamedTuple):

@@ -105,7 +105,9 @@ class Explainer:
 
     def blockers(self, task_id: int) -> Iterator[int]:
         """The tasks that it waits on, beginning with those that nothing else can make up for."""
-        waits = sorted(self.waits(task_id), key=lambda wait: wait.reason not in _ROOT_CAUSES)
+        waits = self.waits(task_id)
+        if len(waits) > 1:
+            waits = sorted(waits, key=lambda wait: wait.reason not in _ROOT_CAUSES)
         for wait in waits:
             if wait.reason is Reason.DEPENDENCY and len(wait.on) > 1:
                 yield from sorted(wait.on, key=lambda other: not self._needs_a_person(other))

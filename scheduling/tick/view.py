@@ -20,6 +20,7 @@ class PlanView:
         self._project_id, self._selections, self._now = project_id, selections, now
         self._explainer: Explainer | None = None
         self._named: set[int] = set()
+        self._vouched: set[int] = set()  # the present window says of these what the full plan would
         self._windows = 0
 
     def of(self, task_ids: Collection[int]) -> Explainer:
@@ -28,14 +29,16 @@ class PlanView:
             if self._explainer is None:
                 self._named.update(task_ids)
                 self._explainer = self._window() or self.full
-            if self._explainer.plan.board.snapshot.whole:
+            if self._vouched.issuperset(task_ids) or self._explainer.plan.board.snapshot.whole:
                 return self._explainer
             if not all(map(self._explainer.is_certain_of, task_ids)):
                 return self.full
             missing = self._explainer.left_out(task_ids) - self._named
             if not missing:
+                self._vouched.update(task_ids)
                 return self._explainer
             self._named |= missing
+            self._vouched.clear()
             self._explainer = None
 
     @cached_property

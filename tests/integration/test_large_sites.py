@@ -1,12 +1,16 @@
 """Work on many projects or tasks takes as many queries as on a few, and gives the same answers."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from scheduling.api.schemas import TaskPage
+from scheduling.api.task_list import LinePage
 from scheduling.budgets import this_month
 from scheduling.edits import Batch, commit, preview
 from scheduling.edits.base import Proposal
@@ -118,6 +122,19 @@ def test_a_line_says_what_the_whole_task_says(api, project):
         fields = lines["items"][0]
         shown = [{name: task[name] for name in fields} for task in tasks["items"]]
         assert lines == {"items": shown, "count": tasks["count"]}
+
+
+@pytest.mark.parametrize(("route", "schema"), [("tasks", TaskPage), ("task-lines", LinePage)])
+def test_a_page_has_the_fields_of_its_schema_and_no_others(api, project, route, schema):
+    add(project, "E", epic=True)
+    add(project, *"ABCD", parent="E")
+    add(project, "F", depends_on=["D"])
+    tick(project)
+    assert api("POST", "/tasks/B/cancel").status_code == 200
+    for query in ("", "?whole=true"):
+        page = api("GET", f"/{route}{query}").json()
+        checked = schema.model_validate(page).model_dump()
+        assert json.loads(json.dumps(checked, cls=DjangoJSONEncoder)) == page
 
 
 def test_a_long_list_of_lines_takes_no_more_queries(api, project):
