@@ -12,7 +12,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tests.benchmarks import imports
+from tests.benchmarks import imports, interfaces
 from tests.installation import TICKBOARD, Installation, scratch_database
 
 ROOT = Path(TICKBOARD[1]).parent
@@ -29,12 +29,25 @@ ROWS = [
     ("spending_overview", "The overview, with 2,000 projects that spend", None),
     ("short_task_list", "`task list` of 3,000", None),
     ("task_list", "`task list` of 30,000", 2),
+    ("json_list", "The same, with `--json`", None),
     ("table", "`tasks` as a table, 30,000", 5),
     ("metrics", "`/metrics`, when 30,000 finished that day", 10),
     ("flow", "Flow, likewise", 3),
     ("jira", "Jira import of 10,000", 2),
     ("overview", "The overview, beside 1,000,000 finished and 50,000 waiting", 2),
     ("start", "A command's start (`workflows`)", 1.5),
+    ("feed", "A page of the feed, just after 10,000 tasks were added", None),
+    ("board_page", "Beside 5,000 open tasks: the board", None),
+    ("list_page", "The same: the list of tasks", None),
+    ("task_page", "The same: a task's page", None),
+    ("get_task", "The same: `GET /tasks/{key}`", None),
+    ("get_tasks", "The same: `GET /tasks`", None),
+    ("post_task", "The same: `POST /tasks`", None),
+    ("patch_task", "The same: `PATCH /tasks/{key}`", None),
+    ("task_show", "The same: `task show`", None),
+    ("mcp", "The same: `mcp`, from its start to a list of tasks", None),
+    ("explain", "The same: `explain`", None),
+    ("export", "The same: `export_tasks`", None),
 ]
 
 
@@ -64,7 +77,7 @@ def install(commit, folder):
     archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
     subprocess.run(["tar", "-x", "-C", root], input=archive, check=True)
     subprocess.run([sys.executable, "-m", "venv", root / ".venv"], check=True)
-    pip = [root / ".venv/bin/pip", "install", "--quiet", "-c", "constraints.txt", "-e", "."]
+    pip = [root / ".venv/bin/pip", "install", "--quiet", "-c", "constraints.txt", "-e", ".[mcp]"]
     subprocess.run(pip, cwd=root, stdout=sys.stderr, check=True)
     return root
 
@@ -126,14 +139,27 @@ def lists(pair):
     def measure(site):
         times = {"table": site.time("tasks", "p0")}
         site.up()
-        for name, project in [("short_task_list", "p1"), ("task_list", "p0")]:
-            token = site.api(project).token
-            times[name] = site.time("task", "list", "--url", site.url, TICKBOARD_TOKEN=token)
+        for name, project, *flags in [
+            ("short_task_list", "p1"), ("task_list", "p0"), ("json_list", "p0", "--json"),
+        ]:  # fmt: skip
+            env = {"TICKBOARD_TOKEN": site.api(project).token, "TICKBOARD_URL": site.url}
+            times[name] = site.time("task", "list", *flags, **env)
         site.stop()
         return times
 
     with pair.sites("seed_queues", 30_000, 3_000) as sites:
         return in_turns(sites, measure, 1)
+
+
+def everyday(pair):
+    with pair.sites("seed_queues", 5_000) as sites:
+        figures = in_turns(sites, lambda site: site.probe("pages"), 2)
+        return figures | in_turns(sites, interfaces.measure, 2)
+
+
+def feed(pair):
+    with pair.sites() as sites:
+        return in_turns(sites, lambda site: site.probe("feed_without_statistics", 10_000), 1)
 
 
 def flow(pair):
@@ -151,7 +177,7 @@ def jira(pair):
         return {"jira": site.time("import_tasks", project, file)}
 
     with pair.sites() as sites:
-        return in_turns(sites, measure, 1)
+        return in_turns(sites, measure, 3)
 
 
 def million(pair):
@@ -159,7 +185,9 @@ def million(pair):
         return in_turns(sites, lambda site: site.probe("overview"), 2)
 
 
-SECTIONS = {each.__name__: each for each in (ticks, projects, lists, flow, jira, million)}
+SECTIONS = {
+    each.__name__: each for each in (ticks, projects, lists, flow, jira, million, feed, everyday)
+}
 
 
 def compare(earlier, server_url, sections):

@@ -4,6 +4,7 @@ So it imports only what both have. The earlier one seeds, and a copy of its data
 """
 
 import gc
+import io
 import json
 import os
 import sys
@@ -17,6 +18,7 @@ django.setup()
 gc.set_threshold(50_000)  # as the command and the web workers do
 
 from django.contrib.auth.models import User  # noqa: E402
+from django.core.management import call_command  # noqa: E402
 from django.db import connection, transaction  # noqa: E402
 from django.test import Client  # noqa: E402
 from django.urls import reverse  # noqa: E402
@@ -30,7 +32,7 @@ from scheduling.models import Event, MonthlySpend, Sweep  # noqa: E402
 from scheduling.tick import run_tick  # noqa: E402
 from tests.benchmarks import flow, seeding  # noqa: E402
 from tests.factories import add, make_project, sql  # noqa: E402
-from workflows.models import Project  # noqa: E402
+from workflows.models import Project, Task  # noqa: E402
 from workflows.rules import RuleSpec  # noqa: E402
 
 
@@ -141,6 +143,29 @@ def flow_figures():
 
 def overview():
     return {"overview": _page(reverse("admin:index"), 5)}
+
+
+def pages():
+    project, task = Project.objects.get(), Task.objects.latest("id")
+    return {
+        "board_page": _page(reverse("admin:workflows_project_board", args=[project.pk]), 5),
+        "list_page": _page(reverse("admin:workflows_task_changelist"), 5),
+        "task_page": _page(reverse("admin:workflows_task_change", args=[task.pk]), 5),
+    }
+
+
+def feed_without_statistics(count):
+    for table in ("scheduling_event", "workflows_task"):
+        sql(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
+    add(make_project(), *map(str, range(count)))
+    call_command("token", "shop", "reader", stdout=(secret := io.StringIO()), stderr=io.StringIO())
+    client = Client(SERVER_NAME="localhost")
+    client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {secret.getvalue().strip()}"
+
+    def get():
+        assert client.get("/api/v1/events?limit=1000").json()["items"]
+
+    return {"feed": _best(get, 3)}
 
 
 def spending_overview():
