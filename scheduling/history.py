@@ -9,7 +9,7 @@ from django.db.models.expressions import RawSQL
 from django.dispatch import Signal
 from django.utils import timezone
 
-from scheduling.bulk import insert_rows
+from scheduling.bulk import insert_rows, row_like
 from scheduling.models import Event, Lease
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec
@@ -70,8 +70,10 @@ def record(
     at = at or timezone.now()
     if stamps is None:
         stamps = _read_stamps(list({entry.task_id for entry in entries}))
+    blank = Event(actor=actor, at=at, change_id=change.pk if change else None)
     events = [
-        Event(
+        row_like(
+            blank,
             task_id=entry.task_id,
             kind=entry.kind,
             text=entry.text,
@@ -81,9 +83,6 @@ def record(
             imported=entry.imported,
             values=entry.values,
             cost=entry.cost,
-            actor=actor,
-            at=at,
-            change=change,
             **stamps[entry.task_id]._asdict(),
         )
         for entry in entries

@@ -37,8 +37,7 @@ PARENT_DEPTH = 5  # ancestors of one task
 COST = 10**12  # in one report; or a budget
 COUNT = 1_000_000  # a column's limit, or a project's slots
 
-# NUL and lone surrogates: PostgreSQL stores neither.
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")  # PostgreSQL stores neither this nor NUL
 
 
 def check_text(what: str, text: object, longest: int, *, required: bool = False) -> str:
@@ -49,7 +48,7 @@ def check_text(what: str, text: object, longest: int, *, required: bool = False)
         raise Invalid(f"{what} is missing")
     if len(text) > longest:
         raise Invalid(f"{what} has {len(text):,} characters; the limit is {longest:,}")
-    if _UNSTORABLE.search(text):
+    if "\0" in text or (not text.isascii() and _LONE_SURROGATE.search(text)):
         raise Invalid(f"{what} contains a NUL or an invalid character; remove it")
     return text
 

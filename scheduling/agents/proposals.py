@@ -1,7 +1,6 @@
 """The tasks that an agent proposes. With `wait`, they are the parts of its own."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from django.utils import timezone
 
@@ -56,8 +55,7 @@ def split(
 
 
 def _as_proposal(edit: TaskEdit, number: int) -> TaskEdit:
-    return replace(
-        edit,
+    return edit._replace(
         title=edit.title and as_subject(edit.title),
         description=edit.description and texts.fit(edit.description),
         awaiting_approval=True,
@@ -66,8 +64,7 @@ def _as_proposal(edit: TaskEdit, number: int) -> TaskEdit:
 
 
 def _as_part(edit: TaskEdit, parent: Task) -> TaskEdit:
-    return replace(
-        edit,
+    return edit._replace(
         parent=parent.key,
         priority=edit.priority or str(Priority(parent.priority).label),
         labels=[*parent.labels.splitlines(), *(edit.labels or ())],

@@ -1,7 +1,6 @@
 """The demo's projects and rules, their past, and the work that is still to do."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from itertools import count
 from random import Random
@@ -88,7 +87,7 @@ def _fill(project: Project, token: Token, visitor: str) -> None:
     dice, numbers = Random(project.key), count(1)
 
     def with_keys(tasks: Sequence[TaskEdit]) -> list[TaskEdit]:
-        return [replace(task, key=f"{project.key[:3].upper()}-{next(numbers)}") for task in tasks]
+        return [task._replace(key=f"{project.key[:3].upper()}-{next(numbers)}") for task in tasks]
 
     tasks = catalogue.every_task(project.key, dice)
     backlog, older = tasks[:_OPEN_TASKS], tasks[_OPEN_TASKS:]
@@ -148,5 +147,5 @@ def _entangled(tasks: list[TaskEdit], dice: Random) -> list[TaskEdit]:
     for position in range(4, len(tasks)):
         if dice.random() < 0.3:
             earlier = dice.choice(tasks[:position])
-            tasks[position] = replace(tasks[position], depends_on=[str(earlier.key)])
+            tasks[position] = tasks[position]._replace(depends_on=[str(earlier.key)])
     return tasks

@@ -38,6 +38,10 @@ class SaveContext:
         self.now = timezone.now()
 
     @cached_property
+    def blank_task(self) -> Task:
+        return Task(project_id=self.project.pk, created_at=self.now)
+
+    @cached_property
     def rules(self) -> RuleBook:
         return chooser_for(self.project, self.cache)
 

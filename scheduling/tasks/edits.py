@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
@@ -21,6 +20,7 @@ from workflows.needs import clean_needs
 _NOT_IN_A_KEY = re.compile(r"[,;/\\{}]|^\.+$")
 # Control characters, line separators, and the marks that reorder the text around them.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_SEPARATOR = re.compile(r"[;,\r\n]")
 _PRIORITIES = {str(priority.label): priority.value for priority in Priority}
 _WEB_ADDRESS = URLValidator(["http", "https"])
 FLAGS = ("paused", "planning", "awaiting_approval")  # that an edit may set
@@ -39,8 +39,7 @@ class TrackerState(StrEnum):
 CLOSED = (TrackerState.FINISHED, TrackerState.CANCELLED)
 
 
-@dataclass(frozen=True)
-class TaskEdit:
+class TaskEdit(NamedTuple):
     """A field that is None is left as it is. A new task with no key gets the next number."""
 
     key: str | None = None
@@ -113,6 +112,8 @@ class TaskEdit:
 
 def split_list(text: str) -> list[str]:
     """Split at `;`, `,` or a new line, but not at a `;` or `,` inside `{}`."""
+    if "{" not in text:
+        return [each for each in map(str.strip, _SEPARATOR.split(text)) if each]
     items: list[str] = []
     item: list[str] = []
     depth = 0

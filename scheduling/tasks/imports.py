@@ -1,7 +1,6 @@
 """What a file's row may still change. An import never moves a task backwards."""
 
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 from scheduling.models import Event
@@ -66,7 +65,7 @@ def _where_it_stands(draft: Draft, fields: dict[str, Any], context: SaveContext)
     if draft.edit.state == TrackerState.FINISHED and not task.question:
         task.assign(transitions.code.close_issue())
         draft.note_change("question", "", task.question)
-    draft.edit = replace(draft.edit, state=None, paused=None)
+    draft.edit = draft.edit._replace(state=None, paused=None)
     return fields
 
 
@@ -92,9 +91,9 @@ def _without_state(draft: Draft, fields: dict[str, Any], context: SaveContext) -
     else:
         kept = ("column", "workflow", "pr_url", *FLAGS)
         draft.left_alone = [name for name in whole.changes if name in kept]
-    draft.edit = replace(draft.edit, column=None, workflow=None, steps=None, default_steps=False)
-    draft.edit = replace(draft.edit, paused=None, planning=None, awaiting_approval=None)
-    draft.edit = replace(draft.edit, cancelled=None)
+    draft.edit = draft.edit._replace(column=None, workflow=None, steps=None, default_steps=False)
+    draft.edit = draft.edit._replace(paused=None, planning=None, awaiting_approval=None)
+    draft.edit = draft.edit._replace(cancelled=None)
     return {name: value for name, value in fields.items() if name != "pr_url"}
 
 
@@ -107,7 +106,7 @@ def _pause_as_tracker_says(draft: Draft, cache: SelectionCache) -> None:
     if state in _TAKEN_BY_A_PERSON and (paused or (task.paused and not task.started)):
         task.pause_cause = draft.edit.pause_cause
     if paused is not None:
-        draft.edit = replace(draft.edit, paused=paused)
+        draft.edit = draft.edit._replace(paused=paused)
 
 
 def _is_paused_by_a_person(task: Task) -> bool:
@@ -125,13 +124,13 @@ def _follow_tracker(draft: Draft, cache: SelectionCache) -> bool | None:
     if draft.new:
         return True if word in _TAKEN_BY_A_PERSON else None
     if word == earlier or (word in CLOSED and earlier in CLOSED):
-        draft.edit = replace(draft.edit, state=None)
+        draft.edit = draft.edit._replace(state=None)
         return None
     if word in CLOSED:
         return False
     _, column = locate(cache.workflows(), task.column_id)
     if column.terminal and earlier in CLOSED:
-        draft.edit = replace(draft.edit, reopen=True)
+        draft.edit = draft.edit._replace(reopen=True)
         return word in _TAKEN_BY_A_PERSON
     if task.started or column.active or column.terminal:
         draft.left_alone = ["status"]

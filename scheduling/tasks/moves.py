@@ -1,7 +1,6 @@
 """Moving a task by hand, cancelling it, and sending it back."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from django.utils import timezone
 
@@ -41,7 +40,7 @@ def move(
     To move a task without code past an approval that it owes is to approve it.
     """
     edit = TaskEdit(column=column, merged_by_hand=merged_by_hand, approver_groups=approver.groups)
-    save_tasks(project, [replace(edit, key=key) for key in keys], actor=actor, create=False)
+    save_tasks(project, [edit._replace(key=key) for key in keys], actor=actor, create=False)
 
 
 def cancel(

@@ -2,15 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import F, QuerySet
 
 from scheduling import history
-from scheduling.bulk import insert_rows, rewrite_rows
+from scheduling.bulk import insert_rows, rewrite_rows, row_like
 from scheduling.history import Entry
 from scheduling.models import Event, Wake
 from scheduling.tasks import approvals
@@ -142,7 +140,7 @@ def _with_keys(project: Project, edits: list[_Checked], problems: Problems) -> d
             if key in keyed:
                 first = keyed[key].edit.where or key
                 raise Invalid(f'the key "{key}" is repeated (first: {first})')
-            keyed[key] = _Checked(edit if edit.key == key else replace(edit, key=key), fields)
+            keyed[key] = _Checked(edit if edit.key == key else edit._replace(key=key), fields)
             if key.isdecimal() and (len(key) < 18 or edit.key is None):
                 last = max(last, int(key))
     if last != project.last_number:
@@ -160,12 +158,12 @@ def _drafts(
 ) -> list[Draft]:
     project, cache, drafts = context.project, context.cache, []
     for keys in batches(list(edits)):
-        stored = {task.key: task for task in project.tasks.filter(key__in=keys)}
+        stored = {task.key: task for task in project.tasks.filter(key__among=keys)}
         cache.prime(task for key, task in stored.items() if edits[key].edit.bears_on_workflow)
         for key in keys:
             edit, fields = edits[key]
             with problems.noting(edit.where):
-                draft = _begin_draft(project, edit, stored.get(key), create, context.now)
+                draft = _begin_draft(context, edit, stored.get(key), create)
                 if recording:
                     fill_from_row(draft, fields, context)
                 else:
@@ -176,9 +174,9 @@ def _drafts(
 
 
 def _begin_draft(
-    project: Project, edit: TaskEdit, stored: Task | None, create: bool | None, now: datetime
+    context: SaveContext, edit: TaskEdit, stored: Task | None, create: bool | None
 ) -> Draft:
-    key = str(edit.key)
+    project, key = context.project, str(edit.key)
     if stored and create:
         raise Conflict(f'project "{project.key}" already has a task "{key}"')
     if stored:
@@ -188,7 +186,7 @@ def _begin_draft(
     check_new_key(key)
     if edit.title is None:
         raise Invalid("a new task needs a title")
-    return Draft(edit, Task(project_id=project.pk, key=key, created_at=now), new=True)
+    return Draft(edit, row_like(context.blank_task, key=key), new=True)
 
 
 def _check_version(draft: Draft) -> None:

@@ -31,7 +31,8 @@ def written(source, *, dicts=True):
     for node in ast.walk(ast.parse(source)):
         match node:
             case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called)):
-                if called in WRITING_CALLS:
+                asks = ast.unparse(node.func).endswith("edit._replace")  # a TaskEdit is no task
+                if called in WRITING_CALLS and not asks:
                     names += [keyword.arg for keyword in node.keywords]
                 if called in NAMING_CALLS:
                     names += [each.value for each in ast.walk(node) if type(each) is ast.Constant]

@@ -51,6 +51,8 @@ def unquoted(value: object) -> object:
 
 
 def text(value: object) -> str:
+    if isinstance(value, str):
+        return limits.check_text("it", value, limits.FILE_BYTES).strip()
     if value is None:
         return ""
     if isinstance(value, Unreadable):
@@ -59,7 +61,7 @@ def text(value: object) -> str:
         raise Invalid("expected text, not a list or an object")
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return limits.check_text("it", str(value), limits.FILE_BYTES).strip()
+    return str(value)
 
 
 def items(value: object) -> list[str]:

@@ -108,7 +108,7 @@ class Choices:
         return 'under "How to read it"' if self.on_a_page else f"with {flag}"
 
     def ours(self, subject: Mappable, theirs: str) -> str | None:
-        return self.mapped.get((subject, subject.fold(theirs)))
+        return self.mapped.get((subject, subject.fold(theirs))) if self.mapped else None
 
     def words(self, subject: Mappable) -> list[str]:
         return [theirs for each, theirs in self.mapped if each is subject]

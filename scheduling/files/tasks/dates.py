@@ -66,7 +66,7 @@ def moment(value: object, order: Order | None, *, short_years: bool) -> datetime
         raise Invalid(f'"{spelled}" is not a date; {_ADVICE}') from None
     if timezone.is_aware(read):
         return read
-    return timezone.make_aware(read)
+    return timezone.make_aware(read, timezone.get_default_timezone())
 
 
 def _read(spelled: str, order: Order | None, short_years: bool) -> datetime:

@@ -1,7 +1,6 @@
 """Which of a tracker's issues come, which are epics, and what the label filter means for them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from scheduling.files.tasks.reading import Backlog
 from scheduling.tasks.edits import CLOSED, TaskEdit, TrackerState
@@ -58,8 +57,7 @@ def as_epic(
         task and task.finished and not task.cancelled_at and task.tracker_state not in CLOSED
     )
     more_work = any(issue in new and backlog.is_open[issue] for issue in children)
-    return replace(
-        row,
+    return row._replace(
         epic=True,
         state=state,
         reopen=bool(finished_here and more_work and state not in CLOSED),

@@ -103,7 +103,7 @@ def merge_backlog(project: Project, backlog: Backlog, reach: ProjectAccess) -> M
             kept = [] if whole else task.said.get("unplaced_links", [])
             if kept or issue in unplaced or task.said.get("unplaced_links"):
                 says["unplaced_links"] = unplaced.get(issue, []) + kept
-        edit = _with_lists(replace(row, key=key), task, says, backlog)
+        edit = _with_lists(row._replace(key=key), task, says, backlog)
         if backlog.source.is_tracker:
             if row.parent in arriving:
                 task.digests.pop("parent", None)
@@ -151,9 +151,9 @@ def _no_longer_work(project: Project, backlog: Backlog) -> list[TaskEdit]:
         why = f"its tracker now has it as {kinds[issue]}"
         edit = TaskEdit(key=task.key, where=f"{backlog.name}, {issue}")
         if kinds[issue] == ARCHIVED:
-            edits.append(replace(edit, state=TrackerState.CANCELLED, cancel_note=why))
+            edits.append(edit._replace(state=TrackerState.CANCELLED, cancel_note=why))
         elif task.tracker_state == TrackerState.NEW:
-            edits.append(replace(edit, state=TrackerState.DEFERRED, pause_cause=why))
+            edits.append(edit._replace(state=TrackerState.DEFERRED, pause_cause=why))
     return edits
 
 
@@ -164,18 +164,18 @@ def _as_work_or_epic(
     if families.is_epic(row, task.row, backlog):
         return families.as_epic(row, task.row, keys, new, backlog)
     if row.epic:
-        row = replace(row, epic=None)  # it has started here
+        row = row._replace(epic=None)  # it has started here
     if row.labels is None or "labels" not in backlog.columns:
         return row
     earlier = task.said.pop("lost_labels", [])
     lost = earlier or sorted(backlog.choices.labels.intersection(task.said.get("labels", [])))
     if not lost or backlog.choices.admits(row.labels):
-        return replace(row, state=row.state or TrackerState.NEW) if earlier else row
+        return row._replace(state=row.state or TrackerState.NEW) if earlier else row
     task.said["lost_labels"] = lost
     if row.state not in (None, TrackerState.NEW):
         return row
     cause = f'its issue no longer has the label "{lost[0]}"'
-    return replace(row, state=TrackerState.DEFERRED, pause_cause=cause)
+    return row._replace(state=TrackerState.DEFERRED, pause_cause=cause)
 
 
 def _fold_path(path: str) -> str:
@@ -219,8 +219,7 @@ def _with_lists(edit: TaskEdit, task: _Stored, says: Lists, backlog: Backlog) ->
         held = task.row.absent_blockers.splitlines() if task.row else []
         absent = [i for i in merged["unplaced_links"] if backlog.is_open.get(i, i in held)]
         remembered["absent_blockers"] = "\n".join(dict.fromkeys(absent))
-    return replace(
-        edit,
+    return edit._replace(
         unplaced_links=merged.get("unplaced_links"),
         labels=merged.get("labels"),
         files=merged.get("files"),
@@ -260,7 +259,7 @@ def _with_single_fields(
     }
     if issue in backlog.uids:
         remembered["tracker_uid"] = backlog.uids[issue]
-    return replace(edit, **fields, remembered=remembered)
+    return edit._replace(**fields, remembered=remembered)
 
 
 def _has_changed(name: str, digest: str, task: _Stored) -> bool:

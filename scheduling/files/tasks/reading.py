@@ -1,7 +1,7 @@
 """From a file to the edits that it asks for, with all that is wrong or unclear in it."""
 
 from collections.abc import Iterator, Mapping, Sized
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePath
 
@@ -137,7 +137,7 @@ def _add(backlog: Backlog, reader: TaskReader, record: Record, aliases: Mapping[
     edit = reader.edit(record)
     key = str(edit.key)
     if edit.parent and edit.parent in aliases:
-        edit = replace(edit, parent=aliases[edit.parent])
+        edit = edit._replace(parent=aliases[edit.parent])
     backlog.edits.append(edit)
     backlog.blocking += [(key, blocked) for blocked in reader.linked(record, "blocks") or []]
     if (specification := reader.specification(record)) is not None:
@@ -157,7 +157,7 @@ def _note_children(backlog: Backlog) -> None:
             continue
         siblings = backlog.children.setdefault(edit.parent, [])
         if edit.parent in (edit.depends_on or ()) or (edit.parent, edit.key) in blocking:
-            backlog.edits[position] = replace(edit, parent="")
+            backlog.edits[position] = edit._replace(parent="")
             siblings[:] = [each for each in siblings if each != edit.key]
             backlog.notes.append(f"{edit.key} has no parent here, as {edit.parent} blocks it.")
         else:

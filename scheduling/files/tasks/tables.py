@@ -90,17 +90,16 @@ def table_of_objects(objects: Iterable[tuple[str, object]]) -> Table:
 
 
 def csv_table(data: bytes, score: Score) -> Table:
-    source = decode(data)
-    if "\0" in source:
+    if "\0" in decode(data):
         raise Invalid("it is not UTF-8 text (it has NUL characters); save the file as UTF-8")
-    top = list(islice(io.StringIO(source, newline=None), HEADER_WITHIN))
+    top = list(islice(_lines(data), HEADER_WITHIN))
 
     def fit(separator: str) -> tuple[int, int]:
         """The separator is the one that makes the best header."""
         rows = [line.split(separator, limits.HEADINGS) for line in top]
         return max(map(score, rows), default=0), len(rows[0]) if rows else 0
 
-    return below_header(_csv_cells(source, max(",;\t|", key=fit)), score, is_csv=True)
+    return below_header(_csv_cells(data, max(",;\t|", key=fit)), score, is_csv=True)
 
 
 def below_header(grid: Iterable[Cells], score: Score, *, is_csv: bool = False) -> Table:
@@ -134,9 +133,12 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a number")
 
 
-def _csv_cells(source: str, separator: str) -> Iterator[Cells]:
-    lines = io.StringIO(source, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+def _lines(data: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
+
+
+def _csv_cells(data: bytes, separator: str) -> Iterator[Cells]:
+    reader = csv.reader(_lines(data), delimiter=separator, skipinitialspace=True, strict=True)
     number = 1
     try:
         for cells in reader:
@@ -165,9 +167,8 @@ def _rows(numbered: Iterable[tuple[int, Cells]], headings: dict[int, str]) -> It
             continue
         count += 1
         check_row_count(count)
-        stray = filled.keys() - headings.keys()
-        if stray:
-            shown = str(filled[min(stray)])[:50]
-            yield f"row {number}", Unreadable(f'"{shown}" stands under no heading')
-        else:
+        if filled.keys() <= headings.keys():
             yield f"row {number}", filled
+        else:
+            shown = str(filled[min(filled.keys() - headings.keys())])[:50]
+            yield f"row {number}", Unreadable(f'"{shown}" stands under no heading')

@@ -46,9 +46,10 @@ class Record:
     problems: Problems
 
     def read(self, column: str, reader: Callable[[object], T]) -> T | None:
-        if column not in self.cells:
+        filled = self.cells.get(column)
+        if filled is None:
             return None
-        return self._try(column, reader, next(iter(self.cells[column]), None))
+        return self._try(column, reader, filled[0] if filled else None)
 
     def text(self, column: str) -> str:
         return self.read(column, cells.text) or ""

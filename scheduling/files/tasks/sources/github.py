@@ -1,6 +1,5 @@
 import re
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from scheduling.files.tasks import cells
@@ -43,7 +42,7 @@ class GitHub(TaskReader):
     def edit(self, record: Record) -> TaskEdit:
         edit, url = super().edit(record), record.text("url")
         if _ISSUE.fullmatch(url):
-            return replace(edit, remembered={"tracker_url": url})
+            return edit._replace(remembered={"tracker_url": url})
         return edit
 
     def linked(self, record: Record, column: str) -> list[str] | None:
