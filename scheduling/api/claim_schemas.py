@@ -32,8 +32,10 @@ MAX_PROPOSED_TASKS = 100
 class ClaimIn(Body):
     lease_seconds: int = Field(300, ge=1, le=86_400)
     columns: list[Key] = Field([], max_length=limits.COLUMNS, description="Claim only in these.")
-    has: list[Key] = Field([], max_length=limits.NEEDS, description="What tasks may need of it.")
-    only_needed: bool = Field(False, description="Leave work that needs nothing to others.")
+    has: list[Key] = Field(
+        [], max_length=limits.NEEDS, description="What the agent has that tasks may need."
+    )
+    only_needed: bool = Field(False, description="Skip tasks that have no needs.")
 
     def wanted(self, follows: UUID | None = None) -> ClaimRequest:
         offer = Offer(clean_needs(self.has), self.only_needed)
@@ -65,15 +67,24 @@ class ProposedTask(Body):
 
 class EndingIn(Body):
     log: str | None = Field(None, description="New output since the last heartbeat.")
-    cost: float | None = Field(None, ge=0, le=texts.MAX_COST, description="In any one unit.")
-    cost_unknown: bool = Field(False, description="It was paid for, but at no known cost.")
+    cost: float | None = Field(
+        None,
+        ge=0,
+        le=texts.MAX_COST,
+        description="In any unit, as long as all agents use the same.",
+    )
+    cost_unknown: bool = Field(
+        False, description="The attempt cost money, but the amount is unknown."
+    )
     branch: str | None = None
-    base: str | None = Field(None, description="The branch that the task's is to be merged into.")
+    base: str | None = Field(None, description="The branch that the task is to be merged into.")
     commit: Key | None = Field(None, description="The branch's tip. Default: the newest commit.")
     commits: list[Commit] | None = Field(None, fail_fast=True, description="Newest first.")
-    changed_files: list[str] | None = Field(None, fail_fast=True, description="As git has them.")
+    changed_files: list[str] | None = Field(
+        None, fail_fast=True, description="The paths that differ from the base."
+    )
     history_files: list[str] | None = Field(
-        None, fail_fast=True, description="Those that a commit touched, but the diff does not."
+        None, fail_fast=True, description="Paths that a commit touched, but the diff does not."
     )
     diff: str | None = None
     file_counts: list[FileOut] | None = Field(
@@ -81,7 +92,7 @@ class EndingIn(Body):
     )
     check: CheckOut | None = Field(None, description="How the check ended, and on which commit.")
     ignored_files: list[str] | None = Field(
-        None, fail_fast=True, description="Those that the work made, but no commit has."
+        None, fail_fast=True, description="Files that the work made, but no commit has."
     )
     permission_denials: list[str] | None = Field(
         None, fail_fast=True, description="What the agent's own tool refused to do."
@@ -130,7 +141,9 @@ class FinishIn(ProposingIn):
     files: list[str] | None = Field(None, fail_fast=True)
     pr_url: str | None = None
     needs_approval: bool = False
-    wait: bool = Field(False, description="`tasks` are its parts. It is claimed again after them.")
+    wait: bool = Field(
+        False, description="`tasks` are parts of this task, which is claimed again after them."
+    )
     claim_next: ClaimAnywhereIn | None = Field(
         None, description="Claims in any of the token's projects."
     )
@@ -154,8 +167,12 @@ class AgentSendBackIn(ProposingIn):
 class FailIn(EndingIn):
     error: str | None = None
     retry_later: bool = Field(False, description="Counts as no failure. Waits a minute.")
-    retry_after: int | None = Field(None, ge=0, le=86_400, description="The same, in seconds.")
-    needs_person: bool = Field(False, description="The same, for a fault that somebody must mend.")
+    retry_after: int | None = Field(
+        None, ge=0, le=86_400, description="Counts as no failure. Waits this many seconds."
+    )
+    needs_person: bool = Field(
+        False, description="Counts as no failure. Somebody must mend a fault."
+    )
 
     @property
     def delay(self) -> int | None:

@@ -34,7 +34,7 @@ class FlowGroup(BaseModel):
     revision: int | None = Field(None, description="With by=revision. Null: not recorded.")
     rule: str | None = Field(None, description="With by=rule. Null: no rule chose.")
     finished: int
-    timed: int = Field(description="Those whose start is known: the sample of the times.")
+    timed: int = Field(description="Finished tasks whose start is known. Only they are timed.")
     cycle_seconds: Seconds
     work_seconds: Seconds
     wait_seconds: Seconds
@@ -42,15 +42,15 @@ class FlowGroup(BaseModel):
     send_backs: int
     failures: int
     cost: float
-    costed: int = Field(description="Those for which an agent reported a cost.")
-    before_upgrade: int = Field(description="Those begun before revision and cost were recorded.")
+    costed: int = Field(description="Tasks for which an agent reported a cost.")
+    before_upgrade: int = Field(description="Tasks begun before revision and cost were recorded.")
 
 
 class TrialArm(BaseModel):
     tasks: int
     finished: int
     unfinished: int = Field(description="Deleted, abandoned, or not finished in seven days.")
-    counted: int = Field(description="Those that the measures rest on.")
+    counted: int = Field(description="The tasks that the measures rest on.")
 
 
 class TrialMeasure(BaseModel):
@@ -69,13 +69,13 @@ class TrialResult(BaseModel):
     ended: datetime | None
     restarted: bool = Field(description="It began afresh at an upgrade.")
     arms: dict[Literal["in", "out"], TrialArm]
-    left_out: int = Field(description="Tasks whose draws changed sides with the share.")
+    left_out: int = Field(description="Tasks that another share would have put in the other arm.")
     measures: dict[Literal["time", "work", "trouble", "cost"], TrialMeasure]
     summary: str
 
 
 class SpendQuery(BaseModel):
-    month: str | None = Field(None, description="As YYYY-MM. Default: this one.")
+    month: str | None = Field(None, description="As YYYY-MM. Default: this month.")
     by: SpentBy = SpentBy.PROJECT
 
 

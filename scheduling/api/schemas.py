@@ -31,7 +31,9 @@ class Body(BaseModel, extra="forbid"):
 
 class Versioned(Body):
     version: int | None = Field(
-        None, description="The task's, as you last saw it. If it has another by now: 409, `stale`."
+        None,
+        description="The version that you last saw. If the task has changed since, you get 409, "
+        "`stale`.",
     )
 
 
@@ -84,9 +86,9 @@ class TaskQuery(BaseModel):
     finished: bool | None = None
     parent: Key | None = Field(None, description="Only the children of the task with this key.")
     label: str | None = Field(None, description="In any letter case.")
-    workflow: Key | None = Field(None, description="The one that the task should follow.")
+    workflow: Key | None = Field(None, description="The workflow that the task should follow.")
     reason: Reason | None = Field(None, description="One of its reasons to wait.")
-    needs_person: bool = Field(False, description="Only those that nobody but a person can move.")
+    needs_person: bool = Field(False, description="Only tasks that nobody but a person can move.")
     q: str | None = Field(None, description="Words of its key, title, labels or files.")
     whole: bool = Field(False, description="Cut no text, however large the answer.")
 
@@ -152,7 +154,7 @@ class Cancelled(BaseModel):
 
 class ChildrenOut(BaseModel):
     count: int
-    finished: int = Field(description="With those that were cancelled.")
+    finished: int = Field(description="Cancelled children are included.")
     cancelled: int
     cost: float
 
@@ -166,14 +168,14 @@ class TaskOut(BaseModel):
     source: Literal["selection", "rule", "project-default"]
     rule: str | None
     why_workflow: str
-    requirements: list[str] = Field(description="The names of those that apply.")
+    requirements: list[str] = Field(description="The names of the requirements that apply.")
     needs: list[str] = Field(description="All that a claim of it needs now.")
     approved: Approved | None
     version: int
     labels: list[str]
     column: str
     finished: bool
-    cancelled: Cancelled | None = Field(description="If it is, `finished` is true as well.")
+    cancelled: Cancelled | None = Field(description="A cancelled task is also `finished`.")
     priority: str
     depends_on: list[str]
     unplaced_links: list[str] = Field([], description="Blocking issues that were not imported.")
@@ -241,24 +243,30 @@ class DiffOut(BaseModel):
     diff: str
     files: list[FileOut] = Field(description="Empty if the agent reported no counts.")
     check: CheckOut | None = Field(description="The last check, which may be of an older commit.")
-    ignored_files: list[str] = Field(description="Those that the work made, but no commit has.")
+    ignored_files: list[str] = Field(description="Files that the work made, but no commit has.")
     permission_denials: list[str] = Field(description="What the agent's own tool refused to do.")
-    version: int = Field(description="The task's, to approve this very diff with.")
+    version: int = Field(description="The task's version. Send it to approve this diff.")
 
 
 class TaskDetail(TaskOut):
     steps: list[StepOut]
     outputs: list[EntryOut]
     notes: list[EntryOut] = Field(description="Send-backs, questions and answers.")
-    id: int = Field(description="Unlike its key, never another task's.")
+    id: int = Field(description="Unlike a key, it is never given to another task.")
     branch: str = ""
-    base: str = Field("", description="The branch that its own was cut from, as last reported.")
+    base: str = Field(
+        "", description="The branch that the task's branch was cut from, as last reported."
+    )
     repository: str = Field("", description="Its project's, as owner/name.")
     merges: bool = Field(False, description="Its workflow has a merge or pull-request step.")
     commit: str | None = Field(None, description="The branch's tip, as last reported.")
     commits: list[Commit] = Field([], description="Newest first.")
-    github_issue: int | None = Field(None, description="Its number, if it was imported from there.")
-    issue_repository: str = Field("", description="That issue's, if its export had its `url`.")
+    github_issue: int | None = Field(
+        None, description="The issue's number, if the task came from GitHub."
+    )
+    issue_repository: str = Field(
+        "", description="That issue's repository, if the export had its `url`."
+    )
 
 
 class TaskPage(BaseModel):
