@@ -11,6 +11,7 @@ MAX_LOG = 100_000
 MAX_DIFF = 2 * 2**20
 MAX_COMMITS = 100
 MAX_COST = limits.COST
+COST_UNIT = "Costs are in the unit that your agents report. Claude Code reports US dollars."
 
 _CUT = "\n[... cut to fit ...]\n"
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -59,6 +60,15 @@ def fit_end(text: str, longest: int = limits.TEXT) -> str:
 
 def fit_path(path: str) -> str:
     return storable(path)[: limits.PATH]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def task_named(key: str) -> str:
+    """For a sentence, in which a key that is a number would read as a count."""
+    return f"task {key}" if key.isdecimal() else key
 
 
 def first_few(names: Sequence[str], most: int) -> str:

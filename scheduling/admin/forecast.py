@@ -57,7 +57,10 @@ class ForecastForm(forms.Form):
     max_concurrent = forms.IntegerField(label="Slots", min_value=1, required=False)
     agents = forms.IntegerField(min_value=1, max_value=MAX_AGENTS, required=False)
     reviewing = forms.FloatField(
-        label="Times the reviewing", min_value=0.1, max_value=MAX_REVIEWING, required=False
+        label="Reviewing, as a multiple of today's",
+        min_value=0.1,
+        max_value=MAX_REVIEWING,
+        required=False,
     )
     workflow = forms.ChoiceField(label="Workflow for unstarted tasks", required=False)
 

@@ -41,7 +41,7 @@ MAX_EXCERPT = 300
 
 class Need(NamedTuple):
     label: str  # in the list's filter
-    heading: str  # after a number
+    heading: str  # after a number of tasks
     tone: str
     most: int = 5  # shown on the overview
 
@@ -53,7 +53,7 @@ NEEDS: dict[str, Need] = {
     Reason.PULL_REQUEST: Need("Merge a pull request", "with an unmerged pull request", "warn"),
     Reason.UNMERGED: Need("Merge or cancel", "with code that nothing will merge", "warn"),
     Reason.DEPENDENCY: Need("Reopen or unlink", "depending on a cancelled task", "warn"),
-    Reason.PARENT: Need("Cancel or change its parent", "part of a cancelled task", "warn"),
+    Reason.PARENT: Need("Cancel or change its parent", "whose parent was cancelled", "warn"),
     Reason.CHILDREN: Need("Finish or cancel an epic", "with no child left to do", "warn"),
     Reason.BROKEN: Need("Mend its workflow", "stuck in a workflow that needs mending", "bad"),
     Reason.BACKOFF: Need(

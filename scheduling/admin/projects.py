@@ -14,13 +14,14 @@ from scheduling.admin.common.choices import WorkflowChoiceField
 from scheduling.admin.common.deleting import DeletingAdmin
 from scheduling.admin.common.fields import CountField, one_line
 from scheduling.admin.common.lists import CheckedList
-from scheduling.admin.common.pages import actor, chosen_ids, counted, link, url
+from scheduling.admin.common.pages import actor, chosen_ids, link, url
 from scheduling.admin.configs import bulk
 from scheduling.admin.flow import page as flow
 from scheduling.edits import commit
 from scheduling.edits.configs import Configure, delete_project
 from scheduling.edits.workflows import starters
 from scheduling.teams import visible_to
+from scheduling.texts import counted
 from workflows.locks import locked_projects
 from workflows.models import Project, Task, Workflow
 
@@ -29,7 +30,7 @@ class ProjectForm(forms.ModelForm[Project]):
     default_workflow = WorkflowChoiceField(
         required=False,
         initial=lambda: Workflow.objects.filter(key=starters.DEFAULT.key).first(),
-        help_text="What a task follows unless another is selected for it.",
+        help_text="A task follows this workflow unless a rule or a person chooses another.",
     )
     max_concurrent = CountField(
         required=False,

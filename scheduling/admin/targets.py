@@ -8,10 +8,10 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from scheduling.admin.common.base import BaseAdmin
-from scheduling.admin.common.pages import counted
 from scheduling.models import Target
 from scheduling.notifications import targets
 from scheduling.teams import SITE, ProjectAccess
+from scheduling.texts import counted
 from workflows.exceptions import Conflict
 
 _ABOUT_URLS = (
@@ -34,7 +34,7 @@ class TargetForm(forms.ModelForm[Target]):
             field = self.fields["new_url"]
             field.label = "New URL"
             field.required = False
-            field.help_text = "Leave it empty to keep the one that is stored."
+            field.help_text = "Leave it empty to keep the stored URL."
 
 
 class TargetAdmin(BaseAdmin[Target]):

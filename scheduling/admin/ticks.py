@@ -12,9 +12,10 @@ from django.views.decorators.http import require_POST
 from scheduling.admin.common.access import find
 from scheduling.admin.common.base import RecordAdmin
 from scheduling.admin.common.filters import ProjectFilter
-from scheduling.admin.common.pages import counted, page, url, way_back
+from scheduling.admin.common.pages import page, url, way_back
 from scheduling.admin.common.previews import routes
 from scheduling.models import Tick
+from scheduling.texts import counted
 from scheduling.tick import dry_run, run_tick
 from workflows.models import Project
 

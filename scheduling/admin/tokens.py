@@ -15,11 +15,12 @@ from scheduling.admin.common.access import (
     permitted,
 )
 from scheduling.admin.common.deleting import DeletingAdmin
-from scheduling.admin.common.pages import actor, chosen_ids, counted, page, url
+from scheduling.admin.common.pages import actor, chosen_ids, page, url
 from scheduling.admin.submissions import repeats
 from scheduling.agents.tokens import edit_token, issue_token, revoke
 from scheduling.models import Lease, Scope, Token
 from scheduling.teams import SITE, ProjectAccess, visible_to
+from scheduling.texts import counted
 from workflows.exceptions import Invalid
 from workflows.models import Project, ProjectConfig
 
@@ -165,7 +166,8 @@ class TokenAdmin(DeletingAdmin[Token]):
     def consequences(self, rows: QuerySet[Token]) -> list[str]:
         return [
             "Its agent is shut out at once, and its leases end with no failure.",
-            "What a running attempt has cost is never counted. Revoke the token to count it.",
+            "What a running attempt has cost is never counted. To have that cost counted, revoke "
+            "the token instead.",
         ]
 
     def delete_rows(self, request: HttpRequest, rows: QuerySet[Token]) -> None:
@@ -195,11 +197,17 @@ class TokenAdmin(DeletingAdmin[Token]):
     @admin.display(description="At work")
     def at_work(self, token: Token) -> str:
         tasks = counted(Lease.held().filter(token=token).exclude(task=None).count(), "task")
-        return f"On {tasks}. Revoking it, or taking the project away, stops that work at once."
+        return (
+            f"On {tasks}. Revoking the token, or taking the project away from it, stops that "
+            "work at once."
+        )
 
     @admin.display(description="Made by")
     def made_by(self, token: Token) -> str:
-        return f"{token.owner}. It serves a project only while they are in that project's team."
+        return (
+            f"{token.owner}. The token serves a project only while its owner is in that "
+            "project's team."
+        )
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         allowed = {scope.field: not _missing_permissions(request, scope) for scope in Scope}
@@ -213,7 +221,7 @@ class TokenAdmin(DeletingAdmin[Token]):
             if not (access.is_site or obj.owner or set(projects) <= set(obj.projects.all())):
                 raise Invalid(  # it would go on serving that project after they have left its team
                     "only an operator of the whole site can add a project to this token; "
-                    "make one of your own"
+                    "make a token of your own"
                 )
         if not change:
             teams = form.cleaned_data["for_teams"]

@@ -12,6 +12,7 @@ from scheduling.planner import transitions
 from scheduling.planner.obligations import Obligations
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks.rules import apply_report
+from scheduling.texts import task_named
 from scheduling.tick.apply import NOW_AWAITING, update_tasks
 from workflows.exceptions import Unapproved
 from workflows.locks import locked_project
@@ -31,7 +32,9 @@ def check_merge(lease: Lease, commit: str, changed_files: Sequence[str], *, acto
         task = Task.objects.get(leases=lease)
         steps = handed_out(lease, obligations_of(task, SelectionCache()))
         if not any(step.merges for step in steps):
-            raise Unapproved(f"{task.key} may not be merged: this lease has no merge step")
+            raise Unapproved(
+                f"{task_named(task.key)} may not be merged: this lease has no merge step"
+            )
         if changed_files:
             _note_what_changes(project, task, commit, changed_files, actor)
         obligations = obligations_of(task, SelectionCache())
@@ -46,7 +49,7 @@ def check_merge(lease: Lease, commit: str, changed_files: Sequence[str], *, acto
         Lease.objects.filter(pk=lease.pk).update(steps=[s.key for s in steps if not s.merges])
         entry = Entry(task.pk, Event.Kind.EDITED, f"not merged: {refusal}", values=NOW_AWAITING)
         history.record([entry], actor=actor)
-    raise Unapproved(f"{task.key} may not be merged: {refusal}")
+    raise Unapproved(f"{task_named(task.key)} may not be merged: {refusal}")
 
 
 def _note_what_changes(

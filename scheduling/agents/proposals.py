@@ -14,6 +14,7 @@ from scheduling.readers.relations import dependency_names
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
 from scheduling.teams import NO_PROJECT
+from scheduling.texts import task_named
 from scheduling.tick.apply import update_tasks
 from workflows.exceptions import Conflict, Invalid
 from workflows.models import Priority, Project, Task
@@ -44,7 +45,9 @@ def split(
     if not here.parking:  # in a queue already, its planning waits for them
         queue = standing.workflow.queue_before(here)
         if queue is None or not here.active:
-            raise Conflict(f'{parent.key} cannot wait: "{here.name}" has no queue to go back to')
+            raise Conflict(
+                f'{task_named(parent.key)} cannot wait: "{here.name}" has no queue to go back to'
+            )
         update_tasks([parent.pk], **transitions.columns.queue_for(here, queue, timezone.now()))
         moved = Entry(parent.pk, Event.Kind.MOVED, "waits for its parts", here, queue)
         history.record([moved], actor=actor)

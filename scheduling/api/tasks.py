@@ -19,6 +19,7 @@ from scheduling.tasks import flags, moves
 from scheduling.tasks.approvals import Approver
 from scheduling.tasks.saving import delete_tasks, save_tasks
 from scheduling.tasks.versions import act_once
+from scheduling.texts import task_named
 from workflows.exceptions import Conflict, Invalid
 from workflows.locks import consistent_reads
 from workflows.lookup import find_tasks
@@ -153,7 +154,7 @@ def cancel_task(
     cancel = partial(moves.cancel, found, [key], body.note, children=body.children)
     detail = _act(request, found, key, body, cancel)
     if not detail["cancelled"]:
-        raise Conflict(f"{key} has finished, so it is too late to cancel it")
+        raise Conflict(f"{task_named(key)} has finished, so it is too late to cancel it")
     return detail
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from scheduling import patches, texts
 from scheduling.client.server import Json
 from scheduling.client.tasks import Name
-from scheduling.texts import first_few, one_line
+from scheduling.texts import counted, first_few, one_line
 from workflows.exceptions import NotFound
 
 
@@ -48,7 +48,7 @@ def facts(task: Json) -> Iterator[tuple[str, str]]:
         "Commit": task["commit"],
         "Pull request": task["pr_url"],
         "Cost": task["cost"],
-        "Unknown": task["cost_unknown"] and "the cost of at least one attempt",
+        "Unknown cost": task["cost_unknown"] and "at least one attempt reported no cost",
     }
     return ((heading, str(value)) for heading, value in every.items() if value)
 
@@ -92,7 +92,7 @@ def file_counts(code: Json) -> Iterator[str]:
     """The totals, and then a line for each file."""
     files = code["files"]
     added, removed = (sum(file[name] for file in files) for name in ("added", "removed"))
-    yield f"{len(files):,} file{'s' * (len(files) != 1)} changed, +{added:,} -{removed:,}"
+    yield f"{counted(len(files), 'file')} changed, +{added:,} -{removed:,}"
     for file in files:
         remarks = " (generated)" * file["generated"] + " (left out)" * (not file["shown"])
         yield f"  {one_line(file['path'])} +{file['added']:,} -{file['removed']:,}{remarks}"

@@ -59,7 +59,8 @@ def _change_of_agents(project: Project, old: str | None, new: str | None) -> Ite
     keys = sorted(held.values_list("task__key", flat=True))
     if keys:
         text = (
-            f"In {project.key}, work would stop at once on {first_few(keys, MAX_NAMED)}. "
+            f"In {project.key}, work would stop at once on these tasks: "
+            f"{first_few(keys, MAX_NAMED)}. "
             "That counts as no failure, and another agent can claim each task."
         )
         yield Consequence("leases", project.key, text)

@@ -75,7 +75,10 @@ def waived_tasks(before: Outcome, after: Outcome) -> Iterator[Consequence]:
         if task.code_state in HAS_CODE and before.owes(task.id) and not after.owes(task.id)
     ]
     if waived:
-        text = f"In {project}, code would no longer need approval: {first_few(waived, MAX_NAMED)}."
+        text = (
+            f"In {project}, the code of these tasks would no longer need approval: "
+            f"{first_few(waived, MAX_NAMED)}."
+        )
         yield Consequence("unapproved", project, text)
 
 

@@ -86,8 +86,10 @@ def as_lines(differences: Iterable[Difference]) -> Iterator[str]:
             yield f"{difference.what}:"
             for kind, line in text_diff.by_line(difference.old, difference.new):
                 yield f"  {_MARKS[kind]} {line}"
+        elif not difference.old:
+            yield f"{difference.what}: {difference.new}"
         else:
-            yield f"{difference.what}: {difference.old or 'none'} -> {difference.new or 'none'}"
+            yield f"{difference.what}: {difference.old} -> {difference.new or '(removed)'}"
 
 
 def _kinds_of_part(

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from scheduling.edits.effects import Effect, Impact
+from scheduling.texts import counted, task_named
 from workflows.exceptions import Stale
 
 HARMS = (
@@ -67,10 +68,12 @@ class Fingerprint:
         shown = set(numbers[size:])
         unseen = [effect for effect in self._under_way() if effect.task_id not in shown]
         if unseen:
-            return "; ".join(f"{e.key} {e.impacts[0].said_of(1)}" for e in unseen[:MAX_TOLD])
+            return "; ".join(
+                f"{task_named(e.key)} {e.impacts[0].said_of(1)}" for e in unseen[:MAX_TOLD]
+            )
         for (words, now), then in zip(self._counts.items(), numbers, strict=False):
             if now > then + then // 10:
-                return f"{now:,} {words}, not {then:,}"
+                return f"{counted(now, 'task')} {words}, not {then:,}"
         return ""
 
 

@@ -121,7 +121,9 @@ def check_rule(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> RuleSpec:
     except ValidationError as error:
         raise Invalid(error.errors()[0]["msg"]) from error
     if rule.except_files and not rule.files:
-        raise Invalid('except_files needs files; with "**" there, it takes all but these')
+        raise Invalid(
+            'except_files needs files as well; to match every other file, put "**" in files'
+        )
     if rule.auto_merge:
         return _check_waiver(rule)
     if not rule.workflow:
@@ -149,8 +151,8 @@ def _check_waiver(rule: RuleSpec) -> RuleSpec:
 def _check_requirement(rule: RuleSpec, workflows: Collection[WorkflowSpec]) -> RuleSpec:
     if not (rule.approval or rule.approvers or rule.steps or rule.needs):
         raise Invalid(
-            "it needs a workflow or, to be a requirement, approval, steps or needs; "
-            "or else approvers, or auto_merge"
+            "it needs a workflow; or, to be a requirement, approval, approvers, steps or needs; "
+            "or, to be a waiver, auto_merge"
         )
     if rule.share != EVERY_TASK:
         raise Invalid("a requirement applies to every task that matches, so it can have no share")

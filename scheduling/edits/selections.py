@@ -17,7 +17,7 @@ from scheduling.tasks.selections import (
     write_switches,
 )
 from scheduling.tasks.versions import Versions, check_versions
-from scheduling.texts import first_few
+from scheduling.texts import counted, first_few, task_named
 from scheduling.tick.rules import SelectionNames
 from workflows.exceptions import Conflict
 from workflows.lookup import batches, find_tasks
@@ -122,7 +122,7 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
 
     kept = [TaskSwitch(tasks[pk], current[pk], current[pk]) for pk in sorted(left_alone)]
     proposal.named += _where_they_stand({project: kept}, Impact.LEFT_ALONE, proposal)
-    changed = first_few([switch.task.key for switch in kept], MAX_NAMED)
+    changed = first_few([task_named(switch.task.key) for switch in kept], MAX_NAMED)
     if not taken_back:
         raise Conflict(
             f"the selection of {changed} has been changed again; undo the later change first"
@@ -144,7 +144,10 @@ def _caveats(changed: str, moved: str, gone: int) -> Iterator[str]:
             f"change workflow from there, unless they are finished: {moved}."
         )
     if gone:
-        yield f"Not restored, because the task or its old workflow is deleted: {gone:,}."
+        yield (
+            "Not restored, because the task or its old workflow is deleted: "
+            f"{counted(gone, 'task')}."
+        )
 
 
 def _where_they_stand(switches: Switches, impact: Impact, proposal: Proposal) -> Iterator[Effect]:

@@ -44,8 +44,8 @@ class BudgetChanges:
                 "budget",
                 account.project,
                 f"The budget of {account.owner} would be spent: {account.spent:,.2f} of "
-                f"{account.budget:,.2f} this month. Its agents would get no more work until it "
-                "is raised or the month turns.",
+                f"{account.budget:,.2f} this month. Its agents would get no more work until the "
+                "budget is raised or the next month begins.",
             )
             for account in self.turning.values()
             if account.reached == FULLY

@@ -84,7 +84,8 @@ def _going_on(trial: Trial, share: int) -> str:
         return f"would go on at {share}%, and keep its tasks."
     return (
         f"would go on at {share}%. Once a task starts at that share, the trial loses {lost:,} of "
-        f"its {kept.count():,} tasks for good, because their draws have changed sides."
+        f"its {kept.count():,} tasks for good, because the new share would have put them in the "
+        "other arm."
     )
 
 

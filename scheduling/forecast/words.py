@@ -6,6 +6,7 @@ from django.utils import dateformat, timezone
 
 from scheduling.flow.units import duration
 from scheduling.forecast.model.answer import Json
+from scheduling.texts import COST_UNIT
 
 _NOTICEABLE = 0.03  # of the time that is left
 _CHANGES = {
@@ -40,7 +41,7 @@ def cost(costs: Json) -> str:
     if not costs["p85"]:
         return ""
     usual, most = _rounded(costs["p50"]), _rounded(costs["p85"])
-    return f"It will cost about {usual} more, and at most {most} (85% sure)."
+    return f"The remaining work will cost about {usual}, and at most {most} (85% sure)."
 
 
 def _rounded(amount: float) -> str:
@@ -59,7 +60,7 @@ def _bottleneck(answer: Json) -> str:
     said += duration(best["seconds_sooner"])
     for name, other in zip(names[1:], others, strict=True):
         seconds = other["seconds_sooner"]
-        said += f", {name} {duration(seconds) if seconds > least else 'nothing'}"
+        said += f"; {name} would save {duration(seconds) if seconds > least else 'nothing'}"
     return f"{said}."
 
 
@@ -101,6 +102,7 @@ def _seconds(start: str, end: str) -> float:
 
 def basis(answer: Json) -> str:
     return (
-        f"From {answer['futures']:,} futures, learned from {answer['learned_from']:,} finished "
-        "tasks. It assumes that no new work is put ahead."
+        f"This comes from {answer['futures']:,} simulations, based on "
+        f"{answer['learned_from']:,} finished tasks. It assumes that no new task is put ahead of "
+        f"the open tasks. {COST_UNIT}"
     )

@@ -7,13 +7,13 @@ from django.core.management import CommandParser
 
 from scheduling.edits import Edit, Preview, commit, preview
 from scheduling.edits.differences import as_lines
-from scheduling.edits.effects import Effect
+from scheduling.edits.effects import Effect, NamedColumn
 from scheduling.edits.previewing import task_titles
 from scheduling.management import base
+from scheduling.texts import counted, one_line
 from workflows.exceptions import Conflict
 from workflows.models import Change
-
-HEADINGS: tuple[str, ...] = ("Project", "Task", "From", "To", "What happens", "Title")
+from workflows.titles import full_title
 
 
 class EditCommand(base.SiteCommand):
@@ -22,9 +22,11 @@ class EditCommand(base.SiteCommand):
     reports = True  # whether it prints what it does to tasks, and not only in a dry run
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--dry-run", action="store_true", help="show it, change nothing")
+        parser.add_argument("--dry-run", action="store_true", help="preview it, and change nothing")
         parser.add_argument(
-            "--yes", action="store_true", help="even if it frees started tasks of a requirement"
+            "--yes",
+            action="store_true",
+            help="go on even if a requirement would no longer apply to tasks that have started",
         )
         parser.add_argument("--json", action="store_true")
 
@@ -81,7 +83,7 @@ def _edit_lines(shown: Preview) -> Iterator[str]:
 
 
 def _task_lines(shown: Preview) -> Iterator[str]:
-    """The counts, and then every task. It lays out its own lines, as it may have thousands."""
+    """The counts, and then a paragraph for every task."""
     if shown.passed_over:
         keys = ", ".join(f"{effect.project}/{effect.key}" for effect in shown.passed_over)
         yield f"These tasks would keep their workflow, because they have started: {keys}."
@@ -91,14 +93,11 @@ def _task_lines(shown: Preview) -> Iterator[str]:
         )
         return
     for impact, effects in shown.by_impact().items():
-        yield f"{len(effects):,} {impact.said_of(len(effects))}."
+        yield f"{counted(len(effects), 'task')} {impact.said_of(len(effects))}."
     titles = task_titles(shown.effects)
-    rows = [HEADINGS]
     for effect in shown.gravest_first():
-        rows.append((*_cells(effect), " ".join(titles.get(effect.task_id, "").split())))
-    widths = [max(len(row[n]) for row in rows) for n in range(len(HEADINGS))]
-    yield ""
-    yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield f"\n{effect.project}/{effect.key}: {one_line(titles.get(effect.task_id, ''))}"
+        yield from (f"  {happening}" for happening in _happenings(effect))
 
 
 def _as_json(shown: Preview) -> dict[str, Any]:
@@ -132,17 +131,17 @@ def _tasks_as_json(effects: list[Effect]) -> list[dict[str, Any]]:
     ]
 
 
-def _cells(effect: Effect) -> tuple[str, ...]:
-    target = "finished"
-    if effect.target:
-        target = ".".join(effect.target.keys)
-    happens = "; ".join(_happenings(effect))
-    return effect.project, effect.key, ".".join(effect.origin.keys), target, happens
-
-
 def _happenings(effect: Effect) -> Iterator[str]:
+    origin, target = effect.origin, effect.target
+    if target and target.keys != origin.keys:
+        yield f"would move from {_column(origin)} to {_column(target)}"
     yield from (words for _, words in effect.notable())
     if effect.old != effect.new:
-        yield f"follows {effect.new} (was {effect.old})"
+        yield f"follows now: {effect.old}"
+        yield f"would follow: {effect.new}"
     if effect.waits:
-        yield f"then waits: {effect.waits}"
+        yield f"would then wait: {effect.waits}"
+
+
+def _column(named: NamedColumn) -> str:
+    return f'"{named.column.key}" in {full_title(named.workflow)}'

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 MAPPINGS = {
-    "column": "read a column as one of ours, or with - ignore it",
+    "column": "read a column of the file as a field of a task; THEIRS=- ignores the column",
     "status": "take a status as new, started, deferred, finished or cancelled",
     "priority": "take a priority as urgent, high, normal or low",
     "priority-label": "give the issues with a label a priority, as in P0=urgent",
@@ -20,11 +20,12 @@ def add_import_flags(parser: ArgumentParser) -> None:
         "--label",
         action="append",
         default=[],
-        help="of new issues, bring only those with one of these; it is remembered",
+        help="import only the new issues that have this label; may be repeated, and is remembered",
     )
     option(
         "--date-order",
         choices=["dmy", "mdy"],
-        help="how 01/02/2026 is meant, if no other date in the file shows it",
+        help="whether 01/02/2026 has the day or the month first, if the file's other dates do not "
+        "show that",
     )
     option("--forget", action="store_true", help="drop the labels and mappings of earlier imports")

@@ -8,6 +8,7 @@ from django.core.management import CommandParser
 from scheduling.edits.workflows import revisions
 from scheduling.edits.workflows.relocating import displaced_columns
 from scheduling.edits.workflows.saving import SaveWorkflow
+from scheduling.texts import counted
 from workflows.exceptions import Conflict, Invalid
 from workflows.limits import NAME, check_text
 from workflows.lookup import find_workflow
@@ -40,7 +41,7 @@ def with_moves(save: SaveWorkflow, pairs: Sequence[str]) -> SaveWorkflow:
         target = moves.get(column.key) or moves.get(column.name)
         if target is None:
             raise Conflict(
-                f'column "{column.key}" holds {count:,} task(s); '
+                f'column "{column.key}" holds {counted(count, "task")}; '
                 f"say where they go, with --move {column.key}=NEW"
             )
         destinations[column.key] = target

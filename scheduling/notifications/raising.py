@@ -195,7 +195,7 @@ def _tell_budget(account: budgets.Account, month: date, audience: "_Audience") -
         return
     detail = f"{account.reached}% reached: {amount(account.spent)} of {amount(account.budget)}"
     if account.reached == budgets.FULLY:
-        detail += "; agents get no more work until it is raised or the month turns"
+        detail += "; agents get no more work until the budget is raised or the next month begins"
     news = _News(project_id, Kind.BUDGET, project_id, account.owner, detail)
     Notice.objects.bulk_create(_notice(news, to) for to in targets)
 

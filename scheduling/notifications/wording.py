@@ -9,20 +9,21 @@ from django.urls import reverse
 from scheduling.hosting.address import site_url
 from scheduling.models import Notice
 from scheduling.notifications.sending import Message
+from scheduling.texts import counted
 
 Kind = Notice.Kind
 
 MAX_LISTED = 200
 _MAX_QUOTED = 300
-_COUNTED: dict[str, str] = {
-    Kind.QUESTION: "to answer",
-    Kind.APPROVAL: "to approve",
-    Kind.PAUSED: "paused",
-    Kind.STALLED: "stalled",
-    Kind.NO_AGENT: "without an agent",
-    Kind.VERDICT: "with a verdict",
-    Kind.BUDGET: "near or at a budget",
-    Kind.TEST: "test",
+_COUNTED: dict[str, tuple[str, str]] = {
+    Kind.QUESTION: ("question", " to answer"),
+    Kind.APPROVAL: ("task", " to approve"),
+    Kind.PAUSED: ("task", " paused"),
+    Kind.STALLED: ("task", " stalled"),
+    Kind.NO_AGENT: ("project", " without an agent"),
+    Kind.VERDICT: ("trial", " with a verdict"),
+    Kind.BUDGET: ("budget warning", ""),
+    Kind.TEST: ("test", ""),
 }
 # These begin a mention, a tag or a link's address. A zero-width space after them ends that.
 _DEFUSED = str.maketrans({"@": "@\u200b", "<": "<\u200b", "]": "]\u200b", "`": "'"})
@@ -32,7 +33,9 @@ def compose(listed: Sequence[Notice], counts: Counter[str]) -> Message:
     """`counts` is of all the notices, by kind, of which `listed` are the first."""
     site = site_url()
     summary = ", ".join(
-        f"{counts[kind]:,} {said}" for kind, said in _COUNTED.items() if counts[kind]
+        counted(counts[kind], noun) + said
+        for kind, (noun, said) in _COUNTED.items()
+        if counts[kind]
     )
     entries = [f"{_line(notice)}\n{site}{_path(notice)}" for notice in listed]
     link = site + reverse("admin:index")

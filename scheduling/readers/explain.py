@@ -12,6 +12,7 @@ from scheduling.budgets import tidy
 from scheduling.planner import routing
 from scheduling.planner.board import Board
 from scheduling.planner.gates import ABSENT, CANCELLED, CHILDLESS, MAX_NAMED_TASKS, Reason, Wait
+from scheduling.planner.moves import Why
 from scheduling.planner.transitions.code import CLOSED_UNMERGED
 from scheduling.planner.waiting import Explainer
 from scheduling.readers import relations
@@ -19,7 +20,7 @@ from scheduling.readers.choices import why_workflows
 from scheduling.readers.obligations import obligations_of, standing_approvals
 from scheduling.readers.offers import recent_offers, work_tokens
 from scheduling.teams import NO_PROJECT, ProjectAccess
-from scheduling.texts import first_few
+from scheduling.texts import counted, first_few, task_named
 from scheduling.tick.view import PlanView
 from workflows.columns import ColumnSpec
 from workflows.models import Priority, Task
@@ -47,8 +48,8 @@ _SENTENCES = {
     Reason.PROJECT_PAUSED: "The project is paused",
     Reason.BACKOFF: "Tries again at {until}",
     Reason.PULL_REQUEST: "Its pull request is not merged",
-    Reason.UNMERGED: "Its code is not merged, and no merge is ahead of it. Move it back to a "
-    "merge, cancel it, or move it to the end as merged by hand",
+    Reason.UNMERGED: "Its code is not merged, and no merge step lies ahead. Move the task back to "
+    "a column that merges, or cancel it. If you merged the code yourself, move the task to the end",
     Reason.TIMER: "Held until {until}",
     Reason.MANUAL: "A person must clear it or move it",
     Reason.EVENT: "Waits for an external event",
@@ -68,6 +69,12 @@ _SPECIAL_CASES = {
     "epic to the end, or cancel it",
     (Reason.CHILDREN, ABSENT): "Its tracker has open children that were not imported",
     (Reason.CHILDREN, CHILDLESS): "This epic has no children. Add some, or move it to the end",
+}
+# For people, where the reason that is stored with a move is a word of the code.
+WHY_MOVED: dict[str, str] = {
+    Why.RELEASED: "ready to go on",
+    Why.REHOMED: "changed workflow",
+    Why.ROLLED_BACK: "lost its agent",
 }
 UNKNOWN_COSTS = (
     "three attempts in a row had an unknown cost, so its limit on spend cannot be kept. "
@@ -286,7 +293,7 @@ def in_words(
         return f"The project is paused: {UNKNOWN_COSTS}"
     more = f" and {len(wait.on) - 3} more" if len(wait.on) > 3 else ""
     sentence = _SPECIAL_CASES.get((wait.reason, wait.detail), _SENTENCES[wait.reason]).format(
-        on=", ".join(keys_behind(wait, board, access, 3)) + more,
+        on=", ".join(map(task_named, keys_behind(wait, board, access, 3))) + more,
         room=wait.room and wait.room.name,
         limit=wait.room and wait.room.limit,
         until=wait.until and _moment(wait.until),
@@ -325,7 +332,7 @@ def _particulars(reason: Reason, task: Task) -> str:
         return f": {task.pause_cause}"
     stopped_by_agents = reason is Reason.PAUSED and (task.failures or task.send_backs)
     if task.last_error and (reason is Reason.BACKOFF or stopped_by_agents):
-        count = f"{task.failures} failure{'s' * (task.failures != 1)}"
+        count = counted(task.failures, "failure")
         last_line = task.last_error.strip().rpartition("\n")[2][:200]
         return f" after {count}: {last_line}" if task.failures else f": {last_line}"
     return ""

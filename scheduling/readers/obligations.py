@@ -33,7 +33,7 @@ def standing_approvals(
     }
 
 
-def requirements_in_words(task: Task) -> list[str]:
+def requirements_in_words(task: Task, selections: SelectionCache) -> list[str]:
     """One sentence for each: what is required, by which rule, and why that applies."""
     requirements = read_requirements(task.required)
     if not requirements:
@@ -43,12 +43,13 @@ def requirements_in_words(task: Task) -> list[str]:
     sentences = []
     for each in requirements:
         if each.auto_merge:
-            sentences.append(
-                f'The waiver "{each.name}" covers what it changed. Its merge needs no approval, '
-                "unless a review or a requirement asks for one."
-            )
+            obligations = obligations_of(task, selections)
+            if not (obligations.why_approval or obligations.approvers):  # these outrank a waiver
+                sentences.append(
+                    f'The waiver "{each.name}" lets its code be merged without approval.'
+                )
             continue
-        why = "it matched earlier"
+        why = "the task matched that rule earlier"
         if each.identity in matching:
             why = ", and ".join(chooser.reasons(matching[each.identity], task))
         sentences.append(f'The rule "{each.name}" requires {each.demands()}: {why}.')

@@ -8,6 +8,7 @@ from scheduling.planner import gates
 from scheduling.planner.board import Board
 from scheduling.planner.state import Snapshot
 from scheduling.readers.explain import in_words
+from scheduling.texts import task_named
 from scheduling.tick.window import load_window
 from workflows.exceptions import Conflict
 from workflows.selection import SelectionCache
@@ -49,5 +50,5 @@ def check_on(
         waits = list(gates.bars(board, before, place, needed))
         if waits:
             why = ". ".join(in_words(wait, board) for wait in waits)
-            raise Conflict(f'{task.key} cannot enter "{place.column.name}". {why}.')
+            raise Conflict(f'{task_named(task.key)} cannot enter "{place.column.name}". {why}.')
         board.put(task)

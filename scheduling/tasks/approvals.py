@@ -6,6 +6,7 @@ from typing import NamedTuple
 from scheduling.bulk import insert_rows
 from scheduling.models import Approval, Branch
 from scheduling.tasks.versions import Versions, check_versions
+from scheduling.texts import task_named
 from workflows.exceptions import Invalid, Stale
 from workflows.lookup import batches
 from workflows.models import Task
@@ -32,7 +33,8 @@ def check_seen(tasks: Sequence[Task], approver: Approver) -> None:
             _check_commit(task, approver.commit)
         elif task.has_code and task.key not in (approver.versions or ()):
             raise Invalid(
-                f"{task.key} has code, so its approval must name the commit or the version "
+                f"{task_named(task.key)} has code, so its approval must name the commit or the "
+                "version "
                 "that you saw; look at its diff first"
             )
 
@@ -41,7 +43,8 @@ def _check_commit(task: Task, seen: str) -> None:
     tip = _tips([task.pk]).get(task.pk, "")
     if seen != tip and not (len(seen) >= SHORTEST_COMMIT and tip.startswith(seen)):
         raise Stale(
-            f"{task.key} is at {tip[:12] or 'no commit'}, not {seen[:12]}; look at its diff again. "
+            f"{task_named(task.key)} is at {tip[:12] or 'no commit'}, not {seen[:12]}; look at its "
+            "diff again. "
             "Nothing was changed."
         )
 

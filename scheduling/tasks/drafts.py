@@ -15,6 +15,7 @@ from scheduling.tasks import passage
 from scheduling.tasks.edits import CLOSED, TaskEdit
 from scheduling.tasks.rules import chooser_for
 from scheduling.tasks.values import as_text, shortened
+from scheduling.texts import task_named
 from scheduling.tick.rules import SelectionNames
 from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec, locate
@@ -139,10 +140,12 @@ def _follow_relations(draft: Draft, cache: SelectionCache) -> None:
 def _check_epic(task: Task, cache: SelectionCache) -> None:
     """For a task that becomes an epic, or stops being one."""
     if task.epic and task.has_code:
-        raise Invalid(f"{task.key} has code, so it cannot be an epic")
+        raise Invalid(f"{task_named(task.key)} has code, so it cannot be an epic")
     _, column = locate(cache.workflows(), task.column_id)
     if column.active and not task.epic:
-        raise Invalid(f'{task.key} has no slot in "{column.name}"; first move the epic to a queue')
+        raise Invalid(
+            f'{task_named(task.key)} has no slot in "{column.name}"; first move the epic to a queue'
+        )
 
 
 def _note_changes(draft: Draft, fields: dict[str, Any], cache: SelectionCache) -> None:

@@ -18,6 +18,7 @@ from scheduling.readers.obligations import obligations_of
 from scheduling.tasks import approvals
 from scheduling.tasks.approvals import UNKNOWN, Approver
 from scheduling.tasks.values import as_text
+from scheduling.texts import task_named
 from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits
@@ -78,7 +79,9 @@ def receive_event(project: Project, key: str, name: str, *, actor: str) -> None:
     with locked_project(project.pk):
         [task] = find_tasks(project, [key])
         if task.column.spec().release is not Release.EVENT:
-            raise Conflict(f'{key} is in "{task.column.name}", which waits for no external event')
+            raise Conflict(
+                f'{task_named(key)} is in "{task.column.name}", which waits for no external event'
+            )
         # An event is no person, so it leaves the count of send-backs and any question alone.
         fields = transitions.columns.clear()
         edit = _Edit(f'cleared by the event "{name}"', Wake.Kind.CLEARED, fields)
@@ -91,7 +94,7 @@ def answer(project: Project, key: str, note: str, *, actor: str) -> None:
     with locked_project(project.pk):
         [task] = find_tasks(project, [key])
         if not task.question:
-            raise Conflict(f"{key} has no open question")
+            raise Conflict(f"{task_named(key)} has no open question")
         update_tasks([task.pk], **transitions.people.answer(), **transitions.people.act())
         history.record([Entry(task.pk, Event.Kind.ANSWER, note, task.column.spec())], actor=actor)
         wake(project, Wake.Kind.CLEARED, [task.pk])

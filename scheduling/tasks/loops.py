@@ -10,6 +10,7 @@ from scheduling.tasks.dependencies import LinkChanges, Node
 from scheduling.tasks.drafts import Draft
 from scheduling.tasks.parents import ParentChanges
 from scheduling.teams import ProjectAccess
+from scheduling.texts import task_named
 from workflows import limits
 from workflows.exceptions import Invalid, Problems
 from workflows.models import Dependency, Project, Task
@@ -136,7 +137,8 @@ def _refuse_depth(graph: WaitingGraph, drafts: dict[str, Draft], problems: Probl
     for (project_id, key), number in graph.numbers.items():
         if project_id == graph.project.pk and graph.depth(number) > limits.PARENT_DEPTH:
             deep = Invalid(
-                f"{key} would have more than the limit of {limits.PARENT_DEPTH} ancestors"
+                f"{task_named(key)} would have more than the limit of {limits.PARENT_DEPTH} "
+                "ancestors"
             )
             problems.add(deep, drafts[key].edit.where if key in drafts else "")
             return

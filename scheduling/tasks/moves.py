@@ -14,6 +14,7 @@ from scheduling.tasks.admission import check_arrivals
 from scheduling.tasks.approvals import UNKNOWN, Approver
 from scheduling.tasks.edits import TaskEdit
 from scheduling.tasks.saving import save_tasks
+from scheduling.texts import task_named
 from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.wakes import wake
 from workflows import limits
@@ -74,7 +75,9 @@ def send_back(
     When agents alone have sent it back as often as its project allows, it is paused.
     """
     if not limits.check_text("the note", note, limits.TEXT).strip():
-        raise Invalid(f"say what should change, or whoever takes {key} has nothing to go on")
+        raise Invalid(
+            f"say what should change, or whoever takes {task_named(key)} has nothing to go on"
+        )
     with locked_project(project.pk):
         [task] = find_tasks(project, [key])
         obligations = obligations_of(task, SelectionCache())

@@ -6,6 +6,7 @@ from scheduling.models import Lease
 from scheduling.planner import transitions
 from scheduling.planner.obligations import Obligations
 from scheduling.planner.transitions import Fields
+from scheduling.texts import task_named
 from workflows.columns import ColumnSpec
 from workflows.exceptions import Unapproved
 from workflows.models import Task
@@ -46,16 +47,21 @@ def pass_on(
 def check_end_of_wait(obligations: Obligations) -> None:
     """For a task with code, whose `awaiting_approval` an edit would turn off."""
     if obligations.work_is_done:
-        raise Unapproved(f"{obligations.task.key} has code, so only Approve ends its wait")
+        raise Unapproved(
+            f"{task_named(obligations.task.key)} has code, so only Approve ends its wait"
+        )
 
 
 def check_cancel(task: Task) -> None:
     if task.code_state == CodeState.CHECKED and Lease.held().filter(task=task).exists():
-        raise Unapproved(f"{task.key} is being merged right now, so it is too late to cancel it")
+        raise Unapproved(
+            f"{task_named(task.key)} is being merged right now, so it is too late to cancel it"
+        )
 
 
 def _approve_or_cancel(obligations: Obligations) -> str:
     return (
-        f"{obligations.task.key} needs a person's approval, because {obligations.owed}; "
+        f"{task_named(obligations.task.key)} needs a person's approval, because "
+        f"{obligations.owed}; "
         "approve it, or cancel it"
     )

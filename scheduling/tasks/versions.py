@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from django.utils import timezone
 
 from scheduling.models import Event
+from scheduling.texts import task_named
 from workflows.exceptions import Stale
 from workflows.locks import locked_project
 from workflows.lookup import find_tasks
@@ -61,13 +62,13 @@ def what_happened(task: Task, seen: int) -> str:
     since = task.events.filter(version__gt=seen).exclude(kind=Event.Kind.WARNING)
     latest = list(since.defer("values").order_by("-id")[: MAX_TOLD_EVENTS + 1])
     if not latest:
-        return f"{task.key} has changed since you saw it."
+        return f"{task_named(task.key)} has changed since you saw it."
     columns = Column.objects.filter(workflow__key__in={event.workflow for event in latest})
     names = dict(columns.values_list("key", "name"))
     lines = [_in_words(event, names) for event in reversed(latest[:MAX_TOLD_EVENTS])]
     if len(latest) > MAX_TOLD_EVENTS:
         lines.insert(0, "...")
-    return f"{task.key} has changed since you saw it: {'; '.join(lines)}."
+    return f"{task_named(task.key)} has changed since you saw it: {'; '.join(lines)}."
 
 
 def _in_words(event: Event, column_names: Mapping[str, str]) -> str:

@@ -11,10 +11,13 @@ from scheduling.admin import navigation
 from scheduling.admin.common import markdown
 from scheduling.admin.common.access import Rights
 from scheduling.admin.overview import overview
+from scheduling.texts import COST_UNIT, task_named
 
 register = template.Library()
 register.filter("markdown", markdown.render)
 register.filter("excerpt", markdown.excerpt)
+register.filter("task_named", task_named)
+register.simple_tag(lambda: COST_UNIT, name="cost_unit")
 
 
 @register.simple_tag

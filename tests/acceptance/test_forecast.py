@@ -32,7 +32,7 @@ def test_a_lead_asks_when_and_what_if_and_sees_an_edits_price(site, page, log_in
     assert page.evaluate("Chart.getChart(document.querySelector('canvas')).data.datasets.length")
     page.screenshot(path=site.folder / "forecast.png", full_page=True)
 
-    page.get_by_label("Times the reviewing").fill("3")
+    page.get_by_label("Reviewing, as a multiple of today's").fill("3")
     press(page, "Forecast")
     expect(page.locator("#forecast-answer")).to_contain_text(" sooner", timeout=PATIENCE)
 

@@ -56,7 +56,7 @@ def test_one_task_is_cancelled_and_another_merged_by_hand(site, page, log_in):  
         "text-decoration-line", "line-through"
     )
     page.goto(f"{site.url}/admin/")
-    expect(page.locator("#needs")).to_contain_text("1 depending on a cancelled task")
+    expect(page.locator("#needs")).to_contain_text("1 task depending on a cancelled task")
     page.get_by_role("link", name="B Task B").first.click()
     follow(page, "Review B")
     press(page, "Approve")

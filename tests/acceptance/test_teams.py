@@ -24,7 +24,7 @@ def test_a_lead_does_a_days_work_with_no_trace_of_another_team(site, page, log_i
         task = {"key": f"{key}-1", "title": "Migrate", "column": "doing", "awaiting_approval": True}
         site.import_tasks(key, [task])
     log_in("lead")
-    expect(page.locator("#needs")).to_contain_text("1 to approve")
+    expect(page.locator("#needs")).to_contain_text("1 task to approve")
     press(page, "Approve shop-1")
     expect(page.locator(".messagelist")).to_contain_text("Approved shop-1")
 

@@ -57,7 +57,7 @@ def test_a_day_in_the_terminal(site, lead):
     assert [each["key"] for each in json.loads(task("list", "--needs-person", "--json"))] == ["1"]
     piped = task("list") + task("list", "--json") + task("show", "shop/1") + task("diff", "shop/1")
     assert not {"\x1b", "\x07", "\x9b"} & set(piped)
-    assert all(words in piped for words in ("Depends on 1", "Ready.", "\n-old\n"))
+    assert all(words in piped for words in ("Depends on task 1", "Ready.", "\n-old\n"))
     screen = on_a_terminal(site, lead, "task", "diff", "shop/1")
     assert ("\x1b[31m-old" in screen, "\x1b[2J" in screen) == (True, False)
     assert "\x1b[33m" in on_a_terminal(site, lead, "task", "list")

@@ -99,7 +99,7 @@ def test_the_tutorial_ends_in_merged_code(site, page):
     page.locator("#content").get_by_role("link", name="Flow", exact=True).click()
     expect(page.locator(".flow-trial")).to_contain_text("too few to tell")
     check_charts_follow_the_theme(page)
-    follow(page, "Give it all")
+    follow(page, "Raise the share to 100%")
     press(page, "Confirm")
     expect(page.locator(".messagelist .success")).to_contain_text('changed the rule "trial"')
     assert "share" not in site.run("dump")

@@ -44,18 +44,28 @@ def test_tasks_shows_why_and_keeps_titles_as_text(project):
 
 def test_select_sets_previews_and_removes(project):
     add(project, "A")
-    assert "rehomed" in run("select", "shop", "Kanban", "A", "--dry-run")
+    said = run("select", "shop", "Kanban", "A", "--dry-run")
+    assert "1 task would move.\n" in said
+    assert 'shop/A: Task A\n  would move from "todo" in Simple (starter-simple) to ' in said
     assert describe(project, "A")["source"] == "project-default"
-    run("select", "shop", "Kanban", "A")
+    assert run("select", "shop", "Kanban", "A") == "Task A now follows Kanban.\n"
     assert describe(project, "A")["workflow"] == "starter-kanban"
     run("select", "shop", "-", "A")
     assert describe(project, "A")["source"] == "project-default"
 
 
+def test_tick_says_in_plain_words_why_a_task_moves(project):
+    add(project, "A")
+    run("select", "shop", "Kanban", "A")
+    assert "changed workflow" in run("tick", "shop", "--dry-run")
+
+
 def test_project_changes_only_what_is_given():
     run("project", "shop", "--max-concurrent", 5, "--pause")
     said = run("project", "shop", "--default-workflow", "Kanban")
-    assert said == "shop: default workflow starter-kanban, at most 5 in work, paused\n"
+    assert (
+        said == "shop: default workflow Kanban (starter-kanban), at most 5 tasks in work, paused\n"
+    )
 
 
 def test_a_refused_project_is_not_created():

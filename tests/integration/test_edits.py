@@ -295,7 +295,7 @@ def test_tasks_that_arrive_just_before_the_lock_are_checked_under_it(project, mo
         return locked(*args)
 
     monkeypatch.setattr(committing, "_locked", late)
-    with pytest.raises(Outdated, match="51 would be affected, not 1"):
+    with pytest.raises(Outdated, match="51 tasks would be affected, not 1"):
         commit(edit, actor="test", confirmed=seen)
     assert stored_rules(project) == stored_rules(None) == []
 

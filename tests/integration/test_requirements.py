@@ -140,7 +140,7 @@ def test_a_path_that_git_reported_is_never_a_glob(api):
 @pytest.mark.parametrize(
     ("rule", "refusal"),
     [
-        (RuleSpec("r", labels=["a"]), "needs a workflow or, to be a requirement"),
+        (RuleSpec("r", labels=["a"]), "needs a workflow; or, to be a requirement"),
         (RuleSpec("r", approval=True, share=20), "can have no share"),
         (RuleSpec("r", "starter-agent", approval=True), "only a requirement asks"),
         (RuleSpec("r", approval=True, except_files=["docs/**"]), "except_files needs files"),

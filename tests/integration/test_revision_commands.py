@@ -56,7 +56,7 @@ def test_revisions_are_listed_oldest_first(shop):
 def test_a_dry_run_of_a_restore_shows_the_difference_and_the_tasks(shop):
     printed = run("restore", "flow", 1, "--move", "review=doing", "--dry-run")
     assert "Removed column “review”" in printed
-    assert "1 would be done again." in printed
+    assert "1 task would be done again." in printed
     assert (stored().revision, columns(shop)) == (2, {"R": "review"})
 
 

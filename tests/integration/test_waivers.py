@@ -99,6 +99,17 @@ def test_a_merge_asks_unless_it_is_waived(api, rules, paths, workflow, asked):
     assert asks(api) == asked
 
 
+@pytest.mark.parametrize(
+    ("workflow", "path", "told"),
+    [("quick", "a.py", True), ("starter-merge", "a.py", False), ("quick", "db/a.sql", False)],
+)
+def test_explain_tells_of_a_waiver_only_if_nothing_outranks_it(api, workflow, path, told):
+    save_rules(api.project, [WAIVE_ALL, DBA])
+    build(api, path, workflow=workflow, planning=False)
+    call_command("explain", api.project.key, "A", stdout=(out := StringIO()))
+    assert ("The waiver" in out.getvalue()) == told
+
+
 def test_with_no_reported_commit_no_waiver_helps(api):
     save_rules(api.project, [WAIVE_ALL])
     add(api.project, "A", workflow="quick", column="doing")

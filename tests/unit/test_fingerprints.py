@@ -34,7 +34,7 @@ def test_a_task_that_was_shown_as_harmed_may_start():
 def test_it_may_grow_by_a_tenth():
     moving = [effect(n, "todo", Impact.MOVES) for n in range(23)]
     check(moving[:20], moving[:22])
-    with pytest.raises(Outdated, match="23 would be affected, not 20"):
+    with pytest.raises(Outdated, match="23 tasks would be affected, not 20"):
         check(moving[:20], moving)
 
 

@@ -8,11 +8,12 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.text import capfirst
 
 from scheduling.admin.common.edit_view import UNDO_PERMISSIONS, EditView, may_undo
-from scheduling.admin.common.pages import carried_ids, carry, counted, url
+from scheduling.admin.common.pages import carried_ids, carry, url
 from scheduling.admin.submissions import repeats
 from scheduling.edits import Edit
 from scheduling.edits.undo import UNDOABLE, inverse
 from scheduling.teams import SITE, ProjectAccess, visible_to
+from scheduling.texts import counted
 from workflows.models import Change
 
 

@@ -8,6 +8,7 @@ from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest
 
 from scheduling.teams import SITE, M, ProjectAccess, visible_to
+from scheduling.texts import counted
 from workflows.models import ProjectConfig
 
 ONLY_VIEWED = "you may view this, but not change it"
@@ -65,7 +66,9 @@ def permitted(
     if not allowed:
         raise PermissionDenied(ONLY_VIEWED) if only_viewed else NoAccess
     if only_viewed:
-        messages.warning(request, f"Left out: {only_viewed:,} that you may only view.")
+        messages.warning(
+            request, f"Left out: {counted(only_viewed, 'row')} that you may only view."
+        )
     return [pk for pk in ids if pk in allowed]
 
 

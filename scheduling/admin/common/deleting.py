@@ -15,11 +15,11 @@ from scheduling.admin.common.pages import (
     carried_ids,
     carry,
     chosen_ids,
-    counted,
     page,
     url,
     way_back,
 )
+from scheduling.texts import counted
 from workflows.exceptions import Refused
 
 MAX_NAMED_TASKS = 20

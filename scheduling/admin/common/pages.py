@@ -72,10 +72,6 @@ def carry(ids: list[int]) -> str:
     return ",".join(map(str, ids))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _bounded(ids: list[int]) -> list[int]:
     if len(ids) > MAX_CHOSEN:
         raise Invalid(f"an action takes at most {MAX_CHOSEN:,} rows; narrow the list first")

@@ -41,12 +41,12 @@ class MergingForm(forms.BaseForm):
         super().full_clean()
         for name in self.clashes if self.reports_clashes else ():
             field = self[name]
-            self.add_error(name, "Somebody else has changed this too. Yours is shown.")
+            self.add_error(name, "Somebody else has changed this field too. Your value is shown.")
             self.add_error(
                 None,
                 f"Somebody else changed the {str(field.label).lower()} after you opened it, "
                 f"to “{Truncator(_in_words(field)).chars(MAX_QUOTED)}”. Nothing was changed. "
-                "Save again to replace that.",
+                "Save again to replace their value.",
             )
 
     def catch_up(self) -> None:

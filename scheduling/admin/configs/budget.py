@@ -15,13 +15,13 @@ from scheduling.admin.configs.page import PERMISSION
 from scheduling.budgets import TEAM, account_named, this_month
 from scheduling.edits import Edit
 from scheduling.edits.budgets import SetBudget
+from scheduling.texts import COST_UNIT
 from workflows.models import ProjectConfig
 
 
 class BudgetForm(MergingForm, forms.Form):
     budget = AmountField(
-        help_text="A month, over all its projects, in the agents' unit. "
-        "At it, agents get no more work."
+        help_text=f"The most that agents may spend in a month, over all these projects. {COST_UNIT}"
     )
 
 

@@ -10,10 +10,11 @@ from scheduling.admin.common.access import (
     permitted,
 )
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import carried_ids, carry, counted, url
+from scheduling.admin.common.pages import carried_ids, carry, url
 from scheduling.edits import Batch, Edit
 from scheduling.edits.configs import Configure
 from scheduling.edits.settings import LIMITS, PROMPTS
+from scheduling.texts import counted
 from workflows.exceptions import Invalid
 from workflows.models import Change, Project, ProjectConfig
 

@@ -24,6 +24,7 @@ from scheduling.edits.settings import (
     OverrideKey,
 )
 from scheduling.flow.units import amount
+from scheduling.texts import COST_UNIT
 from scheduling.tick.snapshot import open_column_ids
 from workflows import limits
 from workflows.models import Column, ProjectConfig, Step, Task, TaskWorkflowSelection, Workflow
@@ -51,16 +52,23 @@ class NewGroupField(forms.CharField):
 
 class ConfigFields(forms.Form):
     default_workflow = WorkflowChoiceField(
-        empty_label=None, help_text="What a task follows unless a rule or a person chooses another."
+        empty_label=None,
+        help_text="A task follows this workflow unless a rule or a person chooses another.",
     )
-    max_concurrent = CountField(help_text="Tasks in work at once, over all workflows.")
+    max_concurrent = CountField(help_text="How many tasks may be in work at once.")
     max_in_review = CountField(
-        required=False, placeholder="No limit", help_text="No new task starts at this many."
+        required=False,
+        placeholder="No limit",
+        help_text="No new task starts while this many tasks are in review.",
     )
     urgent_slots = CountField(
-        required=False, min_value=0, help_text="Further slots, for urgent tasks alone."
+        required=False,
+        min_value=0,
+        help_text="How many urgent tasks may be in work beyond max concurrent.",
     )
-    paused = forms.BooleanField(required=False, help_text="A paused project releases no task.")
+    paused = forms.BooleanField(
+        required=False, help_text="While paused, no task starts or moves on."
+    )
     max_send_backs = CountField(
         label="Max send-backs",
         max_value=MAX_SEND_BACKS,
@@ -70,13 +78,14 @@ class ConfigFields(forms.Form):
         max_length=limits.NAME,
         required=False,
         widget=forms.TextInput({"placeholder": "owner/name"}),
-        help_text="Only a merge there stands for approval. Empty: any repository.",
+        help_text="A merged pull request approves its task only if it is in this repository. Leave "
+        "it empty to accept any repository.",
     )
-    budget = AmountField(help_text="A month, in the agents' unit. At it, they get no more work.")
-    max_task_cost = AmountField(help_text="A task that has cost more is paused for a person.")
+    budget = AmountField(help_text=f"The most that agents may spend in a month. {COST_UNIT}")
+    max_task_cost = AmountField(help_text="A task that has cost more than this is paused.")
     team = GroupField(help_text="The group that runs this project.")
     new_team = NewGroupField(label="Or a new group as its team")
-    viewers = GroupField(help_text="A group that may only look at it.")
+    viewers = GroupField(help_text="A group that may only view this project.")
     new_viewers = NewGroupField(label="Or a new group as its viewers")
     version = forms.IntegerField(min_value=0, max_value=2**31 - 1, widget=forms.HiddenInput)
 

@@ -9,12 +9,13 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from scheduling.admin.common.access import permitted
 from scheduling.admin.common.edit_view import EditView
 from scheduling.admin.common.fields import CountField, TextField
-from scheduling.admin.common.pages import carried_ids, carry, counted, url
+from scheduling.admin.common.pages import carried_ids, carry, url
 from scheduling.admin.configs.form import ConfigForm
 from scheduling.admin.configs.page import PERMISSION
 from scheduling.edits import Batch, Edit
 from scheduling.edits.configs import Configure
 from scheduling.edits.settings import LIMITS, PROMPTS, OverrideKey, Values
+from scheduling.texts import counted
 from workflows.exceptions import NotFound
 from workflows.models import Change, Column, Project, ProjectConfig, Step
 from workflows.titles import titles

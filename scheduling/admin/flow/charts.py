@@ -9,6 +9,7 @@ from scheduling.admin.flow.names import Names
 from scheduling.flow.figures import Group
 from scheduling.flow.in_progress import TaskAge
 from scheduling.flow.units import amount, duration, time_unit
+from scheduling.texts import COST_UNIT, counted
 
 MAX_BARS = 24  # the table has them all
 
@@ -58,8 +59,9 @@ def cycle_time(groups: Sequence[Group], names: Names) -> Chart:
         rows.append([names.group(group.key), len(group.timed), *map(duration, times)])
     return Chart(
         title="Cycle time",
-        note="From first start to finish. At work and waiting are medians too; at work also has "
-        "the planning before that start.",
+        note="The time from a task's first start to its finish. In the table, “At work” and "
+        "“Waiting” are each a median, so they need not add up to it. “At work” includes planning "
+        "before the start.",
         labels=[names.group(group.key) for group in timed],
         series={
             "Median": [group.cycle.median or 0 for group in timed],
@@ -82,7 +84,8 @@ def time_by_column(groups: Sequence[Group], names: Names) -> Chart:
             rows.append([": ".join(label), len(group.timed), *times])
     return Chart(
         title="Where the time goes",
-        note="The mean for each task. Planning counts; the queue before its first start does not.",
+        note="The mean time that a task spent in each column. Planning is included. The wait in "
+        "the queue before the task's first start is not.",
         labels=labels,
         series={"At work": [s.work for s in stays], "Waiting": [s.wait for s in stays]},
         unit="s",
@@ -102,7 +105,8 @@ def oldest_work(aged: Sequence[TaskAge], count: int) -> Chart:
         rows.append([link(task, href), task.project, task.column, age])
     return Chart(
         title="Oldest work in progress",
-        note=f"Time since first start: the oldest {len(aged)} of {count:,}, as of now.",
+        note=f"The time since each task first started. It shows the oldest {len(aged)} of "
+        f"{counted(count, 'task')} in progress.",
         labels=[each.task.key for each in aged],
         series={"Age": [each.seconds for each in aged]},
         unit="s",
@@ -114,7 +118,7 @@ def oldest_work(aged: Sequence[TaskAge], count: int) -> Chart:
 def rework(groups: Sequence[Group], names: Names) -> Chart:
     return Chart(
         title="Send-backs and failures",
-        note="The chart gives them per finished task, and the table in all.",
+        note="The chart shows the mean for a finished task. The table shows the totals.",
         labels=[names.group(group.key) for group in groups],
         series={
             "Send-backs": [group.send_backs / len(group.finished) for group in groups],
@@ -131,7 +135,7 @@ def cost(groups: Sequence[Group], names: Names) -> Chart:
     means = [group.cost / len(group.costs) for group in costed]
     return Chart(
         title="Cost",
-        note="Of the finished tasks whose agents reported one, in their unit.",
+        note=f"It covers the finished tasks for which an agent reported a cost. {COST_UNIT}",
         labels=[names.group(group.key) for group in costed],
         series={"Mean cost": means},
         unit="per task",

@@ -68,7 +68,8 @@ def _row(account: Account) -> dict[str, Any]:
 def _chart(days: dict[str, float]) -> Chart:
     return Chart(
         title="Spend by day",
-        note=f"Of failed and unfinished work too. Days are in {timezone.get_current_timezone()}.",
+        note="Failed and unfinished work is included. Days are in "
+        f"{timezone.get_current_timezone()}.",
         labels=list(days),
         series={"Spent": list(days.values())},
         unit="",

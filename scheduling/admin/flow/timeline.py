@@ -39,7 +39,8 @@ def timeline(groups: Sequence[Group], period: Period, names: Names) -> Chart:
     rows = zip(labels, *series.values(), strict=True)
     return Chart(
         title="Finished tasks",
-        note=f"By the {heading.split()[0].lower()}, in {zone}. The first and last are partial.",
+        note=f"By the {heading.split()[0].lower()}, in {zone}. The first and last bars cover only "
+        "part of their period.",
         labels=labels,
         series=series,
         unit="tasks",

@@ -14,7 +14,12 @@ from scheduling.models import Trial
 from workflows.models import Task
 from workflows.rules import EVERY_TASK
 
-_TITLES = {"time": "Own time", "work": "Time at work", "trouble": "Trouble", "cost": "Cost"}
+_TITLES = {
+    "time": "Time without queueing",
+    "work": "Time at work",
+    "trouble": "Trouble",
+    "cost": "Cost",
+}
 _TONES = {Verdict.LOWER: "good", Verdict.HIGHER: "bad", None: ""}
 _RATIOS = ("¼", "½", "same", "2\N{MULTIPLICATION SIGN}", "4\N{MULTIPLICATION SIGN}")
 _POINTS = ("\N{MINUS SIGN}40", "\N{MINUS SIGN}20", "same", "+20", "+40")
@@ -35,7 +40,7 @@ def _panel(result: Result) -> dict[str, Any]:
         "result": result,
         "arms": {
             f"In the share, on {result.tried}": result.inside,
-            f"Outside it, on {result.other}": result.outside,
+            f"Outside the share, on {result.other}": result.outside,
         },
         "waiting_for": waiting_for,
         "bars": [_bar(*each) for each in result.measures.items()],

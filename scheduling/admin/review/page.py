@@ -19,6 +19,7 @@ from scheduling.agents.work import branch_of
 from scheduling.models import Branch, Event
 from scheduling.readers.explain import Explanation
 from scheduling.readers.obligations import approval_in_words, obligations_of, requirements_in_words
+from scheduling.texts import task_named
 from workflows import limits
 from workflows.columns import Kind
 from workflows.locks import consistent_reads
@@ -41,7 +42,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     return page(
         request,
         "scheduling/review/page.html",
-        f"Review {task.key}",
+        f"Review {task_named(task.key)}",
         is_approver=bool(approved_by_user),
         here=request.path,
         drawn=str(task.version),
@@ -76,7 +77,7 @@ def _standing(task: Task) -> dict[str, Any]:
         "task": task,
         "card": card,
         "can_approve": asks and not card.column.terminal,
-        "requirements": requirements_in_words(task),
+        "requirements": requirements_in_words(task, explanation.selections),
         "approval": approval_in_words(task, explanation.selections, waiting=[]),
     }
 

@@ -81,7 +81,8 @@ class RulesView(EditView):
         if self.version != rules_version(self.stored) and rules != self.stored:
             self.refusals.append(
                 f"These rules have changed since you opened them: {self._missed()}. Your edits are "
-                "not saved. The preview shows what your list would do to theirs."
+                "not saved. The preview shows what would change if your list replaced the present "
+                "list."
             )
             self.confirmed, self.version = False, rules_version(self.stored)
         return SetRules(self.key, rules)

@@ -11,11 +11,12 @@ from scheduling.admin.common.access import (
 )
 from scheduling.admin.common.bulk import keys_by_project
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import carried_ids, carry, counted, parse_id, url
+from scheduling.admin.common.pages import carried_ids, carry, parse_id, url
 from scheduling.edits import Edit, Preview
 from scheduling.edits.effects import Impact
 from scheduling.edits.selections import Switch
 from scheduling.tasks.versions import check_versions
+from scheduling.texts import counted, task_named
 from workflows.exceptions import NotFound, Stale
 from workflows.models import Change, Task
 from workflows.selection import SelectionCache
@@ -89,7 +90,7 @@ class SwitchView(EditView):
             raise NotFound("those tasks have been deleted")
         self.form = SwitchForm(data, ids)
         self.keys = [key for some in self.chosen.values() for key in some]
-        what = self.keys[0] if len(self.keys) == 1 else counted(len(self.keys), "task")
+        what = task_named(self.keys[0]) if len(self.keys) == 1 else counted(len(self.keys), "task")
         self.title = f"Change the workflow of {what}"
         self.back = url("workflows_task_changelist")
         if len(self.chosen) == 1:
@@ -122,7 +123,7 @@ class HandBackView(SwitchView):
         return bool(self.refusals or skips_review or any(map(shown.count, WORTH_ASKING)))
 
     def done(self, changes: list[Change]) -> str:
-        return f"Handed back to the rules: {changes[0].summary}."
+        return f"Handed {task_named(self.task.key)} back to the rules."
 
 
 def switch(request: HttpRequest) -> HttpResponse:

@@ -102,8 +102,8 @@ def _claim(digest: str) -> Submission | None:
             break
         time.sleep(_POLL_SECONDS)
     raise Conflict(
-        "this form was sent before and has not been answered, so it was not acted on again; "
-        "look whether it took effect, and if not, reload its page"
+        "this form was sent before and has not been answered, so it was not acted on again; check "
+        "whether it took effect, and if it did not, reload the form's page"
     )
 
 

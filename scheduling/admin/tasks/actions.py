@@ -24,7 +24,6 @@ from scheduling.admin.common.pages import (
     carried_ids,
     carry,
     chosen_ids,
-    counted,
     page,
     url,
     way_back,
@@ -39,6 +38,7 @@ from scheduling.tasks import flags, moves
 from scheduling.tasks.approvals import Approver
 from scheduling.tasks.versions import what_happened
 from scheduling.teams import visible_to
+from scheduling.texts import counted, task_named
 from workflows import limits
 from workflows.exceptions import Invalid, NotFound, Refused
 from workflows.models import Task
@@ -178,14 +178,14 @@ def _do(
     project, [key, *_] = next(iter(chosen.items()))
     if action.takes == "note":
         action.operation(project, key, note, **given)
-        return f"{action.done.format(key)}."
+        return f"{action.done.format(task_named(key))}."
     if action.takes == "column":
         if not plain(request.POST.get("column", "")):
-            raise Invalid(f"choose the column to move {key} to")
+            raise Invalid(f"choose the column to move {task_named(key)} to")
         given |= {"approver": Approver(groups), "merged_by_hand": "merged_by_hand" in request.POST}
         action.operation(project, [key], request.POST["column"], **given)
         moved = project.tasks.get(key=key)
-        text = f"{action.done.format(key)} to {moved.column.name}."
+        text = f"{action.done.format(task_named(key))} to {moved.column.name}."
         if moved.column.spec().release is Release.CAPACITY and not (moved.paused or moved.planning):
             text += " It leaves that queue as soon as there is room. To keep it there, pause it."
         return text
@@ -201,10 +201,14 @@ def _do(
             given["approver"] = Approver(groups, versions=versions)
         count += action.operation(project, keys, **given) or 0
     if len(tasks) == 1 and "version" in request.POST:  # from its own card or page
-        return f"{action.done.format(key)}." if count else f"Nothing was left to do for {key}."
+        return (
+            f"{action.done.format(task_named(key))}."
+            if count
+            else f"Nothing was left to do for {task_named(key)}."
+        )
     text = f"{action.done.format(counted(count, 'task'))}."
     if count < len(tasks):
-        text += f" It did not apply to {len(tasks) - count:,}."
+        text += f" The action did not apply to {counted(len(tasks) - count, 'task')}."
     return text
 
 
@@ -234,7 +238,7 @@ def _open_children(request: HttpRequest, tasks: list[Task]) -> int:
 
 
 def _named(tasks: list[Task]) -> str:
-    return tasks[0].key if len(tasks) == 1 else counted(len(tasks), "task")
+    return task_named(tasks[0].key) if len(tasks) == 1 else counted(len(tasks), "task")
 
 
 def _held(request: HttpRequest, action: TaskAction, tasks: list[Task]) -> list[tuple[str, str]]:

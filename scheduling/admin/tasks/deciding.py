@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from scheduling.readers.approvers import is_approver
 from scheduling.readers.obligations import obligations_of
 from scheduling.tasks.passage import skips_approval
+from scheduling.texts import task_named
 from workflows.models import Task
 from workflows.selection import SelectionCache
 
@@ -44,12 +45,16 @@ def before_moving(request: HttpRequest, task: Task) -> Confirmation | None:
         return None
     skips, asked = skips_approval(obligations, target), None
     if skips and not obligations.has_code:
-        text = f"To move {task.key} to {target.name} approves it. To discard it, cancel it instead."
-        asked = Confirmation(text, f"Approve and move {task.key}", "approving")
+        text = (
+            f"Moving {task_named(task.key)} to {target.name} approves its work. To discard the "
+            "work, cancel the task instead."
+        )
+        asked = Confirmation(text, f"Approve and move {task_named(task.key)}", "approving")
     elif target.terminal and obligations.must_merge and not (skips and obligations.why_reviewed):
         text = (
-            f"The code of {task.key} is not merged. Go on only if you have merged it yourself. "
-            "To discard it, cancel it instead."
+            f"The code of {task_named(task.key)} is not merged. Go on only if you have merged it "
+            "yourself. "
+            "To discard the code, cancel the task instead."
         )
         asked = Confirmation(text, "I merged it by hand", "merged_by_hand")
     return None if asked is None or asked.field in request.POST else asked

@@ -7,8 +7,8 @@ from typing import Any
 from django.db.models import Case, TextField, Value, When
 
 from scheduling import texts
-from scheduling.admin.common.pages import counted
 from scheduling.models import Branch
+from scheduling.texts import counted
 from workflows import limits
 from workflows.models import Task
 

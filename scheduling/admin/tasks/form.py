@@ -38,18 +38,24 @@ class TaskForm(forms.ModelForm[Task]):
     title = forms.CharField(max_length=limits.TITLE, widget=_wide())
     description = TextField(rows=6, required=False, help_text="In Markdown.")
     labels = TextField(rows=2, required=False, help_text="One per line, or with commas.")
-    needs = NeedsField(required=False, help_text="What its agent must have, with commas.")
+    needs = NeedsField(
+        required=False,
+        help_text="What an agent must have to claim the task, such as gpu. Separate needs with "
+        "commas.",
+    )
     workflow = forms.ChoiceField(choices=_workflows, required=False)
     depends_on = forms.CharField(
         required=False,
         widget=_wide(),
-        help_text="Keys with commas; PROJECT/KEY in another project.",
+        help_text="Keys of tasks, separated by commas. Write PROJECT/KEY for a task in another "
+        "project.",
     )
     unplaced_links = TextField(
         label="Issues not here",
         rows=2,
         required=False,
-        help_text="Those that it depends on in its tracker. Remove a line to stop waiting for it.",
+        help_text="Issues that block this task in its tracker, and were not imported. Remove a "
+        "line to stop waiting for that issue.",
     )
     parent_key = forms.CharField(
         label="Parent", max_length=limits.KEY, required=False, help_text="A key in this project."

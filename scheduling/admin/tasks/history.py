@@ -9,6 +9,7 @@ from django.db.models.functions import Left
 from scheduling import texts
 from scheduling.admin.common.pages import Head
 from scheduling.models import Event
+from scheduling.readers.explain import WHY_MOVED
 from workflows.definition import WorkflowSpec, locate
 from workflows.models import Task
 
@@ -45,6 +46,8 @@ def describe(task: Task, workflows: Mapping[int, WorkflowSpec]) -> dict[str, Any
     events = Head.of(cut.order_by("-id"), MAX_EVENTS)
     for event in events.rows:
         event.text = texts.fit_start(event.start, MAX_RENDERED)
+        if event.kind == Event.Kind.MOVED:
+            event.text = WHY_MOVED.get(event.text, event.text)
     said = task.events.filter(kind__in=_REPORTS).exclude(text="").order_by("-id")
     reports = list(said[:MAX_REPORTS])
     if task.question and reports and reports[0].kind == Event.Kind.QUESTION:

@@ -27,7 +27,7 @@ from scheduling.admin.common.filters import (
     TeamFilter,
 )
 from scheduling.admin.common.outcome import outcome_of
-from scheduling.admin.common.pages import actor, chosen_ids, counted, is_id, link, parse_id, url
+from scheduling.admin.common.pages import actor, chosen_ids, is_id, link, parse_id, url
 from scheduling.admin.needs import NeedFilter
 from scheduling.admin.review import page as review_page
 from scheduling.admin.selections import switch as switching
@@ -41,6 +41,7 @@ from scheduling.flow.units import amount
 from scheduling.readers import search
 from scheduling.readers.approvers import is_approver
 from scheduling.tasks.saving import delete_tasks, save_tasks
+from scheduling.texts import counted
 from workflows.exceptions import Invalid, Stale
 from workflows.models import Dependency, Project, Task
 

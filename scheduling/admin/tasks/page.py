@@ -80,7 +80,7 @@ def _standing(task: Task, explanation: Explanation) -> dict[str, Any]:
         "resolution": resolution,
         "choice": who_chose(task, explanation.selections),
         "needs": obligations_of(task, explanation.selections).needs.splitlines(),
-        "requirements": requirements_in_words(task),
+        "requirements": requirements_in_words(task, explanation.selections),
         "approval": approval_in_words(task, explanation.selections, card.waiting),
         "parked": parked_columns(resolution.workflow),
     }

@@ -12,10 +12,11 @@ from scheduling.admin.common.access import (
 )
 from scheduling.admin.common.choices import WorkflowChoiceField
 from scheduling.admin.common.edit_view import EditView
-from scheduling.admin.common.pages import carry, counted, url
+from scheduling.admin.common.pages import carry, url
 from scheduling.admin.workflows.editor import VIEW
 from scheduling.edits import Edit
 from scheduling.edits.workflows.deleting import DeleteWorkflows
+from scheduling.texts import counted
 from workflows.exceptions import Stale
 from workflows.models import Change, Workflow
 from workflows.titles import titles

@@ -3,9 +3,9 @@ from dataclasses import replace
 from django import forms
 from django.http import QueryDict
 
-from scheduling.admin.common.pages import counted
 from scheduling.edits.workflows.relocating import displaced_columns
 from scheduling.edits.workflows.saving import SaveWorkflow
+from scheduling.texts import counted
 
 
 class DestinationsForm(forms.Form):

@@ -11,7 +11,7 @@ Entry = dict[str, Any]
 
 MEANINGS = {
     "intake": "New tasks start here",
-    "hold": "Tasks park here until they are released",
+    "hold": "Tasks wait here, for room, a timer, an event or a person",
     "wip": "Work happens here",
     "human-review": "Review: a person has the last word",
     "merge": "Review: the pull request is merged here",

@@ -36,7 +36,7 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
             raise Conflict(f'the new workflow "{key}" is in use; undo its creation once it is not')
         return Inverse(DeleteWorkflows(made), changes)
     if workflow is None:
-        proposal.notes.append(f'Tasks that a successor took over do not come back to "{key}".')
+        proposal.notes.append(f'Tasks that another workflow took over do not come back to "{key}".')
     displaced = relocating.displaced_columns(stored, wanted) if stored else {}
     save = SaveWorkflow(
         wanted if workflow else replace(wanted, key=key),

@@ -16,6 +16,7 @@ from scheduling.planner import transitions
 from scheduling.planner.moves import home_in
 from scheduling.planner.state import Snapshot, TaskState
 from scheduling.tasks.admission import check_on
+from scheduling.texts import counted, task_named
 from scheduling.tick.apply import end_leases, update_tasks
 from scheduling.tick.window import load_window
 from workflows.columns import ColumnSpec
@@ -87,12 +88,15 @@ def after_edit(
     finishing = [route.origin.id for route in routes if route.target.terminal]
     if task := Task.objects.filter(column__in=finishing, code_state__in=HAS_CODE).first():
         raise Conflict(
-            f'"{task.column.name}" cannot become terminal: that would finish {task.key}, whose '
+            f'"{task.column.name}" cannot become terminal: that would finish '
+            f"{task_named(task.key)}, whose "
             "code is not merged; let it finish or cancel it first"
         )
     for column, count in displaced_columns(old, new).items():
         if column.key not in destinations:
-            raise Conflict(f'column "{column.key}" holds {count} task(s); say where they go')
+            raise Conflict(
+                f'column "{column.key}" holds {counted(count, "task")}; say where they go'
+            )
         routes.append(_between_alike(old, column, new, new.column(destinations[column.key])))
     return routes
 

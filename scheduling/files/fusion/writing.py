@@ -4,6 +4,7 @@ from scheduling.files.fusion import parts, schema
 from scheduling.files.fusion.patching import patched
 from scheduling.files.fusion.reading import read_document
 from scheduling.files.fusion.schema import MARKER, SCHEMA_VERSION, Json
+from scheduling.texts import counted
 from scheduling.userfiles import parse_json
 from workflows.definition import Action, WorkflowSpec
 
@@ -34,7 +35,7 @@ def export_warnings(workflow: WorkflowSpec, source: str) -> list[str]:
     return [
         f'the edit of "{workflow.key}" does not fit the graph that it came with, so its export is '
         f"a straight line of its steps. That loses {len(gone)} of {len(old_nodes)} nodes, "
-        f"{len(branches)} conditional edge(s), and the nodes' seams and settings"
+        f"{counted(len(branches), 'conditional edge')}, and the nodes' seams and settings"
     ]
 
 

@@ -15,6 +15,7 @@ from scheduling.edits.workflows import relocating
 from scheduling.edits.workflows.saving import SaveWorkflow, as_stored
 from scheduling.files.setup.parsing import Document, Path
 from scheduling.files.setup.schema import ProjectEntry, RuleEntry, WorkflowEntry, read_setup
+from scheduling.texts import counted
 from workflows.columns import ColumnSpec
 from workflows.definition import StepSpec, WorkflowSpec
 from workflows.exceptions import Conflict, Invalid, Problems
@@ -181,7 +182,7 @@ def _check_moves(old: WorkflowSpec | None, new: WorkflowSpec, moves: Mapping[str
     for column, count in relocating.displaced_columns(old, new).items():
         if column.key not in moves:
             raise Conflict(
-                f'column "{column.key}" holds {count} task(s); '
+                f'column "{column.key}" holds {counted(count, "task")}; '
                 f"say where they go with --move {new.key}.{column.key}=COLUMN"
             )
     relocating.after_edit(old, new, moves)

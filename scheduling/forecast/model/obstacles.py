@@ -22,7 +22,8 @@ _CAUSES = {
     Reason.BROKEN: "A repair is needed for {}.",
     Reason.BUDGET: "The budget does not cover {} within two years.",
     Reason.AGENT: "No agent that worked here in the last 60 days could take {}.",
-    Reason.APPROVAL: "Nobody has decided a task here in the last 60 days, and {} would need that.",
+    Reason.APPROVAL: "Nobody has reviewed a task here in the last 60 days, and {} would need a "
+    "review.",
     Reason.PULL_REQUEST: "No pull request was merged in the last 60 days, and {} would need that.",
     Reason.EVENT: "No external event came in the last 60 days, and {} would need one.",
     Reason.UNMERGED: _LEFT_OUT,

@@ -28,16 +28,52 @@ class Command(base.SiteCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         client.add_url(parser)
         option = parser.add_argument
-        option("--jobs", type=base.positive, default=1, metavar="N", help="tasks at once")
-        option("--column", action="append", default=[], metavar="KEY", help="claim only there")
-        option("--has", action="append", default=[], metavar="A,B", help="what tasks may need")
-        option("--only-needed", action="store_true", help="leave work that needs nothing")
+        option(
+            "--jobs",
+            type=base.positive,
+            default=1,
+            metavar="N",
+            help="how many tasks to work on at once",
+        )
+        option(
+            "--column",
+            action="append",
+            default=[],
+            metavar="KEY",
+            help="claim only tasks in this column; may be repeated",
+        )
+        option(
+            "--has",
+            action="append",
+            default=[],
+            metavar="A,B",
+            help="what this agent has that tasks may need, such as gpu",
+        )
+        option("--only-needed", action="store_true", help="skip tasks that have no needs")
         option("--timeout", type=float, metavar="S", help="stop CMD, and fail, after S seconds")
-        option("--lease", type=base.positive, default=60, metavar="S", help="the lease's length")
-        option("--once", action="store_true", help="claim once, then exit")
-        option("--use", choices=["claude", "codex"], help="run that tool; CMD is its arguments")
-        option("--price", metavar="IN,OUT[,CACHED]", help="of a million tokens, for --use codex")
-        option("--pass-env", action="append", default=[], metavar="NAME", help="a secret for CMD")
+        option(
+            "--lease",
+            type=base.positive,
+            default=60,
+            metavar="S",
+            help="how many seconds a claim lasts between heartbeats",
+        )
+        option("--once", action="store_true", help="do at most one task, then exit")
+        option(
+            "--use", choices=["claude", "codex"], help="run this tool, with CMD as its arguments"
+        )
+        option(
+            "--price",
+            metavar="IN,OUT[,CACHED]",
+            help="the prices of a million tokens, for --use codex",
+        )
+        option(
+            "--pass-env",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help="let CMD see this secret environment variable",
+        )
         option("command", nargs="*", metavar="CMD")
         option = parser.add_argument_group("git").add_argument
         option(
@@ -50,23 +86,37 @@ class Command(base.SiteCommand):
             action="append",
             default=[],
             metavar="PROJECT=PATH",
-            help="a project's repository (default: the current one)",
+            help="a project's repository (default: the current repository)",
         )
         option("--repos", type=Path, metavar="DIR", help="a folder of the projects' repositories")
         option(
             "--base", metavar="BRANCH", help="where new tasks start (default: the current branch)"
         )
-        option("--remote", metavar="NAME", help="fetch from it, and push branches and merges to it")
+        option(
+            "--remote",
+            metavar="NAME",
+            help="the git remote to fetch from, and to push branches and merges to",
+        )
         option("--setup", metavar="CMD", help="a shell command to run in each new worktree")
         option("--check", metavar="CMD", help="a shell command that a task's code must pass")
-        option("--check-retries", type=int, default=0, metavar="N", help="more tries of the check")
+        option(
+            "--check-retries",
+            type=int,
+            default=0,
+            metavar="N",
+            help="how many times to retry a check that fails",
+        )
         option(
             "--squash",
             action=BooleanOptionalAction,
             default=True,
             help="merge each task as one commit",
         )
-        option("--commit-message", metavar="TEMPLATE", help="with {key} and {title}")
+        option(
+            "--commit-message",
+            metavar="TEMPLATE",
+            help="the message of each commit; it may contain {key} and {title}",
+        )
 
     def handle(self, *, command: list[str], timeout: float | None, **options: Any) -> None:
         server = client.server_at(options["url"])

@@ -14,10 +14,15 @@ DIFFERS = 2  # the exit status of --check
 
 
 class Command(EditCommand):
-    help = "Make workflows, rules and project configs match a YAML file. All of it, or none."
+    help = (
+        "Make workflows, rules and project configs match a YAML file. The file is applied "
+        "whole, or not at all."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", type=Path, metavar="FILE", help="such as `dump` writes")
+        parser.add_argument(
+            "file", type=Path, metavar="FILE", help="a file like the output of `dump`"
+        )
         parser.add_argument(
             "--check", action="store_true", help=f"a dry run; exit {DIFFERS} if anything differs"
         )

@@ -7,15 +7,18 @@ from scheduling.edits.workflows.deleting import DeleteWorkflows
 from scheduling.management import workflow_edits
 from scheduling.management.edits import EditCommand
 from workflows.models import Change
+from workflows.titles import full_title
 
 
 class Command(EditCommand):
     help = "Delete a workflow. Its revisions are kept, so `restore` can make it again."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("workflow", metavar="WORKFLOW", help="its key or name")
+        parser.add_argument("workflow", metavar="WORKFLOW", help="the workflow's key or name")
         parser.add_argument(
-            "--successor", metavar="WORKFLOW", help="takes over its tasks and projects"
+            "--successor",
+            metavar="WORKFLOW",
+            help="the workflow that takes over its tasks and projects",
         )
         super().add_arguments(parser)
 
@@ -28,4 +31,4 @@ class Command(EditCommand):
         return DeleteWorkflows([self.deleted])
 
     def done(self, changes: list[Change]) -> None:
-        self.say(f"Deleted {self.deleted.key}.")
+        self.say(f"Deleted the workflow {full_title(self.deleted)}.")

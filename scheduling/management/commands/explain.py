@@ -6,6 +6,7 @@ from scheduling.management import base
 from scheduling.readers.explain import Explanation
 from scheduling.readers.obligations import approval_in_words, requirements_in_words
 from scheduling.teams import SITE
+from scheduling.texts import task_named
 from workflows.locks import consistent_reads
 from workflows.lookup import find_project, find_tasks
 from workflows.selection import resolve_workflow
@@ -26,7 +27,7 @@ class Command(base.SiteCommand):
             explanation, [row] = Explanation(found.pk, SITE), find_tasks(found, [task])
             [facts] = explanation.describe([row])
             workflow = resolve_workflow(row, explanation.selections).workflow
-            owed = requirements_in_words(row)
+            owed = requirements_in_words(row, explanation.selections)
             owed += approval_in_words(row, explanation.selections, facts["waiting"])
         if json:
             self.print_json(facts)
@@ -41,4 +42,4 @@ class Command(base.SiteCommand):
         for wait in facts["waiting"]:
             self.say(f"Waiting: {wait['text']}")
         if facts["root_blocker"]:
-            self.say(f"Root blocker: {facts['root_blocker']['task']}")
+            self.say(f"Root blocker: {task_named(facts['root_blocker']['task'])}")

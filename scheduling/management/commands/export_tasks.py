@@ -6,6 +6,7 @@ from django.core.management import CommandParser
 from scheduling.files.tasks.writing import FORMATS, export_tasks, import_obstacle
 from scheduling.management import base
 from scheduling.teams import SITE
+from scheduling.texts import counted
 from scheduling.userfiles import write_whole
 from workflows.exceptions import Invalid
 from workflows.locks import consistent_reads
@@ -27,7 +28,7 @@ class Command(base.SiteCommand):
         with consistent_reads():
             data, count = export_tasks(tasks, file_format, SITE), tasks.count()
         write_whole(file, data)
-        self.say(f"Wrote {count} task(s) to {file}.")
+        self.say(f"Wrote {counted(count, 'task')} to {file}.")
         obstacle = import_obstacle(data, file_format, count)
         if obstacle:
             self.stderr.write(f"Warning: {obstacle}")

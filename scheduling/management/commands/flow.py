@@ -6,6 +6,7 @@ from scheduling.flow.figures import By, Group, describe, grouped
 from scheduling.flow.reading import DEFAULT_DAYS, Period
 from scheduling.flow.units import NONE, amount, duration
 from scheduling.management import base
+from scheduling.texts import counted
 from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
@@ -49,9 +50,12 @@ class Command(base.SiteCommand):
         elif groups:
             self._print(groups, By(by))
         else:
-            self.say("No task finished in that period. Those imported as finished do not count.")
+            self.say("No task finished in that period. Tasks imported as finished do not count.")
         if cancelled and not json:
-            self.say(f"Cancelled, and so not counted above: {cancelled:,}, costing {amount(cost)}.")
+            self.say(
+                f"Not counted above: {counted(cancelled, 'cancelled task')}, costing "
+                f"{amount(cost)}."
+            )
 
     def _print(self, groups: list[Group], by: By) -> None:
         names = list(dict.fromkeys([By.WORKFLOW, by]))
@@ -61,13 +65,15 @@ class Command(base.SiteCommand):
         )
         old = sum(group.before_upgrade for group in groups)
         if old:
-            self.say(f"{old:,} of these began before revisions, rules and cost were recorded.")
+            self.say(
+                f"{old:,} of these tasks began before revisions, rules and cost were recorded."
+            )
 
 
 def _cells(group: Group) -> list[object]:
     times = [group.cycle.median, group.cycle.p85, group.work.median, group.wait.median]
     cost = NONE
     if group.costs:
-        cost = f"{amount(group.cost)} (of {len(group.costs):,})"
+        cost = f"{amount(group.cost)} (for {counted(len(group.costs), 'task')})"
     counts = [len(group.finished), len(group.timed)]
     return [*counts, *map(duration, times), group.send_backs, group.failures, cost]

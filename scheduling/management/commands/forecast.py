@@ -25,11 +25,20 @@ class Command(base.SiteCommand):
         parser.add_argument("--label", metavar="L", help="only the tasks with this label")
         parser.add_argument("--json", action="store_true", help="print JSON")
         what_if = parser.add_argument_group("what if", "Nothing is changed.").add_argument
-        what_if("--max-concurrent", type=base.positive, metavar="N", help="it had N slots")
-        what_if("--agents", type=base.positive, metavar="N", help="it had N agents")
-        what_if("--reviewing", type=float, metavar="FACTOR", help="people reviewed so much more")
+        what_if(
+            "--max-concurrent",
+            type=base.positive,
+            metavar="N",
+            help="the project allowed N tasks in work at once",
+        )
+        what_if("--agents", type=base.positive, metavar="N", help="the project had N agents")
+        what_if(
+            "--reviewing", type=float, metavar="FACTOR", help="people reviewed FACTOR times as much"
+        )
         what_if("--workflow", metavar="W", help="the tasks that have not started followed W")
-        what_if("--with", dest="file", type=Path, metavar="FILE", help="this set-up were applied")
+        what_if(
+            "--with", dest="file", type=Path, metavar="FILE", help="this set-up file were applied"
+        )
 
     def handle(self, *, project: str, file: Path | None, json: bool, **options: Any) -> None:
         edit = None
@@ -41,7 +50,7 @@ class Command(base.SiteCommand):
         forecaster = prepare(ForecastQuestion(find_project(project), **asked, edit=edit))
         console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            bar = progress.add_task("Playing futures", total=1)
+            bar = progress.add_task("Simulating", total=1)
             while forecaster.progress < 1:
                 forecaster.step()
                 progress.update(bar, completed=forecaster.progress)

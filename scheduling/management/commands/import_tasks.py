@@ -16,12 +16,14 @@ from workflows.lookup import find_project
 class Command(base.SiteCommand):
     help = (
         "Create or update tasks from a task file or an export of Jira, Linear, GitHub, "
-        "Beads or Fusion. All rows or none."
+        "Beads or Fusion. If any row is faulty, nothing is imported."
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project", metavar="PROJECT")
-        parser.add_argument("file", type=Path, metavar="FILE", help="or Fusion's folder of tasks")
+        parser.add_argument(
+            "file", type=Path, metavar="FILE", help="the file, or Fusion's folder of tasks"
+        )
         parser.add_argument("--json", action="store_true")
         add_import_flags(parser)
 

@@ -25,12 +25,16 @@ _RELEASED_BY = {
 
 
 class Command(EditCommand):
-    help = "Import workflows from Fusion's export files. All files or none."
+    help = (
+        "Import workflows from Fusion's export files. If any file is faulty, nothing is imported."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
         parser.add_argument("--key", help="default: the key in the file, or the slug of its name")
-        parser.add_argument("--replace", action="store_true", help="replace the one with that key")
+        parser.add_argument(
+            "--replace", action="store_true", help="replace the workflow that has that key"
+        )
         workflow_edits.add_move_option(parser)
         super().add_arguments(parser)
 

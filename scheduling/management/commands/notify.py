@@ -18,12 +18,23 @@ class Command(base.SiteCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         option = parser.add_argument
-        option("url", nargs="?", metavar="URL", help="or - to read it from standard input")
-        option("--project", metavar="KEY", help="only this project's (default: every project's)")
-        option("--name", default="", help="what to call it, as its URL is never shown")
+        option(
+            "url",
+            nargs="?",
+            metavar="URL",
+            help="an Apprise URL, or - to read it from standard input",
+        )
+        option(
+            "--project",
+            metavar="KEY",
+            help="send only this project's notices (default: those of every project)",
+        )
+        option("--name", default="", help="a name for the target, as its URL is never shown")
         option("--json", action="store_true", help="print the targets as JSON")
         either = parser.add_mutually_exclusive_group()
-        either.add_argument("--test", action="store_true", help="first send it a message")
+        either.add_argument(
+            "--test", action="store_true", help="send a test message before adding the target"
+        )
         either.add_argument("--remove", action="store_true", help="remove it")
 
     def handle(self, *, url: str | None, test: bool, remove: bool, **options: Any) -> None:
@@ -75,7 +86,7 @@ def _add(url: str, project: Project | None, name: str, test: bool) -> str:
         target.name = name
     said = f"{target} is told about {project or 'every project'}"
     if test:
-        said += ", and has taken a test message"
+        said += ", and has received a test message"
     return said
 
 

@@ -9,7 +9,9 @@ from scheduling.edits.configs import Configure
 from scheduling.edits.settings import GROUPS, SETTINGS
 from scheduling.flow.units import amount
 from scheduling.management.edits import EditCommand
+from scheduling.texts import COST_UNIT, counted
 from workflows.models import Change, ProjectConfig
+from workflows.titles import full_title
 
 _REMOVED = object()  # None is a flag that was not given
 
@@ -31,26 +33,53 @@ class Command(EditCommand):
         parser.add_argument("--name", help="the name shown in the admin")
         parser.add_argument("--max-concurrent", type=int, metavar="N", help="tasks in work at once")
         count: dict[str, Any] = {"type": or_none(int), "metavar": "N|none"}
-        parser.add_argument("--max-in-review", **count, help="then no new task starts")
+        parser.add_argument(
+            "--max-in-review", **count, help="no new task starts while N tasks are in review"
+        )
         parser.add_argument("--urgent-slots", **count, help="further slots, for urgent tasks")
-        parser.add_argument("--default-workflow", metavar="W", help="for tasks with no selection")
         parser.add_argument(
-            "--max-send-backs", type=int, metavar="N", help="by agents, before a task is paused"
+            "--default-workflow",
+            metavar="W",
+            help="for tasks whose workflow no rule or person has chosen",
         )
         parser.add_argument(
-            "--repository", metavar="OWNER/NAME", help='where a merge stands for approval ("": any)'
+            "--max-send-backs",
+            type=int,
+            metavar="N",
+            help="pause a task when agents have sent it back N times in a row",
         )
-        parser.add_argument("--budget", type=or_none(float), metavar="N|none", help="a month")
         parser.add_argument(
-            "--max-task-cost", type=or_none(float), metavar="N|none", help="then a task is paused"
+            "--repository",
+            metavar="OWNER/NAME",
+            help='only a pull request that is merged in this repository approves a task ("": any)',
         )
-        parser.add_argument("--team", type=or_none(str), metavar="GROUP|none", help="who runs it")
         parser.add_argument(
-            "--viewers", type=or_none(str), metavar="GROUP|none", help="who may look at it"
+            "--budget",
+            type=or_none(float),
+            metavar="N|none",
+            help=f"the most that agents may spend in a month. {COST_UNIT}",
+        )
+        parser.add_argument(
+            "--max-task-cost",
+            type=or_none(float),
+            metavar="N|none",
+            help="pause a task that has cost more than N",
+        )
+        parser.add_argument(
+            "--team",
+            type=or_none(str),
+            metavar="GROUP|none",
+            help="the group that runs the project",
+        )
+        parser.add_argument(
+            "--viewers",
+            type=or_none(str),
+            metavar="GROUP|none",
+            help="a group that may only view the project",
         )
         state = parser.add_mutually_exclusive_group()
-        state.add_argument("--pause", action="store_true", help="release no task until resumed")
-        state.add_argument("--resume", action="store_true", help="release tasks again")
+        state.add_argument("--pause", action="store_true", help="let no task start or move on")
+        state.add_argument("--resume", action="store_true", help="end the pause")
         super().add_arguments(parser)
 
     def edit(self, **options: Any) -> Edit:
@@ -65,15 +94,17 @@ class Command(EditCommand):
     def done(self, changes: list[Change]) -> None:
         config = ProjectConfig.objects.get(project__key=self.key)
         facts = [
-            f"default workflow {config.default_workflow.key}",
-            f"at most {config.max_concurrent} in work",
+            f"default workflow {full_title(config.default_workflow)}",
+            f"at most {counted(config.max_concurrent, 'task')} in work",
         ]
         if config.urgent_slots:
             facts.append(f"{config.urgent_slots} more if urgent")
         if config.max_in_review:
-            facts.append(f"none starts while {config.max_in_review} are in review")
+            facts.append(
+                f"no new task starts with {counted(config.max_in_review, 'task')} in review"
+            )
         if "max_send_backs" in self.values:
-            facts.append(f"a task is paused at send-back {config.max_send_backs}")
+            facts.append(f"a task is paused after {counted(config.max_send_backs, 'send-back')}")
         if config.repository:
             facts.append(f"repository {config.repository}")
         if config.budget is not None:
@@ -84,3 +115,5 @@ class Command(EditCommand):
         if config.paused:
             facts.append("paused")
         self.say(f"{self.key}: {', '.join(facts)}")
+        if self.values.get("budget") or self.values.get("max_task_cost"):
+            self.say(COST_UNIT)

@@ -11,10 +11,10 @@ from workflows.models import Change
 
 
 class Command(EditCommand):
-    help = "Save an earlier revision of a workflow as a new one."
+    help = "Save an earlier revision of a workflow as a new revision."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("workflow", metavar="WORKFLOW", help="its key or name")
+        parser.add_argument("workflow", metavar="WORKFLOW", help="the workflow's key or name")
         parser.add_argument("number", type=base.positive, metavar="NUMBER", help="see `revisions`")
         workflow_edits.add_move_option(parser)
         super().add_arguments(parser)

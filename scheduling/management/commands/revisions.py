@@ -12,7 +12,7 @@ class Command(base.SiteCommand):
     help = "List a workflow's revisions, oldest first."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("workflow", metavar="WORKFLOW", help="its key or name")
+        parser.add_argument("workflow", metavar="WORKFLOW", help="the workflow's key or name")
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *, workflow: str, json: bool, **_: Any) -> None:

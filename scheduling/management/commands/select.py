@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from scheduling.edits import Edit, Preview
+from scheduling.edits import Edit
 from scheduling.edits.selections import Switch
 from scheduling.management.edits import EditCommand
 from workflows.lookup import find_project
@@ -16,7 +16,9 @@ class Command(EditCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project", metavar="PROJECT")
         parser.add_argument(
-            "workflow", metavar="WORKFLOW", help="a key, a name, or - to leave it to the rules"
+            "workflow",
+            metavar="WORKFLOW",
+            help="a workflow's key or name, or - to let the rules choose",
         )
         parser.add_argument("tasks", nargs="+", metavar="TASK")
         super().add_arguments(parser)
@@ -28,12 +30,7 @@ class Command(EditCommand):
         )
 
     def done(self, changes: list[Change]) -> None:
-        self.say(f"Set {changes[0].summary}." if changes else "Nothing to change.")
-
-    def print_preview(self, shown: Preview) -> None:
-        self.say(f"Moves that the next tick would make: {len(shown.moves):,}")
-        if shown.moves:
-            rows = ((m.task.key, m.origin.key, m.target.key, m.why) for m in shown.moves)
-            self.print_table(["Task", "From", "To", "Why"], rows)
-        self.say("")
-        super().print_preview(shown)
+        assert self.shown
+        switched = [effect for effect in self.shown.effects if effect.old != effect.new]
+        lines = (f"Task {effect.key} now follows {effect.new}." for effect in switched)
+        self.say("\n".join(lines) or ("Saved." if changes else "Nothing to change."))

@@ -6,6 +6,7 @@ from scheduling.budgets import site_account
 from scheduling.flow.spend import SpentBy, describe_spend, parse_month
 from scheduling.flow.units import NONE, amount
 from scheduling.management import base
+from scheduling.texts import COST_UNIT
 from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
@@ -15,7 +16,7 @@ class Command(base.SiteCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project", nargs="?", metavar="PROJECT", help="default: all projects")
-        parser.add_argument("--month", metavar="YYYY-MM", help="default: this one")
+        parser.add_argument("--month", metavar="YYYY-MM", help="default: this month")
         parser.add_argument("--by", choices=[by.value for by in SpentBy], default="project")
         parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -39,3 +40,4 @@ class Command(base.SiteCommand):
             self.say(f"The site has spent {amount(site.spent)} of {amount(site.budget)}.")
         elif projects is None:
             self.say(f"The site has spent {amount(site.spent)}, and has no budget.")
+        self.say(COST_UNIT)

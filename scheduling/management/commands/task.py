@@ -10,6 +10,7 @@ from scheduling.client import words
 from scheduling.client.server import Json
 from scheduling.client.tasks import Name, Tasks
 from scheduling.management import base, client, import_flags
+from scheduling.texts import counted
 from scheduling.userfiles import check_size, read_bytes
 from workflows import limits
 from workflows.exceptions import Refused
@@ -42,12 +43,16 @@ class Command(base.SiteCommand):
             return one
 
         option = verb("list", "list tasks, the open ones first").add_argument
-        option("project", nargs="?", metavar="PROJECT", help="default: all of the token's")
-        option("--needs-person", action="store_true", help="only those that wait for a person")
-        option("--label", metavar="L", help="only those that have it")
+        option("project", nargs="?", metavar="PROJECT", help="default: all of the token's projects")
+        option("--needs-person", action="store_true", help="only tasks that wait for a person")
+        option("--label", metavar="L", help="only tasks with this label")
         option("-q", metavar="TEXT", help="words of a key, title, label or file")
-        option("--parent", metavar="KEY", help="only its children")
-        option("--all", action="store_true", help=f"more than {FINISHED_SHOWN} finished tasks")
+        option("--parent", metavar="KEY", help="only the children of this task")
+        option(
+            "--all",
+            action="store_true",
+            help=f"list every finished task, not just {FINISHED_SHOWN}",
+        )
         option = verb("add", "add a task", "project", "title").add_argument
         option("--description", metavar="D")
         option("--label", action="append", dest="labels", metavar="L", help="may be repeated")
@@ -55,30 +60,35 @@ class Command(base.SiteCommand):
         option(
             "--depends-on", action="append", metavar="K", help="KEY or PROJECT/KEY; may be repeated"
         )
-        option("--parent", metavar="KEY", help="the task that it is part of")
-        option("--epic", action="store_true", default=None, help="it ends with its children")
+        option("--parent", metavar="KEY", help="the task that the new task is part of")
+        option(
+            "--epic",
+            action="store_true",
+            default=None,
+            help="make it an epic, which finishes when its children have",
+        )
         option("--needs", action="append", metavar="A,B", help="what its agent must have")
         text = "import a task file or a tracker's export; - is standard input"
         import_flags.add_import_flags(verb("import", text, "project", "file"))
         verb("show", "say where PROJECT/KEY stands, and why it waits", "task")
-        diff = verb("diff", "print its changed files and its diff", "task")
+        diff = verb("diff", "print a task's changed files and its diff", "task")
         diff.add_argument("path", nargs="?", metavar="PATH", help="only this file or folder")
-        approve = verb("approve", "approve it", "task")
-        approve.add_argument("--commit", metavar="C", help="the one that `task diff` showed")
-        cancel = verb("cancel", "end it, with nothing merged", "task")
-        cancel.add_argument("note", nargs="?", metavar="NOTE", help="why")
-        cancel.add_argument("--children", action="store_true", help="cancel its open ones too")
+        approve = verb("approve", "approve a task", "task")
+        approve.add_argument("--commit", metavar="C", help="the commit that `task diff` showed")
+        cancel = verb("cancel", "end a task, with nothing merged", "task")
+        cancel.add_argument("note", nargs="?", metavar="NOTE", help="why it is cancelled")
+        cancel.add_argument("--children", action="store_true", help="cancel its open children too")
         for acting in (
             approve,
             cancel,
-            verb("send-back", "have its work done again", "task", "note"),
-            verb("answer", "answer its agent's question", "task", "note"),
+            verb("send-back", "have a task's work done again", "task", "note"),
+            verb("answer", "answer an agent's question about a task", "task", "note"),
         ):
             acting.add_argument(
                 "--version",
                 type=base.positive,
                 metavar="N",
-                help="only if it is still as you saw it",
+                help="act only if the task is still at this version, which `task show` prints",
             )
 
     def handle(self, *, verb: str, url: str, json: bool, **options: Any) -> None:
@@ -138,7 +148,9 @@ class Command(base.SiteCommand):
         most = None if options["all"] else FINISHED_SHOWN
         finished, count = find(options["project"], most, finished=True, **filters)
         if count > len(finished):
-            self.stderr.write(f"{count - len(finished):,} finished tasks are left out; add --all")
+            self.stderr.write(
+                f"{counted(count - len(finished), 'finished task')} left out; add --all"
+            )
         return found + finished
 
     def _print_list(self, found: list[Json]) -> None:

@@ -4,13 +4,15 @@ from django.core.management import CommandError, CommandParser
 
 from scheduling import tick
 from scheduling.management import base
+from scheduling.readers.explain import WHY_MOVED
+from scheduling.texts import counted, task_named
 from scheduling.tick.meter import TickReport
 from workflows.lookup import find_project
 from workflows.models import Project
 
 
 class Command(base.SiteCommand):
-    help = "Run one full tick of a project, or of each, here and now."
+    help = "Run the scheduler once, here and now, over one project or over every project."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project", nargs="?", metavar="PROJECT")
@@ -34,11 +36,14 @@ class Command(base.SiteCommand):
 
     def _show(self, report: TickReport, dry_run: bool) -> None:
         self.say(
-            f"{report.project}: {len(report.moves)} move(s){' (dry run)' * dry_run}, "
+            f"{report.project}: {counted(len(report.moves), 'move')}{' (dry run)' * dry_run}, "
             f"{report.queries} queries, {report.seconds * 1000:.0f} ms"
         )
         if report.moves:
-            rows = ((m.task.key, m.origin.key, m.target.key, m.why) for m in report.moves)
+            rows = (
+                (m.task.key, m.origin.key, m.target.key, WHY_MOVED.get(m.why, m.why))
+                for m in report.moves
+            )
             self.print_table(["Task", "From", "To", "Why"], rows)
         for warning in report.warnings:
-            self.say(f"Warning: {warning.task} {warning.text}")
+            self.say(f"Warning: {task_named(warning.task)} {warning.text}")

@@ -14,14 +14,14 @@ class Command(base.SiteCommand):
         parser.add_argument(
             "projects",
             metavar="PROJECT",
-            help="one key, several with commas, or teams: @web,@api",
+            help="projects, as in shop,docs; or teams, as in @web,@api",
         )
         parser.add_argument("name", metavar="NAME", help="the agent's name")
         parser.add_argument(
             "--can",
             default="work,write",
             metavar="SCOPES",
-            help="what it may do (default: %(default)s); an agent needs only work, "
+            help="what the token may do (default: %(default)s); an agent needs only work, "
             "and only a person's own token should have approve",
         )
 

@@ -26,7 +26,7 @@ class Command(base.SiteCommand):
         elif trials:
             self.say("\n\n".join(map(_paragraph, trials)))
         else:
-            self.say("There has been no trial. A rule with a share is one.")
+            self.say("There has been no trial. To start a trial, give a rule a share.")
 
 
 def _paragraph(trial: dict[str, Any]) -> str:
@@ -36,4 +36,7 @@ def _paragraph(trial: dict[str, Any]) -> str:
     if trial["ended"]:
         heading += ", ended"
     ours, theirs = (f"{arm['counted']:,} of {arm['tasks']:,}" for arm in trial["arms"].values())
-    return f"{heading}\n  {trial['summary']}\n  Counted: {ours} in the share, {theirs} outside it."
+    return (
+        f"{heading}\n  {trial['summary']}\n  Tasks counted: {ours} in the share, {theirs} "
+        "outside it."
+    )

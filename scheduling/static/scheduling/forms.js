@@ -117,7 +117,7 @@ function refuseStrayClicks() {
     if (!button || !aim || !event.detail) return;
     aim.task ??= taskOf(button);
     if (aim.task === taskOf(button)) return;
-    button.setCustomValidity("This button is another task's now. Click again if you mean this one.");
+    button.setCustomValidity("The page has refreshed, and this button now belongs to another task. Click again to go on.");
     setTimeout(() => {
       button.setCustomValidity("");
       aim = null;

@@ -124,7 +124,7 @@ def values(name):
 def test_a_shared_setting_is_previewed_and_changes_only_the_chosen(operator, sharing):
     preview = submit(operator, sharing, "setting", setting="max_concurrent", max_concurrent=4)
     assert "Max concurrent 2 → 4 a, b" in words(preview)
-    assert "1 would start C" in words(preview)
+    assert "1 task would start C" in words(preview)
     assert values("max_concurrent") == [2, 2, 4, 2]
     assert "Changed the config of 2 projects" in words(confirm(operator, preview, "setting"))
     assert values("max_concurrent") == [4, 4, 4, 2]
@@ -166,7 +166,7 @@ def test_sharing_refuses_a_slip_and_needs_the_permission(operator, staff, sharin
 def test_more_slots_are_previewed_kept_on_cancel_and_undone(operator, project, config_page):
     add(project, "A", "B", "C")
     preview = submit(operator, config_page(), "version", max_concurrent=3)
-    assert "1 would start C" in words(preview)
+    assert "1 task would start C" in words(preview)
     assert "C Task C" in words(preview)
     kept = submit(operator, preview, "version", cancel="yes")
     assert "would start" not in words(kept)
@@ -186,5 +186,5 @@ def test_resuming_asks_only_if_tasks_would_start(operator, project):
     )
     add(project, "A")
     question = run_action(operator, "/admin/workflows/project/", "resume", [project])
-    assert ("1 would start A" in words(question), config().paused) == (True, True)
+    assert ("1 task would start A" in words(question), config().paused) == (True, True)
     assert "Resumed 1 project" in words(confirm(operator, question, "ids"))

@@ -52,7 +52,7 @@ def test_deleting_an_imported_task_offers_cancel(admin_client, project):
     asked = admin_client.post(
         url("workflows_task_bulk_act"), {"do": "cancel", "ids": carry([task.pk])}
     )
-    assert "Cancel 7?" in words(asked)
+    assert "Cancel task 7?" in words(asked)
 
 
 def test_only_who_sees_the_other_task_is_told_of_it(staff, admin_client, project):
@@ -94,4 +94,4 @@ def test_an_epics_page_promises_no_approval_and_no_agent(admin_client, project):
     add(project, "2", parent="1")
     text = words(admin_client.get(page_of(epic)))
     assert ("must approve" in text, "What an agent gets" in text) == (False, False)
-    assert "Waits for its children to finish: 2" in text
+    assert "Waits for its children to finish: task 2" in text

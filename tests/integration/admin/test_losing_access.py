@@ -42,7 +42,7 @@ def test_a_change_of_team_tells_who_would_lose_the_project(claim, staff):
     told = " ".join(each.text for each in preview(Configure("shop", {"team": None})).consequences)
     assert 'would no longer run shop as "web": wendy.' in told
     assert "would no longer serve shop: fleet." in told
-    assert "work would stop at once on A." in told
+    assert "work would stop at once on these tasks: A." in told
 
 
 @pytest.mark.parametrize("how", ["team", "revocation"])

@@ -51,8 +51,8 @@ def test_approvals_and_root_blockers_of_all_projects_are_listed(operator, projec
     add(other, "C", "D", depends_on=["B"])
     tick(other)
     text = words(operator.get(url("index")))
-    assert "1 to approve A Task A shop" in text
-    assert "B Task B blog is paused holds up 2" in text
+    assert "1 task to approve A Task A shop" in text
+    assert "B Task B blog is paused holds up 2 tasks" in text
 
 
 def test_retry_all_resumes_every_failure_and_nothing_else(operator, project):
@@ -88,11 +88,11 @@ def test_all_that_only_a_person_can_move_is_listed_by_what_it_needs(operator, db
     closed = {"cleared": True, "pr_url": "https://example.org/1", "pr_state": "closed"}
     project.tasks.filter(key="closed").update(**closed)
     text = words(operator.get(url("index")))
-    assert "1 with an unmerged pull request closed Task closed" in text
+    assert "1 task with an unmerged pull request closed Task closed" in text
     assert "Closed without a merge: https://example.org/1" in text
-    assert "1 to approve unreviewed Task unreviewed shop in review" in text
+    assert "1 task to approve unreviewed Task unreviewed shop in review" in text
     assert "Clear for ready" in text
-    assert re.search("7 paused T0 .* T4 Task T4 [^T]* 2 more", text)
+    assert re.search("7 tasks paused T0 .* T4 Task T4 [^T]* 2 more", text)
     assert "queued" not in text
     listed = operator.get(url("workflows_task_changelist", need="paused")).context["cl"]
     assert {task.key for task in listed.result_list} == set(keys(7))
@@ -102,11 +102,11 @@ def test_a_question_is_answered_on_the_overview(operator, project):
     task = add(project, "A", column="doing")
     Task.objects.update(question="**Which** port?")
     page = operator.get(url("index"))
-    assert "1 to answer A Task A" in words(page)
+    assert "1 task to answer A Task A" in words(page)
     assert "<strong>Which</strong> port?" in page.text
     after = words(submit(operator, page, "note", note="8080", do="answer"))
     assert "Answered A." in after
-    assert "Nothing does" in after
+    assert "No task needs a person" in after
     assert task.events.get(kind="answer").text == "8080"
 
 
@@ -114,8 +114,8 @@ def test_a_proposal_is_told_from_finished_work_and_names_its_origin(operator, pr
     origin = add(project, "A", column="doing", awaiting_approval=True)
     propose(project, origin, [TaskEdit(key="P", title="Tidy", description="*Why*")], actor="bot")
     text = words(operator.get(url("index")))
-    assert "1 to approve A Task A" in text
-    assert "1 proposed by agents P Tidy" in text
+    assert "1 task to approve A Task A" in text
+    assert "1 task proposed by agents P Tidy" in text
     assert "Proposed by the agent that worked on A. Why Approve Delete" in text
 
 

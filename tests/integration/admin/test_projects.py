@@ -88,7 +88,7 @@ def test_a_limit_override_binds_the_next_tick(operator, project, config_page):
     add(project, "A", "B")
     doing = Column.objects.get(workflow__key="starter-simple", key="doing")
     preview = submit(operator, config_page(), "version", {f"limit-{doing.pk}": 1})
-    assert "1 would no longer move on" in words(preview)
+    assert "1 task would be held back in its present column" in words(preview)
     confirm(operator, preview, "version")
     assert tick(project) == [("A", "doing", "released")]
 

@@ -114,7 +114,7 @@ def test_code_has_a_review_link_and_no_approve_button(project, operator):
         assert url("workflows_task_review", task.pk) in page
         assert 'value="approve"' not in page
     listed = run_action(operator, url("workflows_task_changelist"), "approve", [task])
-    assert "these have code" in words(listed)
+    assert "these tasks have code" in words(listed)
     assert not task.approvals.exists()
 
 

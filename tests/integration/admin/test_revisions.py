@@ -62,7 +62,7 @@ def with_first_step(**changes):
 def test_a_save_that_would_finish_tasks_waits_for_a_confirmation(operator, flow, shop):
     preview = save(operator, editor(operator, flow), FINISHING)
     assert "traits human-review → complete" in words(preview)
-    assert "1 would finish R" in words(preview)
+    assert "1 task would finish R" in words(preview)
     assert stored().revision == 1
     confirm(operator, preview, "version")
     assert (stored().revision, shop.tasks.get().finished) == (2, True)
@@ -77,7 +77,7 @@ def test_a_confirmation_that_is_out_of_date_gets_a_new_preview(operator, flow, s
     add(shop, "S", column="review")
     again = confirm(operator, preview, "version")
     assert "changed since that preview" in words(again)
-    assert "2 would finish R, S" in words(again)
+    assert "2 tasks would finish R, S" in words(again)
     assert stored().revision == 1
 
 
@@ -123,7 +123,7 @@ def test_a_restore_asks_for_destinations_previews_and_is_a_new_revision(operator
     question = operator.get(url("workflows_workflow_restore", "flow", number=2))
     field = f"destination-{stored().column('review').id}"
     preview = submit(operator, question, field, {field: "doing"})
-    assert "1 would be done again R" in words(preview)
+    assert "1 task would be done again R" in words(preview)
     assert "Restored revision 2 of “Flow”, as revision 4" in words(
         confirm(operator, preview, field)
     )

@@ -95,13 +95,13 @@ def test_a_preview_of_rules_does_not_hold_once_a_task_would_lose_a_review(operat
     page = open_list(operator, project="shop")
     proposal = with_a_rule(operator, page, name="bugs", labels="bug", workflow="starter-simple")
     configure(project, default_workflow="starter-agent", actor="ada")
-    assert "1 would skip a review" in words(confirm(operator, proposal, FORM))
+    assert "1 task would skip a review" in words(confirm(operator, proposal, FORM))
     assert selected() == {}
 
 
 def test_a_preview_of_rules_does_not_hold_for_more_tasks(operator, project, proposal):
     add(project, "B", labels=["bug"], paused=True)
-    assert "2 would get a new choice of workflow" in words(confirm(operator, proposal, FORM))
+    assert "2 tasks would get a new choice of workflow" in words(confirm(operator, proposal, FORM))
     assert selected() == {}
 
 
@@ -207,5 +207,5 @@ def test_handing_back_a_selection_that_was_not_seen_is_previewed(operator, proje
 def test_handing_back_asks_first_if_a_review_would_be_skipped(operator, project):
     task = add(project, "A", workflow="starter-agent", column="building")
     page = hand_back(operator, operator.get(url("workflows_task_change", task.pk)))
-    assert "1 would skip a review" in words(page)
+    assert "1 task would skip a review" in words(page)
     assert selected() == {"A": "starter-agent"}

@@ -94,8 +94,8 @@ def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(opera
     add(project, "C")
     text = words(preview(operator, Task.objects.all(), "narrow"))
     assert "1 Doing Simple → work Narrow A" in text
-    assert "1 would move, and then wait 1 work is at its limit of 1 (A) C" in text
-    assert "1 would wait in the old workflow" in text
+    assert "1 task would have to wait in its new column 1 work is at its limit of 1 (A) C" in text
+    assert "1 task would wait in the old workflow" in text
     assert selected() == {}
 
 
@@ -104,7 +104,7 @@ def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(opera
 )
 def test_the_preview_tells_of_a_wait_that_no_other_task_causes(operator, project, flag, why):
     text = words(preview(operator, [add(project, "A", **{flag: True})], "starter-kanban"))
-    assert f"1 would move, and then wait 1 {why} A" in text
+    assert f"1 task would have to wait in its new column 1 {why} A" in text
 
 
 def test_confirming_does_what_the_preview_said_with_one_wake_per_project(operator, project):
@@ -113,7 +113,7 @@ def test_confirming_does_what_the_preview_said_with_one_wake_per_project(operato
     add(make_project("blog", "starter-kanban"), "B")
     drain()
     page = preview(operator, Task.objects.all(), "other")
-    assert "1 would start B" in words(page)
+    assert "1 task would start B" in words(page)
     assert "Changed the workflow of 31 tasks" in words(confirm(operator, page, "ids"))
     assert Wake.objects.count() == 2
     drain()

@@ -53,7 +53,7 @@ def test_a_bulk_switch_keeps_optional_steps_and_shows_those_lost(operator, proje
     add(project, "A", "B", paused=True)
     switch(project, "starter-agent", "A", step_ids=["docs", "security"])
     page = preview(operator, Task.objects.all(), "other")
-    assert re.search(r"1 would lose optional steps 1 Security[^,]* A", words(page))
+    assert re.search(r"1 task would lose optional steps 1 Security[^,]* A", words(page))
     confirm(operator, page, "ids")
     steps = dict(TaskWorkflowSelection.objects.values_list("task__key", "step_ids"))
     assert steps == {"A": ["docs"], "B": None}
@@ -81,7 +81,7 @@ def test_an_undo_whose_preview_no_longer_holds_is_previewed_again(operator, proj
     add(project, "A", "B", paused=True)
     page = ask_to_undo(operator, switch(project, "starter-kanban", "A", "B"))
     switch(project, "starter-release", "B")
-    assert "1 would be left alone B" in words(submit(operator, page, "ids"))
+    assert "1 task would be left alone B" in words(submit(operator, page, "ids"))
     assert selected() == {"A": "starter-kanban", "B": "starter-release"}
 
 

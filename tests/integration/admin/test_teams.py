@@ -123,7 +123,7 @@ def test_an_action_leaves_out_what_is_only_viewed_or_unseen(lead, shop, billing)
     tasks = [add(project, project.key) for project in (shop, billing, viewed)]
     ids = ",".join(str(task.pk) for task in tasks)
     done = lead.post(url("workflows_task_bulk_act"), {"ids": ids, "do": "pause"}, follow=True)
-    assert "Left out: 1 that you may only view" in words(done)
+    assert "Left out: 1 row that you may only view" in words(done)
     run_action(lead, TASKS, "pause", tasks, select_across=1)
     assert list(Task.objects.filter(paused=True)) == [tasks[0]]
     statuses = [

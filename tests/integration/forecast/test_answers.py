@@ -81,7 +81,7 @@ def test_what_only_a_person_can_free_is_left_out_and_named(team, clock):
     ("fields", "why"),
     [
         ({"needs": ["gpu"]}, "No agent that worked here in the last 60 days could take A."),
-        ({"workflow": "starter-agent"}, "Nobody has decided a task here in the last 60 days"),
+        ({"workflow": "starter-agent"}, "Nobody has reviewed a task here in the last 60 days"),
         ({"workflow": "starter-release"}, "No external event came in the last 60 days"),
     ],
 )
@@ -168,7 +168,10 @@ def test_a_review_has_its_price(clock):
 def test_the_command_answers_in_sentences(team):
     add(team.project, *keys(8, "N"))
     said = run("--max-concurrent", 1)
-    assert "Probably by 05:01 today; 85% sure by 05:01 today.\nIt will cost about 12 more" in said
+    assert (
+        "Probably by 05:01 today; 85% sure by 05:01 today.\nThe remaining work will cost about 12,"
+        in said
+    )
     assert "That is 2.0 h later." in said
 
 

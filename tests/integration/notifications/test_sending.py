@@ -43,7 +43,7 @@ def test_a_burst_becomes_one_message_with_a_link_for_each(project, target, hook,
     let_time_pass()
     deliver()
     [message] = hook.messages
-    assert message["title"] == "Tickboard: 40 to approve"
+    assert message["title"] == "Tickboard: 40 tasks to approve"
     for task in project.tasks.all():
         link = f"https://tb.example/admin/workflows/task/{task.pk}/change/"
         assert f"Needs approval: `shop {task.key}: {task.title}`\n{link}" in message["message"]
@@ -68,7 +68,7 @@ def test_a_target_that_fails_shows_why_waits_and_loses_nothing(
     let_time_pass()
     deliver()
     target.refresh_from_db()
-    assert [message["title"] for message in hook.messages] == ["Tickboard: 2 to approve"]
+    assert [message["title"] for message in hook.messages] == ["Tickboard: 2 tasks to approve"]
     assert (target.last_error, target.failing_since) == ("", None)
 
 
@@ -142,7 +142,7 @@ def test_every_link_opens_and_a_short_message_counts_what_it_leaves_out(project,
 
 
 def test_the_command_adds_tests_and_removes(project, hook):
-    assert "taken a test" in notify(hook.url, "--project", "shop", "--test", "--name", "Hook")
+    assert "received a test" in notify(hook.url, "--project", "shop", "--test", "--name", "Hook")
     notify(hook.url, "--project", "shop")
     assert [message["title"] for message in hook.messages] == ["Tickboard: 1 test"]
     assert [(row["name"], row["project"]) for row in json.loads(notify("--json"))] == [

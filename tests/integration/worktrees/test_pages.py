@@ -24,7 +24,7 @@ def test_a_task_with_no_change_says_so_and_leaves_nothing_unmerged(api, admin_cl
 def test_a_file_that_is_only_in_the_history_is_named(admin_client, step, task):
     step("touch draft.txt new.txt; git add .; git commit -qm Both; rm draft.txt")
     page = admin_client.get(page_of(task)).text
-    assert "in its commits: <code>draft.txt</code>." in " ".join(page.split())
+    assert "not in its diff: <code>draft.txt</code>." in " ".join(page.split())
     assert "changed no file" not in page
 
 
@@ -39,7 +39,7 @@ def test_the_fix_of_a_broken_base_can_pass_as_the_page_says(api, admin_client, r
     check = "test -e fix.txt"
     task = approved("A", "touch new.txt")
     assert step(check=check)["approved"]
-    assert "1 held up by the repository or runner" in admin_client.get(OVERVIEW).text
+    assert "1 task held up by the repository or runner" in admin_client.get(OVERVIEW).text
     assert "raise the limit of Merging" in admin_client.get(page_of(task)).text
     api("PATCH", "/tasks/A", {"priority": "low"})
     approved("FIX", "touch fix.txt")

@@ -86,7 +86,10 @@ def _put_back(worktree: Worktree, damage: _Damage | None, remark: Callable[[str]
         git.at(checkout)("reset", "-q", "--keep", good)
     else:
         git("update-ref", f"refs/heads/{base}", good, tip)
-    remark(f"The command changed {base}. Put it back at {good[:12]}, and kept that as {aside}.")
+    remark(
+        f"The command changed {base}. Put it back at {good[:12]}, and kept the command's work as "
+        f"{aside}."
+    )
 
 
 def _moves(git: Git, ref: str) -> list[_Move]:

@@ -262,7 +262,7 @@ class TaskWork:
         try:
             self.checks.try_the_base(repository.base_ref, with_check=True)
         except Refused as error:
-            self.attempt.remark(f"The check failed, but not through this task alone. {error}")
+            self.attempt.remark(f"The check failed, but this task is not the only cause. {error}")
             return Ending("finish", body)
         return results.as_send_back(body, f"On {tip[:12]}, {fault}")
 

@@ -111,7 +111,10 @@ class Worktree:
             return
         elsewhere = self.repository.checkout_of(self.branch)
         if elsewhere:
-            raise GitError(f"{self.branch} is checked out in {elsewhere}; switch that to another")
+            raise GitError(
+                f"{self.branch} is checked out in {elsewhere}; switch that checkout to another "
+                "branch"
+            )
         if self.repository.git.commit_of(f"refs/heads/{self.branch}"):
             self.repository.add_worktree(self.path, self.branch)
         else:
