@@ -7,13 +7,12 @@ from django.core.management import CommandParser
 
 from scheduling.edits import Edit, Preview, commit, preview
 from scheduling.edits.differences import as_lines
-from scheduling.edits.effects import Effect, NamedColumn
+from scheduling.edits.effects import Effect
 from scheduling.edits.previewing import task_titles
 from scheduling.management import base
 from scheduling.texts import counted, one_line
 from workflows.exceptions import Conflict
 from workflows.models import Change
-from workflows.titles import full_title
 
 
 class EditCommand(base.SiteCommand):
@@ -134,14 +133,10 @@ def _tasks_as_json(effects: list[Effect]) -> list[dict[str, Any]]:
 def _happenings(effect: Effect) -> Iterator[str]:
     origin, target = effect.origin, effect.target
     if target and target.keys != origin.keys:
-        yield f"would move from {_column(origin)} to {_column(target)}"
+        yield f"would move from {origin} to {target}"
     yield from (words for _, words in effect.notable())
     if effect.old != effect.new:
         yield f"follows now: {effect.old}"
         yield f"would follow: {effect.new}"
     if effect.waits:
         yield f"would then wait: {effect.waits}"
-
-
-def _column(named: NamedColumn) -> str:
-    return f'"{named.column.key}" in {full_title(named.workflow)}'

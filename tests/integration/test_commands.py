@@ -46,9 +46,9 @@ def test_select_sets_previews_and_removes(project):
     add(project, "A")
     said = run("select", "shop", "Kanban", "A", "--dry-run")
     assert "1 task would move.\n" in said
-    assert 'shop/A: Task A\n  would move from "todo" in Simple (starter-simple) to ' in said
+    assert 'shop/A: Task A\n  would move from "To do" in Simple (starter-simple) to ' in said
     assert describe(project, "A")["source"] == "project-default"
-    assert run("select", "shop", "Kanban", "A") == "Task A now follows Kanban.\n"
+    assert run("select", "shop", "Kanban", "A") == "Task A now follows Kanban (starter-kanban).\n"
     assert describe(project, "A")["workflow"] == "starter-kanban"
     run("select", "shop", "-", "A")
     assert describe(project, "A")["source"] == "project-default"

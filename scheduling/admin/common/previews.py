@@ -13,7 +13,7 @@ from scheduling.edits.differences import Difference
 from scheduling.edits.effects import Effect, Impact
 from scheduling.edits.previewing import task_titles
 from scheduling.planner.moves import Move
-from scheduling.texts import first_few
+from scheduling.texts import first_few, task_named
 from workflows.definition import locate
 from workflows.selection import SelectionCache
 
@@ -124,8 +124,8 @@ def _grouped(
 
 def _named(effects: list[Effect], with_project: bool) -> str:
     if with_project:
-        return first_few([f"{effect.key} ({effect.project})" for effect in effects], MAX_NAMED)
-    return first_few([effect.key for effect in effects], MAX_NAMED)
+        return first_few([f"{task_named(e.key)} ({e.project})" for e in effects], MAX_NAMED)
+    return first_few([task_named(effect.key) for effect in effects], MAX_NAMED)
 
 
 def routes(moves: Sequence[Move]) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ from workflows.models import Task
 from workflows.rules import EVERY_TASK
 
 _TITLES = {
-    "time": "Time without queueing",
+    "time": "Time",
     "work": "Time at work",
     "trouble": "Trouble",
     "cost": "Cost",

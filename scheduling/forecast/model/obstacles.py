@@ -11,7 +11,7 @@ from scheduling.planner.board import Board
 from scheduling.planner.gates import Reason
 from scheduling.planner.playback import Playback
 from scheduling.planner.state import TaskState
-from scheduling.texts import first_few
+from scheduling.texts import first_few, task_named
 
 MAX_NAMED = 10
 
@@ -48,7 +48,7 @@ def find_obstacles(world: World, play: Play) -> Obstacles:
         task = pending.pop()
         cause, blockers = _cause(board, task)
         if cause:
-            keys[cause].append(task.key)
+            keys[cause].append(task_named(task.key))
         pending += [board.tasks[pk] for pk in sorted(blockers - seen)]
         seen |= blockers
     sentences = [cause.format(first_few(some, MAX_NAMED)) for cause, some in keys.items()]

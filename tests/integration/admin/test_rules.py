@@ -47,13 +47,19 @@ def proposal(operator, project):
 
 
 def test_a_rule_is_previewed_then_saved_then_undone(operator, project, proposal):
-    assert 'Simple, the default → Kanban, by the rule "bugs" A' in words(proposal)
+    assert (
+        'Simple (starter-simple), the default → Kanban (starter-kanban), by the rule "bugs" A'
+        in words(proposal)
+    )
     assert (names(project), selected()) == ([], {})
     saved = confirm(operator, proposal, FORM)
     assert "bugs label bug → Kanban (starter-kanban) 1 open task" in words(saved)
     assert selected() == {"A": "starter-kanban"}
     question = follow_undo(operator, saved)
-    assert 'Kanban, by the rule "bugs" → Simple, the default A' in words(question)
+    assert (
+        'Kanban (starter-kanban), by the rule "bugs" → Simple (starter-simple), the default A'
+        in words(question)
+    )
     assert "Restored the rules of shop" in words(submit(operator, question, "ids"))
     assert (names(project), selected()) == ([], {})
 

@@ -93,7 +93,7 @@ def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(opera
     add(project, "A", "B", column="doing")
     add(project, "C")
     text = words(preview(operator, Task.objects.all(), "narrow"))
-    assert "1 Doing Simple → work Narrow A" in text
+    assert "1 Doing Simple (starter-simple) → work Narrow A" in text
     assert "1 task would have to wait in its new column 1 work is at its limit of 1 (A) C" in text
     assert "1 task would wait in the old workflow" in text
     assert selected() == {}
@@ -122,7 +122,9 @@ def test_confirming_does_what_the_preview_said_with_one_wake_per_project(operato
 
 def test_a_choice_that_was_not_previewed_is_previewed_first(operator, project):
     page = preview(operator, [add(project, "A")], "starter-kanban")
-    assert "Staged release A" in words(confirm(operator, page, "ids", workflow="starter-release"))
+    assert "Staged release (starter-release) A" in words(
+        confirm(operator, page, "ids", workflow="starter-release")
+    )
     assert selected() == {}
 
 

@@ -41,7 +41,7 @@ def test_confirming_over_a_selection_that_was_not_seen_gives_a_new_preview(opera
     switch(project, "starter-release")
     again = confirm(operator, page, "ids")
     assert "changed since that preview" in words(again)
-    assert "Staged release → Kanban A" in words(again)
+    assert "Staged release (starter-release) → Kanban (starter-kanban) A" in words(again)
     assert selected() == {"A": "starter-release"}
     confirm(operator, again, "ids")
     assert selected() == {"A": "starter-kanban"}
@@ -72,7 +72,7 @@ def test_two_switches_of_one_task_are_undone_together(operator, project, task):
     page = ask_to_undo(
         operator, switch(project, "starter-kanban"), switch(project, "starter-agent")
     )
-    assert "→ Simple, the default A" in words(page)
+    assert "→ Simple (starter-simple), the default A" in words(page)
     submit(operator, page, "ids")
     assert selected() == {}
 
