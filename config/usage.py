@@ -14,10 +14,10 @@ COMMANDS = {
         "token": "Make an API token",
         "notify": "Add, remove or list the targets of notifications",
     },
-    "Set it up": {
+    "Set up the site": {
         "project": "Create a project, or change its limits, budget or team",
         "apply": "Make workflows, rules and projects match a YAML file",
-        "dump": "Write that file",
+        "dump": "Write the present set-up as a YAML file",
     },
     "Tasks": {
         "import_tasks": "Import a task file, or a tracker's export",
@@ -28,12 +28,12 @@ COMMANDS = {
         "tick": "Run one full tick, or show what it would do",
     },
     "Workflows": {
-        "workflows": "List them",
-        "import_workflow": "Import Fusion's files",
-        "export_workflow": "Write one as a Fusion file",
-        "revisions": "List one's revisions",
-        "restore": "Bring an earlier revision back",
-        "delete_workflow": "Delete one",
+        "workflows": "List the workflows",
+        "import_workflow": "Import workflows from Fusion's files",
+        "export_workflow": "Write a workflow as a Fusion file",
+        "revisions": "List a workflow's revisions",
+        "restore": "Bring back an earlier revision of a workflow",
+        "delete_workflow": "Delete a workflow",
     },
     "Figures": {
         "forecast": "When work will be done, its cost, and what would help",
@@ -49,5 +49,5 @@ def usage() -> str:
     for heading, commands in COMMANDS.items():
         lines += ["", heading, *(f"  {name:17}{line}" for name, line in commands.items())]
     lines += ["", "Django's commands work too, such as migrate and changepassword."]
-    lines.append("`tickboard help --commands` lists every one.")
+    lines.append("`tickboard help --commands` lists all commands.")
     return "\n".join(lines)

@@ -9,11 +9,12 @@ from scheduling.flow.intervals import MIN_TASKS
 _WORDS = {
     "time": ("takes {} times as long", "takes about as long"),
     "work": ("needs {} times the work", "needs about as much work"),
-    "trouble": ("differs in trouble by {} tasks in 100", "has about as much trouble"),
+    "trouble": ("has {} more tasks in trouble for every 100", "has about as much trouble"),
     "cost": ("costs {} times as much", "costs about the same"),
 }
 _DOUBTS = {
-    Doubt.UNFINISHED: "The arm that leaves more tasks unfinished is not called better.",
+    Doubt.UNFINISHED: "One arm looks better, but gets no verdict, because it leaves more "
+    "tasks unfinished.",
     Doubt.UNCOSTED: "Cost has no verdict: it is missing or zero more often in one arm.",
     Doubt.FEW_COSTS: f"Cost has no verdict until the cheaper arm has {MIN_COSTED} tasks with a "
     "cost, as a rare costly task may not have come yet.",
@@ -43,7 +44,7 @@ def in_words(comparisons: Mapping[str, Comparison], tried: str, other: str) -> s
     if found:
         text = f"{subject} {_listed(found + alike)}."
     elif undecided:
-        text = f"No verdict. {subject} {_listed(undecided + alike)}. Anything else is ruled out."
+        text = f"No verdict. {subject} {_listed(undecided + alike)}. More tasks will tell."
     elif alike:
         text = f"No difference to speak of. {subject} {_listed(alike)}."
     else:

@@ -93,10 +93,10 @@ class Obligations:
             if workflow.final_review:
                 return f'"{workflow.name}" has a review by a person'
         if self.merges and self.column.asks_a_person:
-            return "its merge stands in a review by a person"
+            return "its merge step is in a column that a person reviews"
         for requirement in self.requirements:
             if requirement.approval:
-                return f'the requirement "{requirement.name}" asks for one'
+                return f'the requirement "{requirement.name}" asks for approval'
         return ""
 
     @cached_property
@@ -187,7 +187,7 @@ class Obligations:
                 return f'asks for the step "{key}", which "{self.workflow.name}" lacks'
             ahead = [step.key for step in self._steps_ahead]
             if key not in ahead:
-                return f'asks for the step "{key}", which the task has passed without'
+                return f'asks for the step "{key}", which the task skipped'
             if any(step.merges for step in self._steps_ahead[: ahead.index(key)]):
                 return f'asks for the step "{key}", which comes only after the merge'
         return ""

@@ -44,7 +44,7 @@ def why_unmet(needs: str, offers: Collection[Offer]) -> str:
     lacking = [need for need in needs.splitlines() if need not in had]
     if lacking:
         return f"No recent agent has {' or '.join(lacking)}"
-    return f"No one recent agent has {listed(needs)}"
+    return f"No single recent agent has {listed(needs)}"
 
 
 def listed(needs: str) -> str:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from django.db import connection
 from django.db.models.expressions import RawSQL
 
 from scheduling.models import SchedulerState, Wake
@@ -173,4 +174,7 @@ def _members(
         parts.append(_OUTSIDE_QUEUES.format(project=project_id, columns=as_sql(others)))
     if named:
         parts.append(_NAMED.format(project=project_id, ids=as_sql(named)))
-    return RawSQL(" UNION ALL ".join(parts), ())
+    members = " UNION ALL ".join(parts)
+    if connection.vendor == "postgresql":  # or it would scan a table of up to some 20,000 tasks
+        members = f"SELECT unnest(ARRAY({members}))"
+    return RawSQL(members, ())

@@ -23,7 +23,7 @@ def test_agents_finish_an_epic_in_the_order_that_its_links_give(site, shop, page
     endpoint, epic = issue(1, "api"), issue(1, labels=[])
     first = issue(2, parent=epic, blocked_by=[endpoint])
     said = send("shop", [epic, first, issue(3, parent=epic, blocked_by=[first])])
-    assert "until their other end arrives: 2 depends on acme/api#1" in said
+    assert "until the other issue is imported: issue 2 depends on acme/api#1" in said
     assert send("api", [endpoint]).startswith("1 created")
 
     log_in("Operator")

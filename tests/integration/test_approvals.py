@@ -259,7 +259,7 @@ def test_a_send_back_from_a_working_column_that_only_merges_goes_back_to_work(ap
 def test_whoever_reviews_is_told_of_a_required_step_that_was_missed(reviewed, admin_client):
     save_rules(reviewed, [RuleSpec("audited", steps=["security"], approval=True)])
     page = admin_client.get(f"/admin/workflows/task/{reviewed.tasks.get().pk}/", follow=True).text
-    assert "which the task has passed without" in page
+    assert "which the task skipped" in page
 
 
 def test_the_page_gives_the_reason_for_an_approval_once(api, quick, admin_client):

@@ -88,10 +88,10 @@ def said(tasks, change=lambda observation: observation):
     return in_words({measure: tally.compare(measure) for measure in MEASURES}, "Quick", "Careful")
 
 
-def test_without_a_verdict_it_says_what_is_ruled_out():
+def test_without_a_verdict_it_gives_the_range():
     assert "too few to tell" in said(10)
     assert said(100).startswith("No verdict. Against Careful, Quick takes 0.")
-    assert said(100).endswith("Anything else is ruled out.")
+    assert said(100).endswith("More tasks will tell.")
     assert said(10_000).startswith("No difference to speak of. Against Careful, Quick takes about")
 
 
@@ -109,7 +109,7 @@ def test_a_verdict_is_withheld_from_the_arm_that_finishes_less():
 
     words = said(300, cheap_but_unreliable)
     assert words.startswith("No verdict.")
-    assert words.endswith("The arm that leaves more tasks unfinished is not called better.")
+    assert words.endswith("gets no verdict, because it leaves more tasks unfinished.")
 
 
 def called_cheaper(cost_of):

@@ -53,23 +53,23 @@ def sections(imported: Imported) -> list[Section]:
     """What else the importing person has to know, gravest first."""
     saved, backlog, merge = imported.saved, imported.backlog, imported.merge
     left_alone = [f"{key} ({', '.join(fields)})" for key, fields in saved.left_alone.items()]
-    dropped = [f"{key} depends on {other}" for key, other in merge.dropped_links]
-    unplaced = [f"{key} depends on {other}" for key, other in merge.unplaced_links]
-    renamed = [f"{issue} is {key}" for issue, key in merge.renamed.items()]
+    dropped = [f"issue {key} depends on {other}" for key, other in merge.dropped_links]
+    unplaced = [f"issue {key} depends on {other}" for key, other in merge.unplaced_links]
+    renamed = [f"issue {issue} is task {key}" for issue, key in merge.renamed.items()]
     left_out = [f"{count:,} {kind}" for kind, count in _left_out(imported).items()]
     ignored = first_few(backlog.ignored, MAX_NAMED_COLUMNS)
     every = [
         Section("Reopened", saved.reopened, warns=True),
         Section("Losing their agent", saved.losing_agent, warns=True),
-        Section("Given another key, as theirs is taken", renamed, warns=True),
+        Section("Given another key, because a task has that key already", renamed, warns=True),
         Section("Epics, which finish with their children", _new_epics(imported)),
         Section("Left out", left_out),
         Section(
-            "Left alone, as they have unmerged code or have changed here since the export",
+            "Left alone, because they have unmerged code or have changed here since the export",
             left_alone,
         ),
-        Section("Links kept until their other end arrives", unplaced),
-        Section("Links dropped, as one end was not imported", dropped),
+        Section("Links kept until the other issue is imported", unplaced),
+        Section("Links dropped, because one of the two issues was not imported", dropped),
         Section("Columns ignored", [ignored] if ignored else []),
     ]
     return [section for section in every if section.lines]

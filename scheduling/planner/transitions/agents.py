@@ -32,8 +32,8 @@ def finish_steps(obligations: Obligations, done: Sequence[StepSpec]) -> Fields:
     if any(step.merges for step in done):
         if task.code_state not in (CodeState.CHECKED, CodeState.EMPTY):
             raise Unapproved(
-                f"the merge of {task.key} cannot be finished, because no merge check has passed; "
-                "ask the check before merging, or else fail the step"
+                f"the merge of task {task.key} cannot be finished, because no merge check has "
+                "passed; ask the check before merging, or else fail the step"
             )
         fields |= code.merge(task)
     if "human-review" in column.trait_names and not (held and list(done) == held):

@@ -58,7 +58,7 @@ def approve_work(obligations: Obligations, groups: Collection[str]) -> Fields:
     missing = obligations.missing_approvers
     if missing and set(missing).isdisjoint(groups):
         raise Unapproved(
-            f"only a member of {' or '.join(missing)} can approve {obligations.task.key}"
+            f"only a member of {' or '.join(missing)} can approve task {obligations.task.key}"
         )
     return approval.approve(obligations, groups)
 
@@ -80,7 +80,7 @@ def clear(obligations: Obligations, groups: Collection[str] = ()) -> Fields:
 
 def not_merged(task: TaskState) -> str:
     return (
-        f"the code of {task.key} is not merged; wait for its merge, cancel the task, "
+        f"the code of task {task.key} is not merged; wait for its merge, cancel the task, "
         "or move it as merged by hand"
     )
 
@@ -115,7 +115,7 @@ def send_back(obligations: Obligations, now: datetime) -> Fields:
     task, workflow, here = obligations.task, obligations.workflow, obligations.column
     steps = obligations.steps
     if here.terminal:
-        raise Conflict(f"{task.key} is finished; move it to reopen it")
+        raise Conflict(f"task {task.key} is finished; move it to reopen it")
     fields = approval.stop_waiting() | _redo(task)
     fields |= planning.stop() | answer() | {"cleared": False, "merge_left": False}
     working = first_of(Kind.WORKING, workflow.before(here))
@@ -126,7 +126,7 @@ def send_back(obligations: Obligations, now: datetime) -> Fields:
     if here.kind is Kind.WORKING and (worked_here or not working):
         return fields
     if not working:
-        raise Conflict(f'{task.key} is in "{here.name}", with no working column to go back to')
+        raise Conflict(f'task {task.key} is in "{here.name}", with no working column before it')
     queue = workflow.queue_before(working)
     if queue is None:
         return fields | columns.arrive(working, now)

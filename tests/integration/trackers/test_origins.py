@@ -22,7 +22,7 @@ def test_an_issue_whose_number_is_a_key_here_is_another_task(project, tmp_path):
     bring(tmp_path, "gh.json", [issue(7)])
     add(project, "8", column="done")
     issues = [issue(7, blockedBy={"nodes": [issue(8)], "totalCount": 1}), issue(8)]
-    assert "8 is gh-8" in bring(tmp_path, "gh.json", issues)
+    assert "8 is task gh-8" in bring(tmp_path, "gh.json", issues)
     assert column(project, "state") == {"7": "new", "8": "finished", "gh-8": "new"}
     assert (tasks(project)["8"]["title"], tasks(project)["7"]["depends_on"]) == ("Task 8", ["gh-8"])
     assert bring(tmp_path, "gh.json", issues).startswith("0 created, 0 updated")
@@ -168,4 +168,4 @@ def test_a_task_whose_record_is_now_left_out_is_paused_once(project, tmp_path):
 def test_a_link_to_an_issue_without_the_label_is_not_said_to_be_missing_from_the_file(tmp_path):
     issues = [issue(1, labels=[{"name": "ready"}], blockedBy={"nodes": [issue(2)]}), issue(2)]
     said = bring(tmp_path, "gh.json", issues, "--label", "ready")
-    assert "until their other end arrives: 1 depends on 2" in said
+    assert "until the other issue is imported: issue 1 depends on 2" in said

@@ -14,7 +14,7 @@ def test_a_task_that_an_earlier_release_imported_is_known_and_keeps_its_edits(up
         ["ours", "theirs"],
         "New",
     ]
-    assert "BLOCKED is jira-BLOCKED" in said
+    assert "BLOCKED is task jira-BLOCKED" in said
 
 
 def test_no_stored_task_becomes_an_epic_or_a_child(upgraded):
