@@ -110,13 +110,12 @@ def _asked(question: ForecastQuestion, snapshot: Snapshot, now: datetime) -> fro
     """A task counts together with its descendants."""
     tasks = snapshot.tasks
     if question.task:
-        ids = [task.id for task in tasks if task.key == question.task]
-        board = Board(snapshot, now)
-        return frozenset(pk for top in ids for pk in (top, *board.descendants(top)))
-    if question.label:
+        tasks = [task for task in tasks if task.key == question.task]
+    elif question.label:
         wanted = fold_labels([question.label])
         tasks = [task for task in tasks if wanted <= fold_labels(task.labels.splitlines())]
-    return frozenset(task.id for task in tasks)
+    board = Board(snapshot, now)
+    return frozenset(pk for top in tasks for pk in (top.id, *board.descendants(top.id)))
 
 
 def _what_if(

@@ -240,6 +240,13 @@ def test_an_epic_ends_with_its_last_child_and_costs_what_they_do(team, clock):
     assert forecast(team.project)["why_left_out"] == "Only a person can free EMPTY."
 
 
+def test_a_label_on_an_epic_counts_what_its_children_cost(team):
+    add(team.project, "EPIC", epic=True, labels=["sale"])
+    add(team.project, "A", "B", "C", parent="EPIC")
+    add(team.project, "OTHER")
+    assert forecast(team.project, label="sale")["cost"]["p50"] == 4.5
+
+
 def depend(task, other):
     insert = "INSERT INTO workflows_dependency (task_id, depends_on_id) VALUES (%s, %s)"
     sql(insert, task.pk, other.pk)
