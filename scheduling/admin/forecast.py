@@ -10,6 +10,7 @@ from django.db.models.functions import TruncDate
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
+from django.utils.text import slugify
 
 from scheduling.admin.common.access import find
 from scheduling.admin.common.pages import page, parse_id, url
@@ -85,11 +86,14 @@ def forecast(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def stored_part(request: HttpRequest, pk: int) -> HttpResponse:
-    """What forecast.js asks for again and again, while a forecast is being made."""
+    """What forecast.js asks for again and again, while a forecast is being made.
+
+    It is found by its question's digest, which only whoever asked that question has.
+    """
     project = find(request, Project.objects.all(), "workflows.view_task", pk=pk)
     rows = StoredForecast.objects.filter(project=project).defer("state", "question")
     part = "price" if request.GET.get("part") == "price" else "answer"
-    context = _context(get_object_or_404(rows, pk=parse_id(request.GET.get("id", ""))), part)
+    context = _context(get_object_or_404(rows, key=slugify(request.GET.get("id", ""))), part)
     return render(request, f"scheduling/forecast/{part}.html", context)
 
 
@@ -107,7 +111,9 @@ def _context(stored: StoredForecast, part: str) -> dict[str, Any]:
     answer, details = stored.answer, stored.details
     context: dict[str, Any] = {
         "stored": stored,
-        "again": url("workflows_project_forecast_part", stored.project_id, id=stored.pk, part=part),
+        "again": url(
+            "workflows_project_forecast_part", stored.project_id, id=stored.key, part=part
+        ),
         "refusal": stored.refusal,
     }
     if answer is None:

@@ -26,5 +26,7 @@ def respond(request: HttpRequest, edit: Edit) -> HttpResponse:
     parts = []
     for project_id, _ in busiest[:MAX_PROJECTS]:
         stored = serving.ask(ForecastQuestion(Project.objects.get(pk=project_id), edit=edit))
-        parts.append(url("workflows_project_forecast_part", project_id, id=stored.pk, part="price"))
+        parts.append(
+            url("workflows_project_forecast_part", project_id, id=stored.key, part="price")
+        )
     return render(request, "scheduling/forecast/prices.html", {"parts": parts})

@@ -143,6 +143,12 @@ def test_a_rules_preview_tells_its_price(project, admin_client):
     assert "6 tasks that have no date" in price(admin_client, page, FORM)
 
 
+def test_the_answer_to_another_persons_question_cannot_be_opened_by_counting(project, admin_client):
+    stored = serving.ask(ForecastQuestion(project, max_concurrent=9))
+    path = url("workflows_project_forecast_part", project.pk, id=stored.pk)
+    assert admin_client.get(path).status_code == 404
+
+
 def test_the_page_gives_each_epic_its_date(project, admin_client):
     add(project, "EMPTY", "EPIC", epic=True)
     add(project, "CHILD", parent="EPIC")
