@@ -3,6 +3,7 @@ from django.contrib.auth.models import Permission
 from django.db import IntegrityError, transaction
 
 from scheduling.models import SchedulerState
+from scheduling.readers.attention import tasks_needing_a_person
 from tests.integration.upgrade.conftest import IMPOSSIBLE
 from workflows.models import Task
 
@@ -32,3 +33,8 @@ def test_renamed_models_keep_their_rows_and_permissions():
     assert SchedulerState.objects.get(project__key="states").queue_tail == "rehoming"
     assert not Permission.objects.filter(codename__endswith="_pulse").exists()
     assert Permission.objects.filter(codename="view_schedulerstate").count() == 1
+
+
+def test_the_old_tasks_that_need_a_person_are_found():
+    needs = tasks_needing_a_person().filter(project__key="shop").values_list("key", "need")
+    assert dict(needs) == {"REVIEWED": "approval", "SWITCHED": "paused"}
