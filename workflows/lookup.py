@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, TypeVar
 
-from django.db.models import CharField
 from django.db.models.lookups import In
 
 from workflows import limits
@@ -19,11 +18,10 @@ def batches(items: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-@CharField.register_lookup
-class Among(In):
-    """`key__among`: as `key__in`, and for thousands of texts, five times as fast on PostgreSQL."""
+class AnyOf(In):
+    """`key__any_of`: as `key__in`, and for thousands of texts, five times as fast on PostgreSQL."""
 
-    lookup_name = "among"
+    lookup_name = "any_of"
     prepare_rhs = False
 
     def get_prep_lookup(self) -> list[str]:
@@ -32,6 +30,10 @@ class Among(In):
     def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         column, params = self.process_lhs(compiler, connection)
         return f"{column} = ANY(%s)", [*params, self.rhs]
+
+
+for name in ("key", "tracker_id"):
+    Task._meta.get_field(name).register_lookup(AnyOf)  # type: ignore[union-attr]
 
 
 def find_project(key: str) -> Project:

@@ -35,11 +35,11 @@ class Memo(Generic[K, V]):
         """Call `read` once, with the keys that nobody has read and nobody is reading."""
         with self._lock:
             mine = dict.fromkeys(filterfalse(self._known.__contains__, keys))
-            theirs = []
+            theirs = set()
             for other, its_keys in self._in_flight.items():
                 for key in mine.keys() & its_keys:
                     del mine[key]
-                    theirs.append(other)
+                    theirs.add(other)
             self.hits += len(keys) - len(mine)
             if mine:
                 flight: Future[None] = Future()

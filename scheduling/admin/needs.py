@@ -1,5 +1,6 @@
 """The tasks that need a person, in groups by what that person has to do."""
 
+import sys
 from collections import defaultdict
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -64,11 +65,11 @@ NEEDS: dict[str, Need] = {
     Reason.PAUSED: Need("Resume", "paused", "kind-plain"),
 }
 _FIRSTS = """
-    WITH needing AS MATERIALIZED ({}) SELECT id, "group", size FROM (
+    SELECT id, "group", size FROM (
         SELECT id, "group", COUNT(*) OVER (PARTITION BY "group") AS size, ROW_NUMBER() OVER (
             PARTITION BY "group"
             ORDER BY CASE WHEN "group" = %s THEN 0 ELSE priority END, entered_at, id
-        ) AS place FROM needing
+        ) AS place FROM ({}) AS needing
     ) AS ranked WHERE place <= %s ORDER BY place
 """
 
@@ -143,13 +144,13 @@ def _firsts(needing: QuerySet[Any]) -> list[tuple[int, str, int]]:
     A filter on a `Window` would have the ORM copy the long query for a tenth of a second.
     """
     rows = needing.order_by().values("id", "group", "priority", "entered_at")
-    try:
-        inner, params = rows.query.sql_with_params()
+    try:  # the limit keeps PostgreSQL from copying the long expression into each window
+        inner, params = rows[: sys.maxsize].query.sql_with_params()
     except EmptyResultSet:
         return []
     most = max(need.most for need in NEEDS.values())
     with connection.cursor() as cursor:
-        cursor.execute(_FIRSTS.format(inner), [*params, Reason.APPROVAL.value, most])
+        cursor.execute(_FIRSTS.format(inner), [Reason.APPROVAL.value, *params, most])
         return list(cursor.fetchall())
 
 
@@ -161,7 +162,7 @@ def _grouped(selections: SelectionCache) -> QuerySet[Any]:
     proposed = Q(~Q(proposed_by=""), ~claimed)
     kind: Any = Case(When(proposed, then=Value("proposal")), default=approval)
     tasks = tasks_needing_a_person(selections).exclude(FAILED)
-    # A `Case` would repeat the long expression of `need`.
+    # A `Case` would repeat the long expression of `need`. No other need has "approval" in it.
     return tasks.annotate(group=Replace("need", approval, kind))
 
 

@@ -71,7 +71,8 @@ class TaskFields(Body):
         if "steps" in fields and self.steps is None:
             fields["default_steps"] = True
         if self.created_at and timezone.is_naive(self.created_at):
-            fields["created_at"] = timezone.make_aware(self.created_at)
+            zone = timezone.get_default_timezone()
+            fields["created_at"] = timezone.make_aware(self.created_at, zone)
         return TaskEdit(**fields)
 
 

@@ -85,7 +85,8 @@ def _page(request: AgentRequest, project: str | None, query: TaskQuery) -> JsonR
         project_keys = {pk: key for key, pk in request.auth.projects.items()}
     else:
         project_keys = {request.auth.project(project).pk: project}
-    response = JsonResponse(_read_page(project_keys, query, request.auth.access))
+    page = _read_page(project_keys, query, request.auth.access)
+    response = JsonResponse(page, content_type="application/json; charset=utf-8")
     _warn_of_unknown_parameters(request, response)
     return response
 

@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        # The sweep makes them again, with the new fields.
+        # The sweep summarises the last 30 days again. An older task is replayed when it is read.
         migrations.RunSQL("DELETE FROM scheduling_journeysummary", migrations.RunSQL.noop),
         migrations.AddField(
             model_name="journeysummary",

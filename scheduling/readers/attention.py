@@ -23,6 +23,7 @@ from workflows.traits import Release
 
 ColumnTest = Callable[[WorkflowSpec, ColumnSpec], object]
 
+MAX_LISTED_IDS = 500
 _NEVER = Q(pk__in=[])
 
 
@@ -40,7 +41,7 @@ def tasks_needing_a_person(selections: SelectionCache | None = None) -> QuerySet
 
 
 def _suspects(selections: SelectionCache, cancelled: dict[Reason, Q]) -> Q:
-    """Every task that has a need, and few others, in terms that indexes can answer."""
+    """Every task that has a need, and few others, in terms that PostgreSQL can find by indexes."""
 
     def may_hold_for_ever(workflow: WorkflowSpec, column: ColumnSpec) -> bool:
         return _must_be_cleared(column) or workflow.following(column) is None
@@ -54,10 +55,15 @@ def _behind_a_cancelled_task(selections: SelectionCache) -> dict[Reason, Q]:
     columns = [column.id for _, column in _open_columns(selections)]
     links = Dependency.objects.filter(depends_on__in=_cancelled(), task__column__in=columns)
     children = Task.objects.filter(parent__in=_cancelled(), column__in=columns).order_by()
-    return {
-        Reason.DEPENDENCY: Q(pk__in=among(links.values_list("task", flat=True))),
-        Reason.PARENT: Q(pk__in=among(children.values_list("id", flat=True))),
-    }
+    return {Reason.DEPENDENCY: _named_in(links, "task"), Reason.PARENT: _named_in(children, "pk")}
+
+
+def _named_in(rows: QuerySet[Any], field: str) -> Q:
+    """A few ids can be found by the index. More would only make the statement long."""
+    ids = list(rows.values_list(field, flat=True)[: MAX_LISTED_IDS + 1])
+    if len(ids) > MAX_LISTED_IDS:
+        return Q(Exists(rows.filter(**{field: OuterRef("pk")})))
+    return Q(pk__in=among(ids))
 
 
 def _needs(selections: SelectionCache, cancelled: dict[Reason, Q]) -> dict[Reason, Q]:

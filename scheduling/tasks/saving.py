@@ -158,7 +158,7 @@ def _drafts(
 ) -> list[Draft]:
     project, cache, drafts = context.project, context.cache, []
     for keys in batches(list(edits)):
-        stored = {task.key: task for task in project.tasks.filter(key__among=keys)}
+        stored = {task.key: task for task in project.tasks.filter(key__any_of=keys)}
         cache.prime(task for key, task in stored.items() if edits[key].edit.bears_on_workflow)
         for key in keys:
             edit, fields = edits[key]

@@ -68,7 +68,7 @@ def state_rows(tasks: QuerySet[Task], timed: RawSQL, *more: str) -> QuerySet[Any
 
 
 def as_states(rows: Iterable[Any]) -> list[TaskState]:
-    """In release order. PostgreSQL would take twenty times as long to sort such wide rows."""
+    """In release order. PostgreSQL would take ten times as long to sort such wide rows."""
     rows = list(map(tuple, rows))
     for name in reversed(Task.RELEASE_ORDER):
         rows.sort(key=itemgetter(_COLUMNS.index(name)))

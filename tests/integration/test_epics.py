@@ -171,3 +171,13 @@ def test_work_that_gains_a_dependency_returns_to_its_queue_once_no_agent_holds_i
 
 def test_a_parent_may_be_named_with_its_project(epic):
     assert add(epic, "C", parent=f"{epic.key}/E").parent.key == "E"
+
+
+@pytest.mark.parametrize("most", [1, 500])
+def test_few_or_many_tasks_behind_a_cancelled_one_need_a_person(project, monkeypatch, most):
+    monkeypatch.setattr("scheduling.readers.attention.MAX_LISTED_IDS", most)
+    add(project, "GONE", "FREE")
+    add(project, "A", "B", depends_on=["GONE"])
+    add(project, "C", "D", parent="GONE")
+    moves.cancel(project, ["GONE"], actor="lead")
+    assert needs() == {"A": "dependency", "B": "dependency", "C": "parent", "D": "parent"}

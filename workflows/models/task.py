@@ -238,7 +238,7 @@ class Task(models.Model):
             models.Index(
                 fields=["project"], condition=Q(epic=True, finished=False), name="task_open_epic"
             ),
-            # These three let the overview find the tasks that need a person, and read no others.
+            # These three help the overview to find the tasks that need a person.
             models.Index(fields=["column"], condition=FLAGGED, name="task_flagged"),
             models.Index(
                 fields=["id"], condition=Q(cancelled_at__isnull=False), name="task_cancelled"

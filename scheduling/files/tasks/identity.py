@@ -17,13 +17,13 @@ def known_tasks(project: Project, backlog: Backlog, ids: Collection[str]) -> dic
     rows = {edit.key: edit for edit in backlog.edits}
     tasks = project.tasks.all()
     for some in batches(sorted(ids)):
-        for task in tasks.filter(key__among=some):
+        for task in tasks.filter(key__any_of=some):
             if not source.is_tracker or _came_as(task, rows.get(task.key)):
                 found[task.key] = task
         if source.is_tracker:
             # The exclusion lets the database use the partial index.
             theirs = tasks.exclude(tracker="").filter(
-                tracker=source.tracker, tracker_id__among=some
+                tracker=source.tracker, tracker_id__any_of=some
             )
             found |= {task.tracker_id: task for task in theirs}
     if backlog.uids:
@@ -91,5 +91,5 @@ def _taken(project: Project, keys: Collection[str]) -> set[str]:
     return {
         key
         for some in batches(sorted(keys))
-        for key in project.tasks.filter(key__among=some).values_list("key", flat=True)
+        for key in project.tasks.filter(key__any_of=some).values_list("key", flat=True)
     }

@@ -90,7 +90,7 @@ def table_of_objects(objects: Iterable[tuple[str, object]]) -> Table:
 
 
 def csv_table(data: bytes, score: Score) -> Table:
-    if "\0" in decode(data):
+    if "\0" in decode(data):  # which refuses other encodings, before any row is read
         raise Invalid("it is not UTF-8 text (it has NUL characters); save the file as UTF-8")
     top = list(islice(_lines(data), HEADER_WITHIN))
 
