@@ -38,7 +38,7 @@ class Requirement(NamedTuple):
 
     def demands(self) -> str:
         """What it asks for, in words."""
-        words = [f"the step {key}" for key in self.steps]
+        words = [f'the step "{key}"' for key in self.steps]
         if self.needs:
             words.append(f"an agent that has {', '.join(self.needs)}")
         if self.approvers:

@@ -61,7 +61,7 @@ NEEDS: dict[str, Need] = {
         "Mend the repository or runner", "held up by the repository or runner", "bad"
     ),
     Reason.PLANNING: Need("Skip its planning", "in planning that no agent can do", "bad"),
-    Reason.MANUAL: Need("Clear or move", "to clear or move", "kind-plain"),
+    Reason.MANUAL: Need("Clear or move", "waiting for your go-ahead", "kind-plain"),
     Reason.PAUSED: Need("Resume", "paused", "kind-plain"),
 }
 _FIRSTS = """

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from scheduling.edits.effects import Outcome
 from scheduling.planner import waivers
 from scheduling.planner.takeover import RuleBook
-from scheduling.texts import first_few
+from scheduling.texts import first_few, task_named
 from workflows.records import HAS_CODE
 
 MAX_NAMED = 10
@@ -44,11 +44,11 @@ def lost_required_steps(before: Outcome, after: Outcome) -> Iterator[Consequence
         for key in after.steps_owed(task.id):
             steps = [step for step in before.followed(task.id).steps if step.key == key]
             if steps and all(step.key != key for step in after.followed(task.id).steps):
-                losing.setdefault(steps[0].name or key, []).append(task.key)
+                losing.setdefault(steps[0].name or key, []).append(task_named(task.key))
     for step, keys in losing.items():
         text = (
-            f'In {project}, a requirement asks for the step "{step}", which these tasks would no '
-            f"longer have: {first_few(keys, MAX_NAMED)}. A person must approve each instead."
+            f'In {project}, {first_few(keys, MAX_NAMED)} will not get the step "{step}", which a '
+            "rule requires. The new workflow has no such step, so a person must approve instead."
         )
         yield Consequence("required-step", f"{project}: {step}", text)
 

@@ -163,7 +163,7 @@ def _step_facts(workflow: WorkflowSpec, step: StepSpec) -> Facts:
 def _column_facts(column: ColumnSpec) -> Facts:
     facts = {"name": column.name, "traits": ", ".join(sorted(column.trait_names))}
     if column.hold:
-        facts["released by"] = RELEASES[column.hold.release]
+        facts["tasks wait for"] = RELEASES[column.hold.release]
     if column.hold and column.hold.release is Release.TIMER:
         facts["after"] = _duration(column.hold.wait)
         if column.hold.deadlineAt:

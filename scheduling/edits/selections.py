@@ -127,7 +127,7 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
             f"the selection of {changed} has been changed again; undo the later change first"
         )
     back = [TaskSwitch(tasks[pk], current[pk], restored[pk]) for pk in sorted(restored)]
-    moved = [task.key for task, _, _ in back if task.entered_at > changes[-1].at]
+    moved = [task_named(task.key) for task, _, _ in back if task.entered_at > changes[-1].at]
     proposal.notes += _caveats(changed, first_few(moved, MAX_NAMED), gone)
     return Inverse(
         _SwitchBack(project, [each for each in back if each.new != each.old]), taken_back
@@ -139,8 +139,8 @@ def _caveats(changed: str, moved: str, gone: int) -> Iterator[str]:
         yield f"Left alone, because somebody has changed the selection since: {changed}."
     if moved:
         yield (
-            "Moves and work are not taken back. These tasks are in another column now, and "
-            f"change workflow from there, unless they are finished: {moved}."
+            f"The undo gives {moved} the earlier workflow back, but not the earlier column. "
+            "Work that was done meanwhile is kept, and a finished task stays finished."
         )
     if gone:
         yield (

@@ -48,7 +48,7 @@ def in_words(comparisons: Mapping[str, Comparison], tried: str, other: str) -> s
     elif alike:
         text = f"No difference to speak of. {subject} {_listed(alike)}."
     else:
-        text = f"No verdict: too few to tell. Each arm needs at least {MIN_TASKS} counted tasks."
+        text = f"No verdict: too few to tell. Each workflow needs {MIN_TASKS} tasks or more."
     doubts = {each.why_withheld for each in comparisons.values()}
     return " ".join([text, *(words for doubt, words in _DOUBTS.items() if doubt in doubts)])
 

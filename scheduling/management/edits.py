@@ -91,8 +91,9 @@ def _task_lines(shown: Preview) -> Iterator[str]:
             "No task moves." if shown.consequences or shown.passed_over else "No task is affected."
         )
         return
+    yield f"This concerns {counted(len(shown.effects), 'task')}:"
     for impact, effects in shown.by_impact().items():
-        yield f"{counted(len(effects), 'task')} {impact.said_of(len(effects))}."
+        yield f"  {counted(len(effects), 'task')} {impact.said_of(len(effects))}."
     titles = task_titles(shown.effects)
     for effect in shown.gravest_first():
         yield f"\n{effect.project}/{effect.key}: {one_line(titles.get(effect.task_id, ''))}"

@@ -103,19 +103,19 @@ class Chooser:
         if rule.labels:
             ours = fold_labels(str(task.labels).splitlines())
             label = next(label for label in rule.labels if label.casefold() in ours)
-            reasons.append(f"it has the label {label}")
+            reasons.append(f"the task has the label {label}")
         if rule.not_labels:
-            reasons.append(f"it has no label {' or '.join(rule.not_labels)}")
+            reasons.append(f"the task has no label {' or '.join(rule.not_labels)}")
         if rule.priorities:
-            reasons.append(f"its priority is {PRIORITIES[task.priority]}")
+            reasons.append(f"the task's priority is {PRIORITIES[task.priority]}")
         if rule.files:
             path, literal = FileConditions([rule]).first_counted(task.files, task.changed_files)
             first = Globs([[glob] for glob in rule.files]).matching(path, literal=literal)[0]
-            reasons.append(f"its file {path} matches {rule.files[first]}")
+            reasons.append(f"the task's file {path} matches {rule.files[first]}")
         if rule.only_files:
-            reasons.append(f"all of its files match {' or '.join(rule.only_files)}")
+            reasons.append(f"all of the task's files match {' or '.join(rule.only_files)}")
         if rule.share != EVERY_TASK:
-            reasons.append(f"it is in the share of {rule.share}%")
+            reasons.append(f"the task is in the share of {rule.share}%")
         return reasons or ["the rule takes every task"]
 
     def _rules_for_labels(self, labels: str) -> list[tuple[int, RuleSpec]]:

@@ -91,7 +91,7 @@ class Obligations:
                 return f'the requirement "{requirement.name}" {missed}'
         for workflow in (self.followed, self.workflow):
             if workflow.final_review:
-                return f'"{workflow.name}" has a review by a person'
+                return f'the workflow "{workflow.name}" always asks for approval'
         if self.merges and self.column.asks_a_person:
             return "its merge step is in a column that a person reviews"
         for requirement in self.requirements:

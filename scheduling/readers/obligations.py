@@ -69,7 +69,7 @@ def approval_in_words(
     sentences = []
     told = any(obligations.owed in wait["text"] for wait in waiting)
     if obligations.owed and not told and not obligations.column.terminal:
-        sentences.append(f"A person must approve its work, because {obligations.owed}.")
+        sentences.append(f"A person must approve this task, because {obligations.owed}.")
     latest = task.approvals.last()
     if latest is None:
         return sentences

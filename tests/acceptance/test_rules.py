@@ -42,7 +42,9 @@ def test_rules_are_written_reordered_previewed_and_undone(site, page, log_in):  
     schema.get_by_role("checkbox", name="Security").check()
     schema.get_by_label("Move up").click()
     press(page, "Preview")
-    expect(page.locator("#preview")).to_contain_text("2 tasks would get a new choice of workflow")
+    expect(page.locator("#preview")).to_contain_text(
+        "2 tasks would follow another workflow, rule or set of steps"
+    )
     page.get_by_role("button", name="Confirm").dblclick()
     expect(message(page)).to_contain_text('added the rule "schema"; added the rule "bugs"')
     expect(page.locator(".rule-count")).to_have_text(["1 open task", "1 open task"])
@@ -57,7 +59,9 @@ def test_rules_are_written_reordered_previewed_and_undone(site, page, log_in):  
 
     open_task(site, page, "MINE-1")
     press(page, "Hand back to the rules")
-    expect(page.locator("#why-workflow")).to_contain_text('"bugs" chose it: it has the label bug')
+    expect(page.locator("#why-workflow")).to_contain_text(
+        '"bugs" chose it: the task has the label bug'
+    )
 
     page.goto(f"{site.url}/admin/workflows/change/?subject__exact=rules")
     follow(page, "Undo")

@@ -45,7 +45,7 @@ def test_tasks_shows_why_and_keeps_titles_as_text(project):
 def test_select_sets_previews_and_removes(project):
     add(project, "A")
     said = run("select", "shop", "Kanban", "A", "--dry-run")
-    assert "1 task would move.\n" in said
+    assert "1 task would move to another column.\n" in said
     assert 'shop/A: Task A\n  would move from "To do" in Simple (starter-simple) to ' in said
     assert describe(project, "A")["source"] == "project-default"
     assert run("select", "shop", "Kanban", "A") == "Task A now follows Kanban (starter-kanban).\n"

@@ -100,7 +100,7 @@ def test_explain_says_what_is_required_and_by_which_rule(project, capsys):
     add(project, "A", labels=["risky"])
     call_command("explain", "shop", "A")
     said = capsys.readouterr().out
-    assert 'The rule "risky" requires a person\'s approval: it has the label risky.' in said
+    assert 'The rule "risky" requires a person\'s approval: the task has the label risky.' in said
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_unmet_work_is_told_and_gives_up_its_slots_until_an_agent_comes(api, adm
     assert api.claim(has=["careful"]) is None
     assert said(api.project, "G0") == "No recent agent has gpu"
     page = admin_client.get("/admin/").text
-    assert ("No recent agent has gpu" in page, "has careful" in page) == (True, True)
+    assert ("No recent agent has gpu" in page, "can do: careful" in page) == (True, True)
     defer_unmet()
     assert not api.project.tasks.filter(deferred_no_agent=True), "its agent may be just starting"
 

@@ -223,8 +223,9 @@ def test_explain_says_who_chose_and_by_which_condition(project):
     add(project, "B", workflow="quick", depends_on=["A"])
     add(project, "C")
     assert (
-        'The site\'s rule "schema" chose it: it has the label DB, and its priority is high, '
-        f"and its file {MIGRATION} matches **/migrations/**."
+        'The site\'s rule "schema" chose it: the task has the label DB, '
+        "and the task's priority is high, "
+        f"and the task's file {MIGRATION} matches **/migrations/**."
     ) in run("explain", "shop", "A")
     assert "Quick. A person chose it.\nColumn: todo\nWaiting: Depends on A" in run(
         "explain", "shop", "B"

@@ -60,8 +60,8 @@ def cycle_time(groups: Sequence[Group], names: Names) -> Chart:
     return Chart(
         title="Cycle time",
         note="The time from a task's first start to its finish. In the table, “At work” and "
-        "“Waiting” are each a median, so they need not add up to it. “At work” includes planning "
-        "before the start.",
+        "“Waiting” are each a median, so they need not add up to the cycle time. “At work” "
+        "also includes planning, which is done before the cycle begins.",
         labels=[names.group(group.key) for group in timed],
         series={
             "Median": [group.cycle.median or 0 for group in timed],

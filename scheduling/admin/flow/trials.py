@@ -43,7 +43,7 @@ def _panel(result: Result) -> dict[str, Any]:
             f"Outside the share, on {result.other}": result.outside,
         },
         "waiting_for": waiting_for,
-        "bars": [_bar(*each) for each in result.measures.items()],
+        "bars": [bar for each in result.measures.items() if (bar := _bar(*each))],
         "next_share": _next_share(trial.share),
         "give_all": _preview(trial, share=EVERY_TASK),
         "end": _preview(trial, share=0),

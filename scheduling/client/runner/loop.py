@@ -121,7 +121,8 @@ class Runner:
         """Do the task. Returns the next claim, if the server's answer had one."""
         name = f"{claim['project']}/{claim['task']['key']}"
         lease = HeldLease(self.server, claim, self.lease_seconds)
-        self.console.say(f"{name}: claimed")
+        steps = ", ".join(step["key"] for step in claim["steps"])
+        self.console.say(f"{name}: claimed for: {steps}" if steps else f"{name}: claimed")
         attempt = Attempt(
             lease, launcher, self.console, self.stop, self.timeout, self.tool, self.passed_env
         )
@@ -159,7 +160,7 @@ class Runner:
 
     def _take_note(self, name: str, ending: Ending) -> None:
         if ending.action != "fail":
-            self.console.say(f"{name}: {ending.action}")
+            self.console.say(f"{name}: {'step done' if ending.action == 'finish' else 'sent back'}")
             self.streak.succeeded(name)
             return
         lines = ending.body["error"].splitlines()

@@ -11,9 +11,12 @@ from workflows.locks import consistent_reads
 from workflows.lookup import find_project
 
 HEADINGS = [
-    "Finished", "Timed", "Cycle, median", "Cycle, 85%", "Work with planning, median",
+    "Finished", "Timed", "Cycle, median", "Cycle, 85%", "At work, median",
     "Waiting, median", "Send-backs", "Failures", "Cost",
 ]  # fmt: skip
+LEGEND = """
+Cycle is the time from a task's start to its finish. 85% of the tasks took no longer than
+"Cycle, 85%". Timed counts the tasks whose start is known. At work includes planning."""
 
 
 class Command(base.SiteCommand):
@@ -63,6 +66,7 @@ class Command(base.SiteCommand):
             [*(name.capitalize() for name in names), *HEADINGS],
             ([*(getattr(g.key, name) or NONE for name in names), *_cells(g)] for g in groups),
         )
+        self.say(LEGEND)
         old = sum(group.before_upgrade for group in groups)
         if old:
             self.say(

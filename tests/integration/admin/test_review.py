@@ -133,4 +133,4 @@ def test_the_page_says_why_it_asks_though_a_waiver_covers_the_change(api, operat
     tick(api.project)
     api.end(api.claim(), "finish", commit="a" * 40, changed_files=["a.py"], diff=diff_of({}))
     tick(api.project)
-    assert "A person must approve its work, because" in words(review(operator, task))
+    assert "A person must approve this task, because" in words(review(operator, task))

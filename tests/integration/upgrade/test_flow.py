@@ -61,7 +61,7 @@ def test_a_running_trial_begins_afresh_and_says_so(upgraded, client):
     client.force_login(User.objects.get(username="viewer"))
     page = words(client.get(url("workflows_project_flow", docs.pk)))
     assert "”: 0 tasks" in page
-    assert "This trial began afresh at the upgrade" in page
+    assert "This trial began afresh when Tickboard was upgraded" in page
     task = add(docs, "NEW", labels=["trial"])
     moves.move(docs, ["NEW"], task.column.workflow.spec().columns[1].key, actor="test")
     assert Enrolment.objects.get().task == task
