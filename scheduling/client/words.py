@@ -31,7 +31,7 @@ def facts(task: Json) -> Iterator[tuple[str, str]]:
     every = {
         "Column": task["column"],
         "State": standing(task),
-        "Root blocker": root and f"{root['task']}, in {root['column']}",
+        "Held up by": root and f"{root['task']}, in {root['column']}",
         "Version": task["version"],
         "Workflow": f"{task['workflow']}. {task['why_workflow']}",
         "Priority": task["priority"],

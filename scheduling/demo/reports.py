@@ -22,7 +22,7 @@ _WORK = """(simulated) **Done:** {title}
 
 - An empty list now has a page of its own, and a test.
 - The suite passes. I could not try it against production data."""
-_REVIEW = """(simulated) **Ready to merge:** {title}
+_REVIEW = """(simulated) **Ready to merge:** {title}.
 
 - The change does what the task asks, and its test fails without it.
 - One thing for you to judge: a page now has 25 items, where it had 50."""

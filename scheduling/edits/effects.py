@@ -32,7 +32,7 @@ class Impact(StrEnum):
     SHEDS = "would be freed of a requirement"
     FINISHES = "would finish"
     LOSES_STEPS = "would lose optional steps"
-    REQUIRED = "would come under a requirement"
+    REQUIRED = "would need a step, an agent or an approval that a rule requires"
     PLANNING_ENDS = "would skip the planning step"
     PLANNING_BEGINS = "would get a planning step"
     STARTS = "would start"
@@ -43,7 +43,7 @@ class Impact(StrEnum):
     UNCLAIMABLE = "could no longer be claimed by an agent"
     CLAIMABLE = "could be claimed by an agent"
     REROUTED = "would need another kind of agent"
-    RESELECTED = "would follow another workflow, rule or set of steps"
+    RESELECTED = "would have their choice of workflow changed"
     LEFT_ALONE = "would be left alone"
 
     def said_of(self, count: int) -> str:
@@ -83,12 +83,16 @@ class Effect(NamedTuple):
     impacts: tuple[Impact, ...]
     lost_steps: tuple[str, ...] = ()
     waits: str = ""  # why it then waits
+    gained: tuple[Requirement, ...] = ()
 
     def notable(self) -> Iterator[tuple[Impact, str]]:
         """In words, the impacts that its columns, selections and waits do not show."""
         for impact in self.impacts:
             if impact is Impact.LOSES_STEPS:
                 yield impact, f"would lose {', '.join(self.lost_steps)}"
+            elif impact is Impact.REQUIRED:
+                for each in self.gained:
+                    yield impact, f'would need {each.demands()}, by the rule "{each.name}"'
             elif impact not in (Impact.QUEUES, Impact.MOVES, Impact.RESELECTED):
                 yield impact, impact.said_of(1)
 
@@ -140,7 +144,7 @@ class Outcome:
     def requirements(self, task_id: int) -> set[str]:
         """Each thing that is required of the task, so that asking for more frees it of nothing."""
         found: set[str] = set()
-        for requirement in self._required(task_id):
+        for requirement in self.required(task_id):
             found.update(f"step {key}" for key in requirement.steps)
             found.update(f"need {need}" for need in requirement.needs)
             if requirement.approval:
@@ -156,10 +160,10 @@ class Outcome:
 
     def steps_owed(self, task_id: int) -> set[str]:
         """The keys of the required steps that the task has yet to do."""
-        required = {key for requirement in self._required(task_id) for key in requirement.steps}
+        required = {key for requirement in self.required(task_id) for key in requirement.steps}
         return required.difference(self.ends[task_id].steps_done.splitlines())
 
-    def _required(self, task_id: int) -> list[Requirement]:
+    def required(self, task_id: int) -> list[Requirement]:
         required = self.plan.required.get(task_id)
         if required is None:
             required = self.given[task_id].required if task_id in self.given else ""
@@ -278,6 +282,7 @@ def compare(before: Outcome, after: Outcome) -> Iterator[Effect]:
             tuple(sorted(impacts, key=GRAVITY.__getitem__)),
             lost,
             waits,
+            _gained(task.id, before, after) if Impact.REQUIRED in impacts else (),
         )
 
 
@@ -339,6 +344,11 @@ def _requirement_changes(task_id: int, before: Outcome, after: Outcome) -> Itera
         yield Impact.SHEDS
     if new - old:
         yield Impact.REQUIRED
+
+
+def _gained(task_id: int, before: Outcome, after: Outcome) -> tuple[Requirement, ...]:
+    earlier = {each.demands() for each in before.required(task_id)} | {""}  # as a waiver's are
+    return tuple(each for each in after.required(task_id) if each.demands() not in earlier)
 
 
 def _claim_changes(task_id: int, before: Outcome, after: Outcome) -> Iterator[Impact]:

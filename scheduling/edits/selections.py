@@ -139,8 +139,8 @@ def _caveats(changed: str, moved: str, gone: int) -> Iterator[str]:
         yield f"Left alone, because somebody has changed the selection since: {changed}."
     if moved:
         yield (
-            f"The undo gives {moved} the earlier workflow back, but not the earlier column. "
-            "Work that was done meanwhile is kept, and a finished task stays finished."
+            f"Moved since that change: {moved}. Any work that was done meanwhile is kept. "
+            "An unfinished task goes on from the matching column of its earlier workflow."
         )
     if gone:
         yield (

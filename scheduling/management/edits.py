@@ -48,6 +48,8 @@ class EditCommand(base.SiteCommand):
         if json:
             self.print_json(_as_json(self.shown) | {"applied": bool(changes)})
             return
+        if changes and self.reports:
+            self.say("Saved. This is the preview that was made just before saving.\n\n")
         if dry_run or self.reports:
             self.print_preview(self.shown)
         else:
@@ -91,7 +93,7 @@ def _task_lines(shown: Preview) -> Iterator[str]:
             "No task moves." if shown.consequences or shown.passed_over else "No task is affected."
         )
         return
-    yield f"This concerns {counted(len(shown.effects), 'task')}:"
+    yield f"This concerns {counted(len(shown.effects), 'task')}. A task can be in several lines:"
     for impact, effects in shown.by_impact().items():
         yield f"  {counted(len(effects), 'task')} {impact.said_of(len(effects))}."
     titles = task_titles(shown.effects)

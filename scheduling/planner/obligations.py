@@ -88,7 +88,8 @@ class Obligations:
         """Why it needs a person's approval whatever waiver covers it, or ""."""
         for requirement in self.requirements:  # first, as nothing else tells whoever approves
             if missed := self._step_missed(requirement):
-                return f'the requirement "{requirement.name}" {missed}'
+                also = "asks for approval. It also " if requirement.approval else ""
+                return f'the rule "{requirement.name}" {also}{missed}'
         for workflow in (self.followed, self.workflow):
             if workflow.final_review:
                 return f'the workflow "{workflow.name}" always asks for approval'
@@ -96,7 +97,7 @@ class Obligations:
             return "its merge step is in a column that a person reviews"
         for requirement in self.requirements:
             if requirement.approval:
-                return f'the requirement "{requirement.name}" asks for approval'
+                return f'the rule "{requirement.name}" asks for approval'
         return ""
 
     @cached_property
@@ -119,7 +120,7 @@ class Obligations:
         for requirement in self.requirements:
             if requirement.approvers in self.missing_approvers:
                 member = f"a member of {requirement.approvers}"
-                return f'the requirement "{requirement.name}" asks for {member}'
+                return f'the rule "{requirement.name}" asks for {member}'
         return "" if self.task.approved else self.why_approval
 
     @property

@@ -98,7 +98,7 @@ def switch_fifty_tasks(page):
 
 def undo(page):
     follow(page, "Undo")
-    expect(page.locator(".preview")).to_contain_text("but not the earlier column")
+    expect(page.locator(".preview")).to_contain_text("Moved since that change")
     press(page, "Undo")
     expect(lane(page, "Simple", "todo").locator(".count")).to_have_text("51")
     expect(page.get_by_role("region", name="Editorial")).to_have_count(0)
@@ -119,7 +119,7 @@ def follow_a_stuck_task(page):
     follow(page, "Tasks")
     follow(page, "STUCK")
     expect(page.locator("#standing")).to_contain_text("Depends on MID")
-    follow(page, "Root blocker: ROOT")
+    follow(page, "Held up by ROOT")
     expect(page.locator("#standing")).to_contain_text("Paused")
     press(page, "Resume")
     expect(page.locator("#standing")).not_to_contain_text("Paused")

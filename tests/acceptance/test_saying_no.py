@@ -35,7 +35,7 @@ def test_a_waiver_and_a_requirement_are_written_in_the_form(site, page, log_in):
     press(page, "Preview")
     expect(page.locator("#preview")).to_contain_text("waives every file")
     expect(page.locator("#own-rules")).to_contain_text(
-        "security and the approval of a member of dba"
+        '"security" and the approval of a member of dba'
     )
 
 

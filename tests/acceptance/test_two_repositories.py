@@ -29,7 +29,7 @@ def test_agents_finish_an_epic_in_the_order_that_its_links_give(site, shop, page
     log_in("Operator")
     page.goto(f"{site.url}/admin/workflows/task/{shop.get('/tasks/1').json()['id']}/change/")
     expect(page.locator("#children")).to_contain_text("0 of 2 done")
-    expect(page.locator("#standing")).to_contain_text("Root blocker: api/1")
+    expect(page.locator("#standing")).to_contain_text("Held up by api/1")
     page.get_by_role("link", name="On the board").click()
     expect(page.get_by_role("link", name="Part of task 1")).to_have_count(2)
 

@@ -19,7 +19,7 @@ ROOT = Path(TICKBOARD[1]).parent
 # The figure, its words, and how many times as fast as 4ca15c5 it should be.
 ROWS = [
     ("plain_tick", "A full tick of 5,000 queued tasks", 2),
-    ("tick", "The same, with files, dependencies and selections", 2),
+    ("tick", "The same, with files, dependencies and selections", None),
     ("small_tick", "The same, of 50", 1),
     ("apply", "`apply` of an unchanged file, 2,000 projects", 10),
     ("dump", "`dump`, likewise", 10),

@@ -99,7 +99,7 @@ def test_undo_leaves_alone_what_was_changed_since_and_tells_what_has_moved(proje
     left_alone, moved = preview(inverse(change)).notes
     undo(change, actor="test")
     assert left_alone.endswith("changed the selection since: C.")
-    assert moved.startswith("The undo gives A, B the earlier workflow back")
+    assert moved.startswith("Moved since that change: A, B.")
     workflows = [describe(project, key)["workflow"] for key in "ABC"]
     assert workflows == ["starter-release", "starter-simple", "starter-kanban"]
     with pytest.raises(Conflict, match="already been undone"):

@@ -39,8 +39,8 @@ def _panel(result: Result) -> dict[str, Any]:
     return {
         "result": result,
         "arms": {
-            f"In the share, on {result.tried}": result.inside,
-            f"Outside the share, on {result.other}": result.outside,
+            f"Picked for the trial, on {result.tried}": result.inside,
+            f"Not picked, on {result.other}": result.outside,
         },
         "waiting_for": waiting_for,
         "bars": [bar for each in result.measures.items() if (bar := _bar(*each))],

@@ -54,7 +54,7 @@ class Command(EditCommand):
 
     def done(self, changes: list[Change]) -> None:
         if changes:
-            self.say("Applied. All that is listed above is saved, and takes effect now.")
+            self.say("Applied.")
 
 
 def _moves(pairs: list[str]) -> Moves:

@@ -42,4 +42,4 @@ class Command(base.SiteCommand):
         for wait in facts["waiting"]:
             self.say(f"Waiting: {wait['text']}")
         if facts["root_blocker"]:
-            self.say(f"Root blocker: {task_named(facts['root_blocker']['task'])}")
+            self.say(f"Held up by: {task_named(facts['root_blocker']['task'])}")

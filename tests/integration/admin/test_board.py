@@ -46,9 +46,9 @@ def test_a_card_says_why_it_waits_and_links_to_its_root_blocker(project, look):
     add(project, "C", depends_on=["B"])
     project.tasks.update(entered_at=timezone.now() - timedelta(hours=3, minutes=5))
     text = words(look())
-    assert "B Task B Depends on A. Root blocker: A in To do waited 3 hours" in text
-    assert "C Task C Depends on B. B is in To do. Root blocker: A in To do waited 3 hours" in text
-    assert f'href="{url("workflows_task_change", root.pk)}">Root blocker' in look().text
+    assert "B Task B Depends on A. Held up by A in To do waited 3 hours" in text
+    assert "C Task C Depends on B. B is in To do. Held up by A in To do waited 3 hours" in text
+    assert f'href="{url("workflows_task_change", root.pk)}">Held up by' in look().text
 
 
 def test_a_long_column_is_cut_to_its_head_with_a_link_to_the_rest(operator, project, look):

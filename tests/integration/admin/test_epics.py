@@ -59,7 +59,7 @@ def test_only_who_sees_the_other_task_is_told_of_it(staff, admin_client, project
     configure(project, team="web")
     add(make_project("secret"), "S", paused=True)
     task = add(project, "W", depends_on=["secret/S"])
-    assert "Root blocker: secret/S" in words(admin_client.get(page_of(task)))
+    assert "Held up by secret/S" in words(admin_client.get(page_of(task)))
     page = staff("member", "web").get(page_of(task))
     assert "Depends on a task in another project" in words(page)
     assert b"secret" not in page.content

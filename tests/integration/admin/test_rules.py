@@ -107,7 +107,7 @@ def test_a_preview_of_rules_does_not_hold_once_a_task_would_lose_a_review(operat
 
 def test_a_preview_of_rules_does_not_hold_for_more_tasks(operator, project, proposal):
     add(project, "B", labels=["bug"], paused=True)
-    assert "2 tasks would follow another workflow, rule or set of steps" in words(
+    assert "2 tasks would have their choice of workflow changed" in words(
         confirm(operator, proposal, FORM)
     )
     assert selected() == {}
@@ -197,7 +197,7 @@ def hand_back(client, page):
 
 def test_one_click_hands_a_task_back_to_the_rules(operator, task_page):
     assert "A person chose it. ada, " in words(task_page)
-    assert 'It would follow Kanban, by the rule "bugs"' in words(task_page)
+    assert 'the task will follow Kanban, by the rule "bugs"' in words(task_page)
     text = words(hand_back(operator, task_page))
     assert 'The rule "bugs" chose it: the task has the label bug.' in text
     assert "Hand back" not in text

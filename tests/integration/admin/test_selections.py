@@ -147,7 +147,7 @@ def test_undo_restores_what_it_can_and_says_what_it_cannot(operator, project):
     assert selected() == {"A": "starter-kanban", "B": "starter-release"}
     text = words(submit(operator, question, "ids"))
     assert "Restored the selection of 1 task" in text
-    assert "gives A the earlier workflow back" in text
+    assert "Moved since that change: A." in text
     assert selected() == {"B": "starter-release"}
     assert "nothing left to undo" in words(submit(operator, question, "ids"))
 

@@ -245,6 +245,6 @@ def test_a_task_that_was_just_approved_is_no_root_blocker(lead, shop):
     add(shop, "B", depends_on=["A"])
     tick(shop)
     page = lead.get(url("index"))
-    assert "1 root blocker" in words(page)
+    assert "1 task holding up others" in words(page)
     flags.approve(shop, ["A"], actor="lead")
-    assert "root blocker" not in words(lead.get(url("index")))
+    assert "holding up others" not in words(lead.get(url("index")))
