@@ -48,7 +48,7 @@ def lost_required_steps(before: Outcome, after: Outcome) -> Iterator[Consequence
     for step, keys in losing.items():
         text = (
             f'In {project}, {first_few(keys, MAX_NAMED)} will not get the step "{step}", which a '
-            "rule requires. The new workflow has no such step, so a person's approval is needed."
+            "rule requires. The new workflow has no such step. A person must approve the work."
         )
         yield Consequence("required-step", f"{project}: {step}", text)
 

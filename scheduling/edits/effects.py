@@ -1,7 +1,7 @@
 """What an edit does to one project's tasks: the plan with it, compared with the plan without."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
@@ -32,7 +32,7 @@ class Impact(StrEnum):
     SHEDS = "would be freed of a requirement"
     FINISHES = "would finish"
     LOSES_STEPS = "would lose optional steps"
-    REQUIRED = "would need a step, an agent or an approval that a rule requires"
+    REQUIRED = "would get a new requirement from a rule"
     PLANNING_ENDS = "would skip the planning step"
     PLANNING_BEGINS = "would get a planning step"
     STARTS = "would start"
@@ -43,11 +43,14 @@ class Impact(StrEnum):
     UNCLAIMABLE = "could no longer be claimed by an agent"
     CLAIMABLE = "could be claimed by an agent"
     REROUTED = "would need another kind of agent"
-    RESELECTED = "would have their choice of workflow changed"
+    RESELECTED = "would get other steps, or have another rule or a person choose their workflow"
     LEFT_ALONE = "would be left alone"
 
-    def said_of(self, count: int) -> str:
-        if count == 1:
+    def said_of(self, effects: "Sequence[Effect]") -> str:
+        if self is Impact.RESELECTED and any(effect.switches for effect in effects):
+            some = "" if all(effect.switches for effect in effects) else ", or other steps"
+            return f"would get another workflow{some}"
+        if len(effects) == 1:
             return self.replace("their", "its")
         return self.value
 
@@ -84,6 +87,7 @@ class Effect(NamedTuple):
     lost_steps: tuple[str, ...] = ()
     waits: str = ""  # why it then waits
     gained: tuple[Requirement, ...] = ()
+    switches: bool = False  # it is to follow another workflow
 
     def notable(self) -> Iterator[tuple[Impact, str]]:
         """In words, the impacts that its columns, selections and waits do not show."""
@@ -94,7 +98,7 @@ class Effect(NamedTuple):
                 for each in self.gained:
                     yield impact, f'would need {each.demands()}, by the rule "{each.name}"'
             elif impact not in (Impact.QUEUES, Impact.MOVES, Impact.RESELECTED):
-                yield impact, impact.said_of(1)
+                yield impact, impact.said_of([self])
 
 
 class _NamedColumns(dict[int, NamedColumn]):
@@ -283,6 +287,7 @@ def compare(before: Outcome, after: Outcome) -> Iterator[Effect]:
             lost,
             waits,
             _gained(task.id, before, after) if Impact.REQUIRED in impacts else (),
+            before.followed(task.id).id != after.followed(task.id).id,
         )
 
 

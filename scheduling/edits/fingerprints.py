@@ -69,7 +69,7 @@ class Fingerprint:
         unseen = [effect for effect in self._under_way() if effect.task_id not in shown]
         if unseen:
             return "; ".join(
-                f"{task_named(e.key)} {e.impacts[0].said_of(1)}" for e in unseen[:MAX_TOLD]
+                f"{task_named(e.key)} {e.impacts[0].said_of([e])}" for e in unseen[:MAX_TOLD]
             )
         for (words, now), then in zip(self._counts.items(), numbers, strict=False):
             if now > then + then // 10:

@@ -127,7 +127,8 @@ def inverse(changes: Sequence[Change], proposal: Proposal) -> Inverse:
             f"the selection of {changed} has been changed again; undo the later change first"
         )
     back = [TaskSwitch(tasks[pk], current[pk], restored[pk]) for pk in sorted(restored)]
-    moved = [task_named(task.key) for task, _, _ in back if task.entered_at > changes[-1].at]
+    worked_on = [task for task, _, _ in back if task.started or task.finished]
+    moved = [task_named(task.key) for task in worked_on if task.entered_at > changes[-1].at]
     proposal.notes += _caveats(changed, first_few(moved, MAX_NAMED), gone)
     return Inverse(
         _SwitchBack(project, [each for each in back if each.new != each.old]), taken_back
@@ -139,8 +140,8 @@ def _caveats(changed: str, moved: str, gone: int) -> Iterator[str]:
         yield f"Left alone, because somebody has changed the selection since: {changed}."
     if moved:
         yield (
-            f"Moved since that change: {moved}. Any work that was done meanwhile is kept. "
-            "An unfinished task goes on from the matching column of its earlier workflow."
+            f"Work on {moved} has gone on since that change. The undo restores the workflow, "
+            "and does not take that work back."
         )
     if gone:
         yield (

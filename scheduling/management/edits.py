@@ -1,5 +1,6 @@
 """The one way from a command to an edit, and its preview as commands print it."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,7 +40,7 @@ class EditCommand(base.SiteCommand):
     def handle(self, *, dry_run: bool, json: bool, yes: bool, **options: Any) -> None:
         edit = self.edit(**options)
         self.shown: Preview | None = None
-        self.yes, changes = yes, []
+        self.yes, self.dry_run, changes = yes, dry_run, []
         if dry_run:
             self.shown = preview(edit)
         else:
@@ -48,8 +49,6 @@ class EditCommand(base.SiteCommand):
         if json:
             self.print_json(_as_json(self.shown) | {"applied": bool(changes)})
             return
-        if changes and self.reports:
-            self.say("Saved. This is the preview that was made just before saving.\n\n")
         if dry_run or self.reports:
             self.print_preview(self.shown)
         else:
@@ -68,7 +67,8 @@ class EditCommand(base.SiteCommand):
         self.shown = shown
 
     def print_preview(self, shown: Preview) -> None:
-        self.say("\n".join([*_edit_lines(shown), "", *_task_lines(shown)]).lstrip() + "\n\n")
+        tasks = _task_lines(shown, "would" if self.dry_run else "will")
+        self.say("\n".join([*_edit_lines(shown), "", *tasks]).lstrip() + "\n\n")
 
 
 def _edit_lines(shown: Preview) -> Iterator[str]:
@@ -83,23 +83,27 @@ def _edit_lines(shown: Preview) -> Iterator[str]:
     yield from (f"Warning: {note}" for note in shown.notes)
 
 
-def _task_lines(shown: Preview) -> Iterator[str]:
-    """The counts, and then a paragraph for every task."""
+def _task_lines(shown: Preview, verb: str) -> Iterator[str]:
+    """The counts, and then a paragraph for every task. `verb` is "would", or once saved, "will"."""
+
+    def worded(phrase: str) -> str:
+        return re.sub("^would", verb, phrase)
+
     if shown.passed_over:
         keys = ", ".join(f"{effect.project}/{effect.key}" for effect in shown.passed_over)
-        yield f"These tasks would keep their workflow, because they have started: {keys}."
+        yield f"These tasks {verb} keep their workflow, because they have started: {keys}."
     if not shown.effects:
         yield (
             "No task moves." if shown.consequences or shown.passed_over else "No task is affected."
         )
         return
-    yield f"This concerns {counted(len(shown.effects), 'task')}. A task can be in several lines:"
+    yield f"This affects {counted(len(shown.effects), 'task')} in all:"
     for impact, effects in shown.by_impact().items():
-        yield f"  {counted(len(effects), 'task')} {impact.said_of(len(effects))}."
+        yield f"  {counted(len(effects), 'task')} {worded(impact.said_of(effects))}."
     titles = task_titles(shown.effects)
     for effect in shown.gravest_first():
         yield f"\n{effect.project}/{effect.key}: {one_line(titles.get(effect.task_id, ''))}"
-        yield from (f"  {happening}" for happening in _happenings(effect))
+        yield from (f"  {worded(happening)}" for happening in _happenings(effect))
 
 
 def _as_json(shown: Preview) -> dict[str, Any]:
@@ -139,7 +143,7 @@ def _happenings(effect: Effect) -> Iterator[str]:
         yield f"would move from {origin} to {target}"
     yield from (words for _, words in effect.notable())
     if effect.old != effect.new:
-        yield f"follows now: {effect.old}"
-        yield f"would follow: {effect.new}"
+        yield f"workflow before: {effect.old}"
+        yield f"workflow after: {effect.new}"
     if effect.waits:
         yield f"would then wait: {effect.waits}"

@@ -111,7 +111,8 @@ class Chooser:
         if rule.files:
             path, literal = FileConditions([rule]).first_counted(task.files, task.changed_files)
             first = Globs([[glob] for glob in rule.files]).matching(path, literal=literal)[0]
-            reasons.append(f"the task lists or changes {path}, which matches {rule.files[first]}")
+            how = "changes" if literal else "lists the file"
+            reasons.append(f"the task {how} {path}, which matches {rule.files[first]}")
         if rule.only_files:
             reasons.append(f"all of the task's files match {' or '.join(rule.only_files)}")
         if rule.share != EVERY_TASK:

@@ -88,7 +88,7 @@ class Obligations:
         """Why it needs a person's approval whatever waiver covers it, or ""."""
         for requirement in self.requirements:  # first, as nothing else tells whoever approves
             if missed := self._step_missed(requirement):
-                also = "asks for approval. It also " if requirement.approval else ""
+                also = "asks for approval. The rule also " if requirement.approval else ""
                 return f'the rule "{requirement.name}" {also}{missed}'
         for workflow in (self.followed, self.workflow):
             if workflow.final_review:

@@ -98,7 +98,7 @@ def switch_fifty_tasks(page):
 
 def undo(page):
     follow(page, "Undo")
-    expect(page.locator(".preview")).to_contain_text("Moved since that change")
+    expect(page.locator(".preview")).to_contain_text("does not take that work back")
     press(page, "Undo")
     expect(lane(page, "Simple", "todo").locator(".count")).to_have_text("51")
     expect(page.get_by_role("region", name="Editorial")).to_have_count(0)

@@ -42,9 +42,7 @@ def test_rules_are_written_reordered_previewed_and_undone(site, page, log_in):  
     schema.get_by_role("checkbox", name="Security").check()
     schema.get_by_label("Move up").click()
     press(page, "Preview")
-    expect(page.locator("#preview")).to_contain_text(
-        "2 tasks would have their choice of workflow changed"
-    )
+    expect(page.locator("#preview")).to_contain_text("2 tasks would get another workflow")
     page.get_by_role("button", name="Confirm").dblclick()
     expect(message(page)).to_contain_text('added the rule "schema"; added the rule "bugs"')
     expect(page.locator(".rule-count")).to_have_text(["1 open task", "1 open task"])

@@ -225,7 +225,7 @@ def test_explain_says_who_chose_and_by_which_condition(project):
     assert (
         'The site\'s rule "schema" chose it: the task has the label DB, '
         "and the task's priority is high, "
-        f"and the task lists or changes {MIGRATION}, which matches **/migrations/**."
+        f"and the task lists the file {MIGRATION}, which matches **/migrations/**."
     ) in run("explain", "shop", "A")
     assert "Quick. A person chose it.\nColumn: todo\nWaiting: Depends on A" in run(
         "explain", "shop", "B"

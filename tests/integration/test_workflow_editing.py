@@ -94,12 +94,13 @@ def test_undo_leaves_alone_what_was_changed_since_and_tells_what_has_moved(proje
     add(project, "B", "C", paused=True)
     change = select(project, ["A", "B", "C"], "starter-kanban", actor="test")
     drain()
+    project.tasks.filter(key="B").update(started=True)
     select(project, ["C"], "starter-agent", actor="other")
     select(project, ["C"], "starter-kanban", actor="other")
     left_alone, moved = preview(inverse(change)).notes
     undo(change, actor="test")
     assert left_alone.endswith("changed the selection since: C.")
-    assert moved.startswith("Moved since that change: A, B.")
+    assert moved.startswith("Work on B has gone on")
     workflows = [describe(project, key)["workflow"] for key in "ABC"]
     assert workflows == ["starter-release", "starter-simple", "starter-kanban"]
     with pytest.raises(Conflict, match="already been undone"):

@@ -91,7 +91,7 @@ def _end(effect: Effect) -> object:
 def _section(impact: Impact, effects: list[Effect], several: bool) -> dict[str, Any]:
     return {
         "count": len(effects),
-        "words": impact.said_of(len(effects)),
+        "words": impact.said_of(effects),
         "tone": _TONES.get(impact, ""),
         **_grouped(effects, lambda effect: _detail(impact, effect), several),
     }

@@ -59,9 +59,9 @@ def cycle_time(groups: Sequence[Group], names: Names) -> Chart:
         rows.append([names.group(group.key), len(group.timed), *map(duration, times)])
     return Chart(
         title="Cycle time",
-        note="The time from a task's first start to its finish. In the table, “At work” and "
-        "“Waiting” are each a median, so they need not add up to the cycle time. “At work” "
-        "also includes planning, which is done before the cycle begins.",
+        note="The time from when a task first enters a working column until it finishes. "
+        "Planning comes earlier, and counts only under “At work”. “At work” and “Waiting” are "
+        "each a median, so they need not add up to the cycle time.",
         labels=[names.group(group.key) for group in timed],
         series={
             "Median": [group.cycle.median or 0 for group in timed],

@@ -107,9 +107,7 @@ def test_a_preview_of_rules_does_not_hold_once_a_task_would_lose_a_review(operat
 
 def test_a_preview_of_rules_does_not_hold_for_more_tasks(operator, project, proposal):
     add(project, "B", labels=["bug"], paused=True)
-    assert "2 tasks would have their choice of workflow changed" in words(
-        confirm(operator, proposal, FORM)
-    )
+    assert "2 tasks would get another workflow" in words(confirm(operator, proposal, FORM))
     assert selected() == {}
 
 

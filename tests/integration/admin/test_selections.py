@@ -93,7 +93,7 @@ def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(opera
     add(project, "A", "B", column="doing")
     add(project, "C")
     text = words(preview(operator, Task.objects.all(), "narrow"))
-    assert "1 Doing Simple (starter-simple) → work Narrow A" in text
+    assert "1 task would move: Doing Simple (starter-simple) → work Narrow A" in text
     assert "1 task would have to wait in its new column 1 work is at its limit of 1 (A) C" in text
     assert "1 task would wait in the old workflow" in text
     assert selected() == {}
@@ -147,7 +147,7 @@ def test_undo_restores_what_it_can_and_says_what_it_cannot(operator, project):
     assert selected() == {"A": "starter-kanban", "B": "starter-release"}
     text = words(submit(operator, question, "ids"))
     assert "Restored the selection of 1 task" in text
-    assert "Moved since that change: A." in text
+    assert "has gone on" not in text  # A has only changed workflow
     assert selected() == {"B": "starter-release"}
     assert "nothing left to undo" in words(submit(operator, question, "ids"))
 
