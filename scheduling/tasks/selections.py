@@ -126,7 +126,7 @@ def _summary(switches: Sequence[TaskSwitch], book: RuleBook) -> str:
     if len(targets) > MAX_SUMMARISED:
         targets[MAX_SUMMARISED:] = ["..."]
     who = switches[0].task.key if len(switches) == 1 else f"{len(switches):,} tasks"
-    return f"{who} to {'; '.join(targets)}"
+    return f"{who} set to {'; '.join(targets)}"
 
 
 def by_a_person(selection: Selection | None) -> Selection | None:

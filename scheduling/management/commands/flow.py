@@ -15,8 +15,8 @@ HEADINGS = [
     "Waiting, median", "Send-backs", "Failures", "Cost",
 ]  # fmt: skip
 LEGEND = """
-Cycle is the time from a task's start to its finish. 85% of the tasks took no longer than
-"Cycle, 85%". Timed counts the tasks whose start is known. At work includes planning."""
+"Cycle" is the time from a task's start to its finish. 85% of the tasks took at most "Cycle, 85%".
+"Timed" is the number of tasks with a known start. "At work" includes planning."""
 
 
 class Command(base.SiteCommand):

@@ -146,7 +146,7 @@ def test_undo_restores_what_it_can_and_says_what_it_cannot(operator, project):
     assert "somebody has changed the selection since: B." in words(question)
     assert selected() == {"A": "starter-kanban", "B": "starter-release"}
     text = words(submit(operator, question, "ids"))
-    assert "Restored the selection of 1 task" in text
+    assert "Gave 1 task the earlier workflow back" in text
     assert "has gone on" not in text  # A has only changed workflow
     assert selected() == {"B": "starter-release"}
     assert "nothing left to undo" in words(submit(operator, question, "ids"))
