@@ -19,8 +19,8 @@ ROOT = Path(TICKBOARD[1]).parent
 # The figure, its words, and how many times as fast as 4ca15c5 it should be.
 ROWS = [
     ("plain_tick", "A full tick of 5,000 queued tasks", 2),
-    ("tick", "The same, with files, dependencies and selections", None),
-    ("small_tick", "The same, of 50", 1),
+    ("tick", "A full tick of 5,000 tasks with files, dependencies and selections", None),
+    ("small_tick", "A full tick of 50 tasks, with files, dependencies and selections", 1),
     ("apply", "`apply` of an unchanged file, 2,000 projects", 10),
     ("dump", "`dump`, likewise", 10),
     ("rule_preview", "A site rule, likewise: preview", 3),
@@ -29,7 +29,7 @@ ROWS = [
     ("spending_overview", "The overview, with 2,000 projects that spend", None),
     ("short_task_list", "`task list` of 3,000", None),
     ("task_list", "`task list` of 30,000", 2),
-    ("json_list", "The same, with `--json`", None),
+    ("json_list", "`task list --json` of 30,000", None),
     ("table", "`tasks` as a table, 30,000", 5),
     ("metrics", "`/metrics`, when 30,000 finished that day", 10),
     ("flow", "Flow, likewise", 3),
