@@ -1,33 +1,22 @@
-"""What to call a workflow where it stands beside others: names need not be unique."""
+"""What to call a workflow: by its name, and by the key that commands and files know it by."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from workflows.definition import WorkflowSpec
 from workflows.models import Workflow
 
 
-def titles(workflows: Collection[Workflow | WorkflowSpec] | None = None) -> dict[int, str]:
-    """By id, each one's name, followed by its key if another has the same name.
-
-    Without `workflows`, it reads all of them, in the order of their names.
-    """
-    if workflows is None:
-        workflows = list(Workflow.objects.only("key", "name"))
-    bearers = Counter(_folded(workflow.name) for workflow in workflows)
-    found = {}
-    for workflow in workflows:
-        found[workflow.id] = workflow.name
-        if bearers[_folded(workflow.name)] > 1:
-            found[workflow.id] += f" ({workflow.key})"
-    return found
-
-
 def full_title(workflow: Workflow | WorkflowSpec) -> str:
-    """With the key that commands and files know it by. For wherever a workflow is chosen."""
     if _folded(workflow.name) == _folded(workflow.key):
         return workflow.name
     return f"{workflow.name} ({workflow.key})"
+
+
+def titles(workflows: Iterable[Workflow | WorkflowSpec] | None = None) -> dict[int, str]:
+    """Each one's full title by its id. Without `workflows`, it reads all, in the order of names."""
+    if workflows is None:
+        workflows = Workflow.objects.only("key", "name")
+    return {workflow.id: full_title(workflow) for workflow in workflows}
 
 
 def workflow_choices(workflows: Iterable[Workflow | WorkflowSpec]) -> dict[str, str]:

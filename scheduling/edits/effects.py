@@ -20,7 +20,6 @@ from workflows.columns import ColumnSpec
 from workflows.definition import WorkflowSpec, locate
 from workflows.records import Selection
 from workflows.rules import Requirement, read_requirements
-from workflows.titles import full_title
 
 
 class Impact(StrEnum):
@@ -113,22 +112,11 @@ class _NamedColumns(dict[int, NamedColumn]):
         return self[column_id]
 
 
-class FullSelectionNames(SelectionNames):
-    """With each workflow's key as well, since both pages and commands show a preview."""
-
-    def __init__(self, workflows: Mapping[int, WorkflowSpec]) -> None:
-        self._workflows = workflows
-
-    def workflow(self, workflow_id: int) -> str:
-        workflow = self._workflows.get(workflow_id)
-        return full_title(workflow) if workflow else "a deleted workflow"
-
-
 class Outcome:
     """A snapshot, and how the next tick leaves it."""
 
     def __init__(self, snapshot: Snapshot, now: datetime) -> None:
-        self.names = FullSelectionNames(snapshot.workflows)
+        self.names = SelectionNames(snapshot.workflows)
         self.columns = _NamedColumns(snapshot.workflows, self.names)
         self.given = {task.id: task for task in snapshot.tasks}
         unfinished = [t for t in snapshot.tasks if not self.columns[t.column_id].column.terminal]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from scheduling.edits.base import Differences, Edit, EditScope, Inverse, Proposal
-from scheduling.edits.effects import Effect, FullSelectionNames, Impact, NamedColumn
+from scheduling.edits.effects import Effect, Impact, NamedColumn
 from scheduling.models import Event
 from scheduling.planner.state import Snapshot
 from scheduling.tasks.rules import chooser_for
@@ -18,6 +18,7 @@ from scheduling.tasks.selections import (
 )
 from scheduling.tasks.versions import Versions, check_versions
 from scheduling.texts import counted, first_few, task_named
+from scheduling.tick.rules import SelectionNames
 from workflows.exceptions import Conflict
 from workflows.lookup import batches, find_tasks
 from workflows.models import Change, Project
@@ -152,7 +153,7 @@ def _caveats(changed: str, moved: str, gone: int) -> Iterator[str]:
 
 def _where_they_stand(switches: Switches, impact: Impact, proposal: Proposal) -> Iterator[Effect]:
     """For the tasks that no plan names, such as finished ones."""
-    names = FullSelectionNames(proposal.workflows)
+    names = SelectionNames(proposal.workflows)
     stored = SelectionCache()
     for project, some in switches.items():
         for task, old, new in some:

@@ -12,7 +12,7 @@ from workflows.definition import WorkflowSpec
 from workflows.lookup import batches
 from workflows.models import Change, Task, TaskWorkflowSelection
 from workflows.records import Selection
-from workflows.titles import titles
+from workflows.titles import full_title
 
 DEFAULT = "the project's default"
 
@@ -98,7 +98,7 @@ class SelectionNames:
     """Selections in words, for histories and previews."""
 
     def __init__(self, workflows: Mapping[int, WorkflowSpec]) -> None:
-        self._titles = titles(workflows.values())
+        self._workflows = workflows
 
     def of(self, selection: Selection | None) -> str:
         if selection is None:
@@ -113,4 +113,5 @@ class SelectionNames:
         return name
 
     def workflow(self, workflow_id: int) -> str:
-        return self._titles.get(workflow_id, "a deleted workflow")
+        workflow = self._workflows.get(workflow_id)
+        return full_title(workflow) if workflow else "a deleted workflow"

@@ -1,5 +1,6 @@
 """What rules add to a tick, and how long a preview of a whole site takes."""
 
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -107,7 +108,7 @@ def previews(site):
     edits = {"rule_preview_s": _new_rule(client), "workflow_preview_s": _workflow_edit(client)}
 
     def show(path, form):
-        assert client.post(path, form).text.count("in 22 projects") == 1
+        assert re.search(r"in\s+22 projects", client.post(path, form).text)
 
     with CaptureQueriesContext(connection) as queries:
         for edit in edits.values():

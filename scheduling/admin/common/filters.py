@@ -14,7 +14,7 @@ from scheduling.tick.snapshot import open_column_ids
 from workflows import limits
 from workflows.models import Project, ProjectConfig, Task, Workflow
 from workflows.selection import SelectionCache
-from workflows.titles import titles
+from workflows.titles import workflow_choices
 
 MAX_LISTED = 10
 MAX_SAMPLED = 1_000
@@ -159,9 +159,8 @@ class FollowsFilter(admin.SimpleListFilter):
     parameter_name = "follows"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Lookups:
-        workflows = list(Workflow.objects.only("key", "name"))
-        names = titles(workflows)
-        return [(workflow.key, names[workflow.pk]) for workflow in workflows]
+        workflows = Workflow.objects.only("key", "name")
+        return list(workflow_choices(workflows).items())
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if not (key := self.value()):

@@ -5,14 +5,13 @@ from collections.abc import Collection
 from scheduling.flow.figures import By, GroupKey
 from scheduling.flow.journey import Position
 from workflows.definition import WorkflowSpec
-from workflows.titles import titles
+from workflows.titles import workflow_choices
 
 
 class Names:
     def __init__(self, workflows: Collection[WorkflowSpec], by: By) -> None:
-        by_id = titles(workflows)
         self.by = by
-        self._workflows = {workflow.key: by_id[workflow.id] for workflow in workflows}
+        self._workflows = workflow_choices(workflows)
         self._columns = {
             (workflow.key, column.key): (position, column.name)
             for workflow in workflows

@@ -68,7 +68,7 @@ def _explain(explanation: Explanation, tasks: list[Task]) -> None:
 def _with_relations(page: QuerySet[Task]) -> list[Task]:
     """Sorting a million ids is quick; sorting and joining their whole rows is not."""
     ids = list(page.values_list("pk", flat=True))
-    workflows = Workflow.objects.only("name")
+    workflows = Workflow.objects.only("key", "name")
     tasks = Task.objects.defer("description", "files").prefetch_related(
         "column",
         Prefetch("selection__workflow", workflows),

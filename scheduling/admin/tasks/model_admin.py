@@ -44,6 +44,7 @@ from scheduling.tasks.saving import delete_tasks, save_tasks
 from scheduling.texts import counted
 from workflows.exceptions import Invalid, Stale
 from workflows.models import Dependency, Project, Task
+from workflows.titles import full_title
 
 MAX_LABELS_SHOWN = 5
 
@@ -177,9 +178,11 @@ class TaskAdmin(DeletingAdmin[Task]):
     @admin.display(description="Workflow")
     def follows(self, task: Task) -> str:
         if hasattr(task, "selection"):
-            return task.selection.workflow.name
-        default = task.project.config.default_workflow if hasattr(task.project, "config") else ""
-        return format_html('<span class="tb-quiet">{} (default)</span>', default)
+            return full_title(task.selection.workflow)
+        if not hasattr(task.project, "config"):
+            return ""
+        default = full_title(task.project.config.default_workflow)
+        return format_html('<span class="tb-quiet">{}, the default</span>', default)
 
     @admin.display(description="Why it waits")
     def waiting(self, task: Any) -> str:

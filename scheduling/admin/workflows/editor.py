@@ -26,7 +26,7 @@ from scheduling.files import fusion
 from scheduling.teams import visible_to
 from workflows.exceptions import Refused
 from workflows.models import Change, Workflow
-from workflows.titles import titles
+from workflows.titles import full_title
 from workflows.usage import usage
 
 ADD, CHANGE, VIEW = (f"workflows.{verb}_workflow" for verb in ("add", "change", "view"))
@@ -106,7 +106,7 @@ class Editor(EditView):
         self.question: DestinationsForm | None = None
         self.missed: stale.Missed | None = None
         if workflow:
-            self.title = titles().get(workflow.pk, workflow.name)
+            self.title = full_title(workflow)
 
     def edit(self) -> Edit | None:
         if not self.forms.form.is_bound:

@@ -16,7 +16,7 @@ from scheduling.tick.wakes import on_change
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Conflict
 from workflows.models import Change, ProjectConfig, Task, TaskWorkflowSelection, Workflow
-from workflows.titles import titles
+from workflows.titles import full_title
 from workflows.usage import projects_using, rules_naming
 
 MAX_NAMED_RULES = 5
@@ -100,14 +100,14 @@ def _check_deletable(ids: Collection[int], successor: Workflow | None, *, in_use
 def _replace_default(old: WorkflowSpec, successor: WorkflowSpec, actor: str) -> list[Change]:
     """Each new version of a config has its change, from which a stale form tells what it missed."""
     configs = ProjectConfig.objects.filter(default_workflow=old.id)
-    names = titles([old, successor])
+    before, after = full_title(old), full_title(successor)
     changes = Change.objects.bulk_create(
         Change(
             subject=Change.Subject.CONFIG,
             project_id=project_id,
             actor=actor,
-            summary=f"default workflow to {names[successor.id]}, as {names[old.id]} was deleted",
-            values=[Difference("default workflow", names[old.id], names[successor.id])],
+            summary=f"default workflow to {after}, as {before} was deleted",
+            values=[Difference("default workflow", before, after)],
             undo=undo_data({"default_workflow": (old.key, successor.key)}, [old, successor]),
         )
         for project_id in configs.values_list("project", flat=True)

@@ -2,18 +2,23 @@
 "use strict";
 
 (() => {
-  const LONGEST_LABEL = 30;
+  const LONGEST_LABEL = 80;
+  const LINE = /\S.{0,29}(?=\s|$)|\S{30}/g;  // up to 30 characters, in whole words if it can
   const figure = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 3 });
 
   function shorten(label) {
-    if (Array.isArray(label)) return label.map(shorten);
     if (label.length <= LONGEST_LABEL) return label;
     return `${label.slice(0, LONGEST_LABEL / 2)}…${label.slice(1 - LONGEST_LABEL / 2)}`;
   }
 
+  function wrap(label) {
+    return [label].flat().flatMap((part) => shorten(part).match(LINE));
+  }
+
   function height({ labels, series, stacked, overTime }) {
     if (overTime) return 260;
-    const lines = Array.isArray(labels[0]) || (!stacked && series.length > 1) ? 2 : 1;
+    const fewest = !stacked && series.length > 1 ? 2 : 1;
+    const lines = Math.max(fewest, ...labels.map((label) => wrap(label).length));
     return 90 + labels.length * (8 + 15 * lines);
   }
 
@@ -34,7 +39,7 @@
     const names = {
       stacked,
       grid: { display: false },
-      ticks: { autoSkip: overTime, maxRotation: 0, callback: (index) => shorten(labels[index]) },
+      ticks: { autoSkip: overTime, maxRotation: 0, callback: (index) => wrap(labels[index]) },
     };
     const canvas = box.querySelector("canvas");
     box.style.height = `${height(drawing)}px`;
