@@ -59,6 +59,10 @@ class WorkflowSpec:
     revision: int = field(default=0, compare=False)
 
     @cached_property
+    def title(self) -> str:
+        return workflow_title(self.name, self.key)
+
+    @cached_property
     def parked(self) -> ParkedColumns:
         return ParkedColumns.of(self.columns)
 
@@ -237,3 +241,10 @@ def by_name(among: Collection[Named], name: str, noun: str, place: str, offer: s
 
 def _fold(name: str) -> str:
     return " ".join(name.casefold().split())
+
+
+def workflow_title(name: str, key: str) -> str:
+    """The name, with the key that commands and files know the workflow by."""
+    if name.casefold() == key.casefold():
+        return name
+    return f"{name} ({key})"

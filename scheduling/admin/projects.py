@@ -101,8 +101,8 @@ class ProjectAdmin(DeletingAdmin[Project]):
         return BoardList
 
     @admin.display(description="Default workflow")
-    def workflow(self, project: Project) -> Workflow | None:
-        return project.config.default_workflow if hasattr(project, "config") else None
+    def workflow(self, project: Project) -> str | None:
+        return project.config.default_workflow.title if hasattr(project, "config") else None
 
     @admin.display(description="Slots")
     def slots(self, project: Project) -> int | None:

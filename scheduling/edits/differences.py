@@ -126,7 +126,7 @@ def _whole(title: str, facts: Facts, *, added: bool) -> Iterator[Difference]:
     settings = [f"{k}: {v}" for k, v in facts.items() if v and k not in ("name", "prompt")]
     texts = {title: "; ".join(settings) or "no traits"}
     if "prompt" in facts:
-        texts[f"{title}: prompt"] = facts["prompt"]
+        texts[f"Prompt of the {title[0].lower()}{title[1:]}"] = facts["prompt"]
     for what, text in texts.items():
         if added:
             yield Difference(what, "", text)

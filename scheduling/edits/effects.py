@@ -37,7 +37,7 @@ class Impact(StrEnum):
     STARTS = "would start"
     HELD_BACK = "would be held back in their present column"
     WAITS = "would wait in the old workflow"
-    QUEUES = "would have to wait in their new column"
+    QUEUES = "would move to another column, and wait there"
     MOVES = "would move to another column"
     UNCLAIMABLE = "could no longer be claimed by an agent"
     CLAIMABLE = "could be claimed by an agent"
@@ -58,18 +58,17 @@ GRAVITY = {impact: rank for rank, impact in enumerate(Impact)}
 
 
 class NamedColumn(NamedTuple):
-    """A column, and what to call its workflow."""
+    """A column, with its workflow."""
 
     workflow: WorkflowSpec
     column: ColumnSpec
-    title: str
 
     @property
     def keys(self) -> tuple[str, str]:
         return self.workflow.key, self.column.key
 
     def __str__(self) -> str:
-        return f'"{self.column.name or self.column.key}" in {self.title}'
+        return f'the column "{self.column.name or self.column.key}" of {self.workflow.key}'
 
 
 class Effect(NamedTuple):
@@ -103,12 +102,11 @@ class Effect(NamedTuple):
 class _NamedColumns(dict[int, NamedColumn]):
     """By id, made on first use: a small project stands in few of the site's columns."""
 
-    def __init__(self, workflows: Mapping[int, WorkflowSpec], names: SelectionNames) -> None:
-        self._workflows, self._names = workflows, names
+    def __init__(self, workflows: Mapping[int, WorkflowSpec]) -> None:
+        self._workflows = workflows
 
     def __missing__(self, column_id: int) -> NamedColumn:
-        workflow, column = locate(self._workflows, column_id)
-        self[column_id] = NamedColumn(workflow, column, self._names.workflow(workflow.id))
+        self[column_id] = NamedColumn(*locate(self._workflows, column_id))
         return self[column_id]
 
 
@@ -117,7 +115,7 @@ class Outcome:
 
     def __init__(self, snapshot: Snapshot, now: datetime) -> None:
         self.names = SelectionNames(snapshot.workflows)
-        self.columns = _NamedColumns(snapshot.workflows, self.names)
+        self.columns = _NamedColumns(snapshot.workflows)
         self.given = {task.id: task for task in snapshot.tasks}
         unfinished = [t for t in snapshot.tasks if not self.columns[t.column_id].column.terminal]
         self.plan = make_plan(replace(snapshot, tasks=unfinished), now)
@@ -208,7 +206,7 @@ class Outcome:
         """How many it has yet to pass, and how many of those come after some work."""
         if not self.is_open(task_id):
             return 0, 0
-        workflow, column, _ = self.course(task_id)[-1]
+        workflow, column = self.course(task_id)[-1]
         reviews = reviews_on_the_way(workflow, column, self.ends[task_id].cleared)
         return len(reviews), sum(stage(workflow, each) > Stage.BEFORE_WORK for each in reviews)
 

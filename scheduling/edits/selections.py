@@ -158,7 +158,7 @@ def _where_they_stand(switches: Switches, impact: Impact, proposal: Proposal) ->
     for project, some in switches.items():
         for task, old, new in some:
             workflow, column = stored.locate(project.pk, task.column_id)
-            named = NamedColumn(workflow, column, names.workflow(workflow.id))
+            named = NamedColumn(workflow, column)
             choices = names.of(old), names.of(new)
             yield Effect(project.key, task.pk, task.key, named, named, *choices, (impact,))
 

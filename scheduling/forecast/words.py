@@ -6,13 +6,13 @@ from django.utils import dateformat, timezone
 
 from scheduling.flow.units import duration
 from scheduling.forecast.model.answer import Json
-from scheduling.texts import COST_UNIT
+from scheduling.texts import COST_UNIT, counted
 
 _NOTICEABLE = 0.03  # of the time that is left
 _CHANGES = {
     "slot": ("Slots are", "one more slot"),
     "agent": ("Agents are", "another agent"),
-    "reviewing": ("Reviews are", "twice the reviewing"),
+    "reviewing": ("Reviews are", "twice as many reviewers"),
 }
 
 
@@ -68,8 +68,7 @@ def left_out(answer: Json) -> str:
     count = len(answer["left_out"])
     if not count or not answer["finish"]:
         return ""
-    tasks = "1 task that has" if count == 1 else f"{count:,} tasks that have"
-    return f"This leaves out {tasks} no date. {answer['why_left_out']}"
+    return f"The forecast leaves out {counted(count, 'task')}. {answer['why_left_out']}"
 
 
 def what_if(answer: Json) -> list[str]:

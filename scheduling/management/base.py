@@ -31,7 +31,7 @@ class SiteCommand(BaseCommand):
 
     @property
     def actor(self) -> str:
-        return f"{os.environ.get('USER', '')[:100]} (command line)".strip()
+        return f"{os.environ.get('USER', '')[:100] or 'someone'} (command line)"
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:

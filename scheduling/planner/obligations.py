@@ -92,7 +92,7 @@ class Obligations:
                 return f'the rule "{requirement.name}" {also}{missed}'
         for workflow in (self.followed, self.workflow):
             if workflow.final_review:
-                return f'the workflow "{workflow.name}" always asks for approval'
+                return f'the workflow "{workflow.title}" always asks for approval'
         if self.merges and self.column.asks_a_person:
             return "its merge step is in a column that a person reviews"
         for requirement in self.requirements:
@@ -185,7 +185,7 @@ class Obligations:
             if key in self.task.steps_done.splitlines():
                 continue
             if all(step.key != key for step in self.workflow.steps):
-                return f'asks for the step "{key}", which "{self.workflow.name}" lacks'
+                return f'asks for the step "{key}", which "{self.workflow.title}" lacks'
             ahead = [step.key for step in self._steps_ahead]
             if key not in ahead:
                 return f'asks for the step "{key}", which the task skipped'

@@ -22,7 +22,7 @@ def wanting_a_waiver(
 
 def advice(project: str, workflow: WorkflowSpec) -> str:
     return (
-        f'In {project}, "{workflow.name}" ({workflow.key}) merges with no review by a person, and '
+        f'In {project}, "{workflow.title}" merges with no review by a person, and '
         "no waiver covers it, so each merge will ask for approval. To merge without asking, add "
         "a rule with auto_merge."
     )

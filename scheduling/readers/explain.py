@@ -73,7 +73,7 @@ _SPECIAL_CASES = {
 # For people, where the reason that is stored with a move is a word of the code.
 WHY_MOVED: dict[str, str] = {
     Why.RELEASED: "ready to go on",
-    Why.REHOMED: "changed workflow",
+    Why.REHOMED: "its workflow changed",
     Why.ROLLED_BACK: "lost its agent",
 }
 UNKNOWN_COSTS = (

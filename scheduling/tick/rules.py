@@ -12,7 +12,6 @@ from workflows.definition import WorkflowSpec
 from workflows.lookup import batches
 from workflows.models import Change, Task, TaskWorkflowSelection
 from workflows.records import Selection
-from workflows.titles import full_title
 
 DEFAULT = "the project's default"
 
@@ -114,4 +113,4 @@ class SelectionNames:
 
     def workflow(self, workflow_id: int) -> str:
         workflow = self._workflows.get(workflow_id)
-        return full_title(workflow) if workflow else "a deleted workflow"
+        return workflow.title if workflow else "a deleted workflow"

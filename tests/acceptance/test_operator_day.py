@@ -88,7 +88,7 @@ def switch_fifty_tasks(page):
     page.locator("#id_workflow").select_option(label="Editorial")
     press(page, "Preview")
     expect(page.locator(".preview")).to_contain_text(
-        "48 tasks would have to wait in their new column"
+        "48 tasks would move to another column, and wait there"
     )
     expect(page.locator(".preview")).to_contain_text("1 task would wait in the old workflow")
     press(page, "Confirm")

@@ -46,7 +46,7 @@ def test_select_sets_previews_and_removes(project):
     add(project, "A")
     said = run("select", "shop", "Kanban", "A", "--dry-run")
     assert "1 task would move to another column.\n" in said
-    assert 'shop/A: Task A\n  would move from "To do" in Simple (starter-simple) to ' in said
+    assert 'shop/A: Task A\n  would move from the column "To do" of starter-simple to ' in said
     assert describe(project, "A")["source"] == "project-default"
     assert run("select", "shop", "Kanban", "A") == "Task A now follows Kanban (starter-kanban).\n"
     assert describe(project, "A")["workflow"] == "starter-kanban"
@@ -57,14 +57,14 @@ def test_select_sets_previews_and_removes(project):
 def test_tick_says_in_plain_words_why_a_task_moves(project):
     add(project, "A")
     run("select", "shop", "Kanban", "A")
-    assert "changed workflow" in run("tick", "shop", "--dry-run")
+    assert "its workflow changed" in run("tick", "shop", "--dry-run")
 
 
 def test_project_changes_only_what_is_given():
     run("project", "shop", "--max-concurrent", 5, "--pause")
     said = run("project", "shop", "--default-workflow", "Kanban")
     assert (
-        said == "shop: default workflow Kanban (starter-kanban), at most 5 tasks in work, paused\n"
+        said == "shop: default workflow Kanban (starter-kanban); at most 5 tasks in work; paused\n"
     )
 
 

@@ -3,7 +3,7 @@ from django.db.models import Q
 
 from workflows import limits
 from workflows.columns import ColumnSpec
-from workflows.definition import Action, StepSpec, WorkflowSpec
+from workflows.definition import Action, StepSpec, WorkflowSpec, workflow_title
 
 
 class Workflow(models.Model):
@@ -19,6 +19,10 @@ class Workflow(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def title(self) -> str:
+        return workflow_title(self.name, self.key)
 
     def spec(self) -> WorkflowSpec:
         """The whole workflow as a value, prompts included."""

@@ -25,7 +25,6 @@ from workflows.locks import consistent_reads
 from workflows.models import Column, Project, Task, TaskWorkflowSelection
 from workflows.repository import among
 from workflows.selection import SelectionCache
-from workflows.titles import full_title
 
 HEAD = 6
 FINISHED_HEAD = 4
@@ -95,7 +94,7 @@ def _contents(project: Project, wanted: Filter, access: ProjectAccess) -> dict[s
     slots = [c.id for workflow in workflows for c in workflow.columns if workflow.takes_slot(c)]
     state = SchedulerState.objects.filter(project=project).first()
     return {
-        "bands": [(w, list(map(lane, w.columns)), full_title(w)) for w in workflows],
+        "bands": [(w, list(map(lane, w.columns))) for w in workflows],
         "config": config,
         "working": sum(standing.get(column_id, 0) for column_id in slots),
         "open": sum(standing.values()),

@@ -85,7 +85,7 @@ class UndoView(EditView):
                     f"Restored the {change.subject} of {change.project or 'the site'}."
                 )
         if tasks:
-            sentences.append(f"Gave {counted(tasks, 'task')} the earlier workflow back.")
+            sentences.append(f"Restored the earlier workflow of {counted(tasks, 'task')}.")
         return " ".join(dict.fromkeys(sentences))
 
     def leave(self, changes: list[Change]) -> HttpResponse:

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from scheduling.admin.common.pages import is_id
 from workflows.models import Workflow
-from workflows.titles import full_title, titles
+from workflows.titles import titles
 
 
 class WorkflowChoiceField(forms.ModelChoiceField[Workflow]):
@@ -19,7 +19,7 @@ class WorkflowChoiceField(forms.ModelChoiceField[Workflow]):
         super().__init__(queryset.only("key", "name", "version"), **kwargs)
 
     def label_from_instance(self, obj: Workflow) -> str:
-        return full_title(obj)
+        return obj.title
 
 
 class WorkflowFilter(admin.RelatedFieldListFilter):

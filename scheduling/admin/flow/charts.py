@@ -60,7 +60,7 @@ def cycle_time(groups: Sequence[Group], names: Names) -> Chart:
     return Chart(
         title="Cycle time",
         note="The time from when a task first enters a working column until it finishes. "
-        "Planning comes earlier, and counts only under “At work”. “At work” and “Waiting” are "
+        "It leaves out planning, but “At work” includes planning. “At work” and “Waiting” are "
         "each a median, so they need not add up to the cycle time.",
         labels=[names.group(group.key) for group in timed],
         series={

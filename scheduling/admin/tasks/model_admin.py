@@ -44,7 +44,6 @@ from scheduling.tasks.saving import delete_tasks, save_tasks
 from scheduling.texts import counted
 from workflows.exceptions import Invalid, Stale
 from workflows.models import Dependency, Project, Task
-from workflows.titles import full_title
 
 MAX_LABELS_SHOWN = 5
 
@@ -178,10 +177,10 @@ class TaskAdmin(DeletingAdmin[Task]):
     @admin.display(description="Workflow")
     def follows(self, task: Task) -> str:
         if hasattr(task, "selection"):
-            return full_title(task.selection.workflow)
+            return task.selection.workflow.title
         if not hasattr(task.project, "config"):
             return ""
-        default = full_title(task.project.config.default_workflow)
+        default = task.project.config.default_workflow.title
         return format_html('<span class="tb-quiet">{}, the default</span>', default)
 
     @admin.display(description="Why it waits")

@@ -26,7 +26,6 @@ from scheduling.files import fusion
 from scheduling.teams import visible_to
 from workflows.exceptions import Refused
 from workflows.models import Change, Workflow
-from workflows.titles import full_title
 from workflows.usage import usage
 
 ADD, CHANGE, VIEW = (f"workflows.{verb}_workflow" for verb in ("add", "change", "view"))
@@ -106,7 +105,7 @@ class Editor(EditView):
         self.question: DestinationsForm | None = None
         self.missed: stale.Missed | None = None
         if workflow:
-            self.title = full_title(workflow)
+            self.title = workflow.title
 
     def edit(self) -> Edit | None:
         if not self.forms.form.is_bound:

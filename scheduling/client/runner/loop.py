@@ -111,7 +111,7 @@ class Runner:
                 if self.once:
                     raise Refused(str(error)) from None
                 if not away:
-                    self.console.say(f"{error}; waiting for it")
+                    self.console.say(f"{error}. Waiting for it; --url gives another address")
                 away = True
             self.stop.wait(nap * random.uniform(0.5, 1))
             nap = min(nap * 2, LONGEST_NAP)

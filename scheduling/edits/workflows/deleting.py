@@ -16,7 +16,6 @@ from scheduling.tick.wakes import on_change
 from workflows.definition import WorkflowSpec
 from workflows.exceptions import Conflict
 from workflows.models import Change, ProjectConfig, Task, TaskWorkflowSelection, Workflow
-from workflows.titles import full_title
 from workflows.usage import projects_using, rules_naming
 
 MAX_NAMED_RULES = 5
@@ -100,7 +99,7 @@ def _check_deletable(ids: Collection[int], successor: Workflow | None, *, in_use
 def _replace_default(old: WorkflowSpec, successor: WorkflowSpec, actor: str) -> list[Change]:
     """Each new version of a config has its change, from which a stale form tells what it missed."""
     configs = ProjectConfig.objects.filter(default_workflow=old.id)
-    before, after = full_title(old), full_title(successor)
+    before, after = old.title, successor.title
     changes = Change.objects.bulk_create(
         Change(
             subject=Change.Subject.CONFIG,

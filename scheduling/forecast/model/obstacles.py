@@ -16,7 +16,7 @@ from scheduling.texts import first_few, task_named
 MAX_NAMED = 10
 
 # Each ends with the keys of the tasks.
-_LEFT_OUT = "Only a person can free {}."
+_LEFT_OUT = "A person must act on {} first."
 _CAUSES = {
     Reason.PROJECT_PAUSED: "The project is paused.",
     Reason.BROKEN: "A repair is needed for {}.",

@@ -7,7 +7,6 @@ from scheduling.edits.workflows.deleting import DeleteWorkflows
 from scheduling.management import workflow_edits
 from scheduling.management.edits import EditCommand
 from workflows.models import Change
-from workflows.titles import full_title
 
 
 class Command(EditCommand):
@@ -31,4 +30,4 @@ class Command(EditCommand):
         return DeleteWorkflows([self.deleted])
 
     def done(self, changes: list[Change]) -> None:
-        self.say(f"Deleted the workflow {full_title(self.deleted)}.")
+        self.say(f"Deleted the workflow {self.deleted.title}.")

@@ -10,7 +10,6 @@ from scheduling.texts import task_named
 from workflows.locks import consistent_reads
 from workflows.lookup import find_project, find_tasks
 from workflows.selection import resolve_workflow
-from workflows.titles import full_title
 
 
 class Command(base.SiteCommand):
@@ -33,7 +32,7 @@ class Command(base.SiteCommand):
             self.print_json(facts)
             return
         self.say(f"{facts['key']} {facts['title']}")
-        self.say(f"Workflow: {full_title(workflow)}. {facts['why_workflow']}")
+        self.say(f"Workflow: {workflow.title}. {facts['why_workflow']}")
         for sentence in owed:
             self.say(sentence)
         self.say(f"Column: {facts['column']}")

@@ -11,7 +11,6 @@ from scheduling.flow.units import amount
 from scheduling.management.edits import EditCommand
 from scheduling.texts import COST_UNIT, counted
 from workflows.models import Change, ProjectConfig
-from workflows.titles import full_title
 
 _REMOVED = object()  # None is a flag that was not given
 
@@ -94,7 +93,7 @@ class Command(EditCommand):
     def done(self, changes: list[Change]) -> None:
         config = ProjectConfig.objects.get(project__key=self.key)
         facts = [
-            f"default workflow {full_title(config.default_workflow)}",
+            f"default workflow {config.default_workflow.title}",
             f"at most {counted(config.max_concurrent, 'task')} in work",
         ]
         if config.urgent_slots:
@@ -114,6 +113,6 @@ class Command(EditCommand):
         facts += [f"{name} {getattr(config, name)}" for name in GROUPS if getattr(config, name)]
         if config.paused:
             facts.append("paused")
-        self.say(f"{self.key}: {', '.join(facts)}")
+        self.say(f"{self.key}: {'; '.join(facts)}")
         if self.values.get("budget") or self.values.get("max_task_cost"):
             self.say(COST_UNIT)

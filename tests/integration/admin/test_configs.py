@@ -98,7 +98,7 @@ def test_a_new_default_is_confirmed_only_for_the_tasks_shown(
     preview = submit(operator, config_page(), "version", default_workflow=kanban.pk)
     add(project, "late", paused=True)
     again = confirm(operator, preview, "version")
-    assert "Ready Kanban (starter-kanban) late" in words(again)
+    assert "Ready in Kanban (starter-kanban) late" in words(again)
     assert config().default_workflow != kanban
 
 

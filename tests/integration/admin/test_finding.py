@@ -33,9 +33,7 @@ QUERIES = [
 @pytest.mark.parametrize(("query", "found"), QUERIES)
 def test_the_list_and_the_board_find_the_same(operator, shop, query, found):
     assert {task.key for task in operator.get(LIST, query).context["cl"].result_list} == found
-    [(_, lanes, _)] = operator.get(url("workflows_project_board", shop.pk, **query)).context[
-        "bands"
-    ]
+    [(_, lanes)] = operator.get(url("workflows_project_board", shop.pk, **query)).context["bands"]
     assert {card.task.key for lane in lanes for card in lane.cards} == found
 
 

@@ -94,7 +94,10 @@ def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(opera
     add(project, "C")
     text = words(preview(operator, Task.objects.all(), "narrow"))
     assert "1 task would move: Doing in Simple (starter-simple) → work in Narrow A" in text
-    assert "1 task would have to wait in its new column 1 work is at its limit of 1 (A) C" in text
+    assert (
+        "1 task would move to another column, and wait there 1 work is at its limit of 1 (A) C"
+        in text
+    )
     assert "1 task would wait in the old workflow" in text
     assert selected() == {}
 
@@ -104,7 +107,7 @@ def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(opera
 )
 def test_the_preview_tells_of_a_wait_that_no_other_task_causes(operator, project, flag, why):
     text = words(preview(operator, [add(project, "A", **{flag: True})], "starter-kanban"))
-    assert f"1 task would have to wait in its new column 1 {why} A" in text
+    assert f"1 task would move to another column, and wait there 1 {why} A" in text
 
 
 def test_confirming_does_what_the_preview_said_with_one_wake_per_project(operator, project):
@@ -146,7 +149,7 @@ def test_undo_restores_what_it_can_and_says_what_it_cannot(operator, project):
     assert "somebody has changed the selection since: B." in words(question)
     assert selected() == {"A": "starter-kanban", "B": "starter-release"}
     text = words(submit(operator, question, "ids"))
-    assert "Gave 1 task the earlier workflow back" in text
+    assert "Restored the earlier workflow of 1 task" in text
     assert "has gone on" not in text  # A has only changed workflow
     assert selected() == {"B": "starter-release"}
     assert "nothing left to undo" in words(submit(operator, question, "ids"))

@@ -74,7 +74,7 @@ def test_what_only_a_person_can_free_is_left_out_and_named(team, clock):
     answer = forecast(team.project)
     assert (hours(answer, clock), answer["left_out"]) == (0.5, ["PAUSED", "AFTER", "INBOX"])
     one = forecast(team.project, task="AFTER")
-    assert (one["finish"], one["why_not"]) == (None, "Only a person can free PAUSED.")
+    assert (one["finish"], one["why_not"]) == (None, "A person must act on PAUSED first.")
 
 
 @pytest.mark.parametrize(
@@ -237,7 +237,7 @@ def test_an_epic_ends_with_its_last_child_and_costs_what_they_do(team, clock):
     add(team.project, "EMPTY", epic=True)
     answer = forecast(team.project, task="EPIC")
     assert (hours(answer, clock), answer["cost"]["p50"]) == (1.5, 4.5)
-    assert forecast(team.project)["why_left_out"] == "Only a person can free EMPTY."
+    assert forecast(team.project)["why_left_out"] == "A person must act on EMPTY first."
 
 
 def test_a_label_on_an_epic_counts_what_its_children_cost(team):

@@ -125,7 +125,7 @@ def test_a_switchs_preview_tells_what_it_would_leave_without_a_date(project, adm
     ids = ",".join(str(task.pk) for task in project.tasks.filter(started=False))
     form = admin_client.get(url("workflows_taskworkflowselection_switch", ids=ids))
     page = submit(admin_client, form, "ids", workflow="starter-release")
-    assert "6 tasks that have no date" in price(admin_client, page, "ids")
+    assert "The forecast leaves out 6 tasks" in price(admin_client, page, "ids")
 
 
 def test_a_workflows_preview_tells_its_price(project, admin_client):
@@ -140,7 +140,7 @@ def test_a_workflows_preview_tells_its_price(project, admin_client):
 def test_a_rules_preview_tells_its_price(project, admin_client):
     rules = open_list(admin_client, project="shop")
     page = with_a_rule(admin_client, rules, name="all", workflow="starter-release")
-    assert "6 tasks that have no date" in price(admin_client, page, FORM)
+    assert "The forecast leaves out 6 tasks" in price(admin_client, page, FORM)
 
 
 def test_the_answer_to_another_persons_question_cannot_be_opened_by_counting(project, admin_client):
