@@ -57,7 +57,7 @@ def test_a_step_that_the_workflow_lacks_becomes_an_approval(api):
     api.end(api.claim())
     [wait] = describe(api.project, "A")["waiting"]
     assert wait["reason"] == "approval"
-    assert 'asks for the step "security", which "Simple" lacks' in wait["text"]
+    assert 'asks for the step "security", which "Simple (starter-simple)" lacks' in wait["text"]
     flags.approve(api.project, ["A"], actor="lead")
     tick(api.project)
     assert columns(api.project) == {"A": "done"}

@@ -48,4 +48,7 @@ def test_a_person_beats_the_rule_until_the_task_is_handed_back(api, project):
 def test_a_dry_run_shows_the_workflow_that_a_new_label_brings(project):
     add(project, "A")
     saved = save_tasks(project, [TaskEdit("A", labels=["bug"])], actor="test", dry_run=True)
-    assert saved.values["A"]["workflow"] == ("the project's default", 'Kanban, by the rule "bugs"')
+    assert saved.values["A"]["workflow"] == (
+        "the project's default",
+        'Kanban (starter-kanban), by the rule "bugs"',
+    )

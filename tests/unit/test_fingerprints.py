@@ -8,7 +8,7 @@ FLOW = make_spec("flow", todo=QUEUE, doing=WIP, done=COMPLETE)
 
 
 def effect(task_id, column, *impacts):
-    named = NamedColumn(FLOW, FLOW.column(column), "Flow")
+    named = NamedColumn(FLOW, FLOW.column(column))
     return Effect("shop", task_id, f"T{task_id}", named, named, "", "", impacts)
 
 

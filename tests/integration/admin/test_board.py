@@ -28,8 +28,8 @@ def test_each_workflow_in_use_has_a_band_with_counts_and_limits(project, look):
     add(project, "A")
     add(project, "B", workflow="starter-kanban", column="doing")
     text = words(look())
-    assert "Simple starter-simple default To do 1 A Task A" in text
-    assert "Kanban starter-kanban Inbox 0 Ready 0 Doing 1 / 3 B Task B" in text
+    assert "Simple (starter-simple) default To do 1 A Task A" in text
+    assert "Kanban (starter-kanban) Inbox 0 Ready 0 Doing 1 / 3 B Task B" in text
     assert "Staged release" not in text
 
 

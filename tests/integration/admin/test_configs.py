@@ -78,7 +78,7 @@ def test_a_default_that_was_deleted_under_the_form_is_named(operator, config_pag
     page = config_page()
     delete_workflows([simple], actor="al", successor=kanban)
     refused = submit(operator, page, "version", max_concurrent=7)
-    assert "al (default workflow to Kanban, as Simple was deleted)" in words(refused)
+    assert "to Kanban (starter-kanban), as Simple (starter-simple) was deleted)" in words(refused)
     submit(operator, refused, "version")
     assert (config().default_workflow, config().max_concurrent) == (kanban, 7)
 

@@ -138,8 +138,9 @@ def test_a_new_default_workflow_is_previewed_confirmed_and_undone(
 @pytest.mark.parametrize(("paused", "state"), [(True, "paused"), (False, "running")])
 def test_projects_and_configs_are_listed_with_the_state_in_words(operator, project, paused, state):
     configure(project, paused=paused, actor="x")
-    assert f"Simple 2 {state}" in words(operator.get(url("workflows_projectconfig_changelist")))
-    assert f"Simple 2 {state}" in words(operator.get(url("workflows_project_changelist")))
+    shown = f"Simple (starter-simple) 2 {state}"
+    assert shown in words(operator.get(url("workflows_projectconfig_changelist")))
+    assert shown in words(operator.get(url("workflows_project_changelist")))
 
 
 def test_deleting_a_config_resets_it(operator, project, work):

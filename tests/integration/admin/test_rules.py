@@ -1,5 +1,7 @@
 """The pages of rules, and a task's account of who chose its workflow."""
 
+import re
+
 import pytest
 
 from scheduling.admin.common.pages import url
@@ -68,7 +70,7 @@ def test_a_change_of_rules_shows_its_values_and_its_tasks(operator, proposal):
     confirm(operator, proposal, FORM)
     text = words(operator.get(url("workflows_change_change", Change.objects.first().pk)))
     assert "Rule “bugs” label bug → Kanban" in text
-    assert 'A Workflow the project\'s default Kanban, by the rule "bugs"' in text
+    assert 'A Workflow the project\'s default Kanban (starter-kanban), by the rule "bugs"' in text
 
 
 def test_a_list_that_was_edited_after_its_preview_is_previewed_again(operator, project, proposal):
@@ -81,7 +83,7 @@ def test_a_stale_list_names_what_it_missed_and_previews_the_loss(operator, proje
     save_rules(project, [TRIAL], actor="ada")
     again = confirm(operator, proposal, FORM)
     assert 'added the rule "trial" (ada,' in words(again)
-    assert "<del>a share of 20% → Staged release</del>" in again.text
+    assert "<del>a share of 20% → Staged release (starter-release)</del>" in again.text
     assert names(project) == ["trial"]
     confirm(operator, again, FORM)
     assert names(project) == ["bugs"]
@@ -194,8 +196,8 @@ def hand_back(client, page):
 
 
 def test_one_click_hands_a_task_back_to_the_rules(operator, task_page):
-    assert "A person chose it. ada, " in words(task_page)
-    assert 'the task will follow Kanban, by the rule "bugs"' in words(task_page)
+    assert re.search("A person chose it. Set .* by ada", words(task_page))
+    assert 'the task will follow Kanban (starter-kanban), by the rule "bugs"' in words(task_page)
     text = words(hand_back(operator, task_page))
     assert 'The rule "bugs" chose it: the task has the label bug.' in text
     assert "Hand back" not in text

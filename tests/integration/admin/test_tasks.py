@@ -112,7 +112,7 @@ def test_a_projects_list_says_why_each_task_waits(operator, project):
     add(project, "A", paused=True)
     add(make_project("blog"), "other")
     text = words(operator.get(LIST, {"project": "shop"}))
-    assert "A Task A To do Simple (default) normal Paused" in text
+    assert "A Task A To do Simple (starter-simple), the default normal Paused" in text
     assert "Task other" not in text
 
 

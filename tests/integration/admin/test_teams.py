@@ -54,7 +54,7 @@ def test_the_file_and_the_flags_make_groups_and_take_them_away(db, tmp_path):
     file.write_text("projects:\n  shop: {team: web, viewers: 2026}\n")
     run("apply", str(file))
     assert "team: web" in run("dump")
-    assert run("project", "shop", "--team", "none").endswith("in work, viewers 2026")
+    assert run("project", "shop", "--team", "none").endswith("in work; viewers 2026")
     file.write_text("projects:\n  shop: {viewers: null}\n")
     run("apply", str(file))
     assert list(ProjectConfig.objects.values_list("team", "viewers")) == [(None, None)]

@@ -69,9 +69,9 @@ def test_cycle_time_runs_from_the_first_start_with_work_apart_from_waiting(
     assert api("GET", "/flow").json() == [group]
     page = words(admin_client.get(url("workflows_project_flow", project.pk)))
     assert (
-        "Plan, build, review: To do 1 60 min 60 min "
-        "Plan, build, review: Building 1 9.0 h 2.0 h "
-        "Plan, build, review: Review 1 2.0 h 5.0 h"
+        "Plan, build, review (starter-agent): To do 1 60 min 60 min "
+        "Plan, build, review (starter-agent): Building 1 9.0 h 2.0 h "
+        "Plan, build, review (starter-agent): Review 1 2.0 h 5.0 h"
     ) in page
 
 
