@@ -40,7 +40,7 @@ class Requirement(NamedTuple):
         """What it asks for, in words."""
         words = [f'the step "{key}"' for key in self.steps]
         if self.needs:
-            words.append(f"an agent that has {', '.join(self.needs)}")
+            words.append("an agent that has " + ", ".join(f'"{need}"' for need in self.needs))
         if self.approvers:
             words.append(f"the approval of a member of {self.approvers}")
         elif self.approval:
