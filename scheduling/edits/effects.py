@@ -37,7 +37,7 @@ class Impact(StrEnum):
     STARTS = "would start"
     HELD_BACK = "would be held back in their present column"
     WAITS = "would wait in the old workflow"
-    QUEUES = "would move to another column, and wait there"
+    QUEUES = "would have to wait after their move"
     MOVES = "would move to another column"
     UNCLAIMABLE = "could no longer be claimed by an agent"
     CLAIMABLE = "could be claimed by an agent"

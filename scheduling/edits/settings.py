@@ -183,7 +183,7 @@ def describe(name: Name, old: Any, new: Any, words: dict[Name, str]) -> tuple[st
         return f'named it "{new}"', Difference("name", old, new)
     if name == "default_workflow":
         old, new = words.get(old, old or ""), words.get(new, new)
-        return f"default workflow to {new}", Difference("default workflow", old, new)
+        return f"set the default workflow to {new}", Difference("default workflow", old, new)
     label = SETTINGS[name].label
     if name == "paused":
         states = {True: "paused", False: "running"}

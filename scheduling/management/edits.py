@@ -97,7 +97,7 @@ def _task_lines(shown: Preview, verb: str) -> Iterator[str]:
             "No task moves." if shown.consequences or shown.passed_over else "No task is affected."
         )
         return
-    yield f"This affects {counted(len(shown.effects), 'task')} in all:"
+    yield f"This affects {counted(len(shown.effects), 'task')}. A task can be counted on several lines:"
     for impact, effects in shown.by_impact().items():
         yield f"  {counted(len(effects), 'task')} {worded(impact.said_of(effects))}."
     titles = task_titles(shown.effects)

@@ -35,7 +35,7 @@ MAX_PROJECTS_FOLLOWED = 5  # along a chain of blockers
 
 _SENTENCES = {
     Reason.PAUSED: "Paused",
-    Reason.PLANNING: "Waits to be planned",
+    Reason.PLANNING: "The task has not been planned yet",
     Reason.APPROVAL: "Needs a person's approval",
     Reason.QUESTION: "An agent has asked a question",
     Reason.DEPENDENCY: "Depends on {on}",

@@ -105,7 +105,7 @@ def test_a_protected_main_gets_pull_requests(site, repo):
         site.env |= {"GITHUB_API_URL": github.url, "GITHUB_TOKEN": "made-up"}
         site.up()
         usual, agent = scripts()
-        preparation = usual.partition("tickboard agent")[0].replace("starter-merge", "starter-pr")
+        preparation = usual.partition("tickboard agent")[0]
         api = start(site, repo, preparation + agent)
         eventually(lambda: all(task["pr_url"] for task in tasks(api)), within=120, every=0.3)
     pulls = sorted(github.opened.values(), key=lambda pull: pull["title"])

@@ -60,8 +60,8 @@ def cycle_time(groups: Sequence[Group], names: Names) -> Chart:
     return Chart(
         title="Cycle time",
         note="The time from when a task first enters a working column until it finishes. "
-        "It leaves out planning, but “At work” includes planning. “At work” and “Waiting” are "
-        "each a median, so they need not add up to the cycle time.",
+        "Planning happens before that. In the table, “At work” is the time that was spent working "
+        "on a task, including planning. All of the table's times but “85th” are medians.",
         labels=[names.group(group.key) for group in timed],
         series={
             "Median": [group.cycle.median or 0 for group in timed],

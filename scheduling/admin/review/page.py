@@ -23,7 +23,7 @@ from scheduling.texts import task_named
 from workflows import limits
 from workflows.columns import Kind
 from workflows.locks import consistent_reads
-from workflows.models import Task
+from workflows.models import Column, Task
 
 MAX_REPORTS = 3
 
@@ -92,9 +92,10 @@ def _story(task: Task, branch: Branch, reviewer: str) -> dict[str, Any]:
     claims = events.filter(kind=Event.Kind.CLAIMED, column_kind=Kind.WORKING)
     began = claims.filter(at__lte=branch.reported_at).values_list("at", flat=True).first()
     rewordings = events.filter(Q(values__has_key="title") | Q(values__has_key="description"))
+    names = dict(Column.objects.filter(workflow__columns=task.column_id).values_list("key", "name"))
     return {
         "note": note,
-        "reports": list(reports.values()),
+        "reports": [(names.get(key) or key, event) for key, event in reports.items()],
         "reworded": rewordings.filter(at__gt=began or branch.reported_at).first(),
     }
 

@@ -105,7 +105,7 @@ def _replace_default(old: WorkflowSpec, successor: WorkflowSpec, actor: str) -> 
             subject=Change.Subject.CONFIG,
             project_id=project_id,
             actor=actor,
-            summary=f"default workflow to {after}, as {before} was deleted",
+            summary=f"set the default workflow to {after}, as {before} was deleted",
             values=[Difference("default workflow", before, after)],
             undo=undo_data({"default_workflow": (old.key, successor.key)}, [old, successor]),
         )

@@ -15,8 +15,10 @@ HEADINGS = [
     "Waiting, median", "Send-backs", "Failures", "Cost",
 ]  # fmt: skip
 LEGEND = """
-"Cycle" is the time from a task's start to its finish. 85% of the tasks took at most "Cycle, 85%".
-"Timed" is the number of tasks with a known start. "At work" includes planning."""
+"Timed" is the number of tasks with a known start.
+"Cycle" is the time from a task's start, after any planning, to its finish.
+"Cycle, 85%" is the time within which 85% of the tasks finished.
+"At work" is the time that was spent working on a task, including planning."""
 
 
 class Command(base.SiteCommand):
