@@ -34,11 +34,12 @@ class Impact(StrEnum):
     REQUIRED = "would get a new requirement from a rule"
     PLANNING_ENDS = "would skip the planning step"
     PLANNING_BEGINS = "would get a planning step"
+    GAINS_REVIEW = "would get a further review"
     STARTS = "would start"
     HELD_BACK = "would be held back in their present column"
     WAITS = "would wait in the old workflow"
-    QUEUES = "would have to wait after their move"
     MOVES = "would move to another column"
+    QUEUES = "would then wait in their new column"
     UNCLAIMABLE = "could no longer be claimed by an agent"
     CLAIMABLE = "could be claimed by an agent"
     REROUTED = "would need another kind of agent"
@@ -252,6 +253,8 @@ def compare(before: Outcome, after: Outcome) -> Iterator[Effect]:
         impacts = impacts or list(_claim_changes(task.id, before, after))
         if not impacts:
             continue
+        if after.reviews_left(task.id)[0] > before.reviews_left(task.id)[0]:
+            impacts.append(Impact.GAINS_REVIEW)
         waits = ""
         if Impact.WAITS in impacts:
             waits = after.waits(task.id) or "An agent is working on it"

@@ -97,8 +97,11 @@ def _task_lines(shown: Preview, verb: str) -> Iterator[str]:
             "No task moves." if shown.consequences or shown.passed_over else "No task is affected."
         )
         return
-    yield f"This affects {counted(len(shown.effects), 'task')}. A task can be counted on several lines:"
-    for impact, effects in shown.by_impact().items():
+    by_impact = shown.by_impact()
+    overlap = sum(map(len, by_impact.values())) > len(shown.effects) > 1
+    some = ", some in more than one way" if overlap else ""
+    yield f"This affects {counted(len(shown.effects), 'task')}{some}:"
+    for impact, effects in by_impact.items():
         yield f"  {counted(len(effects), 'task')} {worded(impact.said_of(effects))}."
     titles = task_titles(shown.effects)
     for effect in shown.gravest_first():

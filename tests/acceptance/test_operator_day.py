@@ -87,7 +87,7 @@ def switch_fifty_tasks(page):
     expect(page.locator("#content h1")).to_have_text("Change the workflow of 50 tasks")
     page.locator("#id_workflow").select_option(label="Editorial")
     press(page, "Preview")
-    expect(page.locator(".preview")).to_contain_text("48 tasks would have to wait after their move")
+    expect(page.locator(".preview")).to_contain_text("48 tasks would then wait in their new column")
     expect(page.locator(".preview")).to_contain_text("1 task would wait in the old workflow")
     press(page, "Confirm")
     expect(lane(page, "Editorial", "to-do").locator(".count")).to_have_text("48")

@@ -66,7 +66,7 @@ def test_the_tutorial_ends_in_merged_code(site, page):
 
     run(site, tasks + rules, home)
     chosen = [task["rule"] for task in site.tasks("shop").values()]
-    assert chosen == [None, "bugs", "bugs", "trial", None]
+    assert chosen == [None, "bugs", "bugs", "try-it", None]
 
     run(site, overrule + mistake, home)
     page.goto(f"{site.url}/admin/workflows/change/")
@@ -94,12 +94,12 @@ def test_the_tutorial_ends_in_merged_code(site, page):
 
     assert git(home / "shop", "ls-files").split() == [f"S-{n}.txt" for n in range(1, 6)]
     printed = run(site, results, home / "shop")
-    assert all(word in printed for word in ("S-2: Fix the empty search page", "bugs", "trial"))
+    assert all(word in printed for word in ("S-2: Fix the empty search page", "bugs", "try-it"))
     follow(page, "shop")
     page.locator("#content").get_by_role("link", name="Flow", exact=True).click()
     expect(page.locator(".flow-trial")).to_contain_text("too few to tell")
     check_charts_follow_the_theme(page)
     follow(page, "Raise the share to 100%")
     press(page, "Confirm")
-    expect(page.locator(".messagelist .success")).to_contain_text('changed the rule "trial"')
+    expect(page.locator(".messagelist .success")).to_contain_text('changed the rule "try-it"')
     assert "share" not in site.run("dump")

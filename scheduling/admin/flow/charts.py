@@ -59,9 +59,9 @@ def cycle_time(groups: Sequence[Group], names: Names) -> Chart:
         rows.append([names.group(group.key), len(group.timed), *map(duration, times)])
     return Chart(
         title="Cycle time",
-        note="The time from when a task first enters a working column until it finishes. "
-        "Planning happens before that. In the table, “At work” is the time that was spent working "
-        "on a task, including planning. All of the table's times but “85th” are medians.",
+        note="Cycle time runs from the start of work on a task to its finish. It leaves out "
+        "planning. The table's “At work” does include planning. “At work” and “Waiting” are "
+        "medians.",
         labels=[names.group(group.key) for group in timed],
         series={
             "Median": [group.cycle.median or 0 for group in timed],

@@ -142,7 +142,7 @@ class RuleForm(forms.Form):
         self.stored = stored
         self.rule: RuleSpec | None = self.initial.get("rule")
         fields: Any = self.fields
-        fields["workflow"].choices = {"": "None: a requirement or a waiver", **offer.titles}
+        fields["workflow"].choices = {"": "No workflow (a requirement or waiver)", **offer.titles}
         required = {key: key for rule in stored if not rule.workflow for key in rule.steps or ()}
         fields["required_steps"].choices = required | offer.steps
         optional = offer.optional_steps(self["steps_of"].value())

@@ -94,9 +94,7 @@ def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(opera
     add(project, "C")
     text = words(preview(operator, Task.objects.all(), "narrow"))
     assert "1 task would move: Doing in Simple (starter-simple) → work in Narrow A" in text
-    assert (
-        "1 task would have to wait after its move 1 task: work is at its limit of 1 (A) C" in text
-    )
+    assert "1 task would then wait in its new column work is at its limit of 1 (A) C" in text
     assert "1 task would wait in the old workflow" in text
     assert selected() == {}
 
@@ -106,7 +104,7 @@ def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(opera
 )
 def test_the_preview_tells_of_a_wait_that_no_other_task_causes(operator, project, flag, why):
     text = words(preview(operator, [add(project, "A", **{flag: True})], "starter-kanban"))
-    assert f"1 task would have to wait after its move 1 task: {why} A" in text
+    assert f"1 task would then wait in its new column {why} A" in text
 
 
 def test_confirming_does_what_the_preview_said_with_one_wake_per_project(operator, project):

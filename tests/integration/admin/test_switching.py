@@ -53,7 +53,7 @@ def test_a_bulk_switch_keeps_optional_steps_and_shows_those_lost(operator, proje
     add(project, "A", "B", paused=True)
     switch(project, "starter-agent", "A", step_ids=["docs", "security"])
     page = preview(operator, Task.objects.all(), "other")
-    assert re.search(r"1 task would lose optional steps 1 Security[^,]* A", words(page))
+    assert re.search(r"1 task would lose optional steps Security[^,]* A", words(page))
     confirm(operator, page, "ids")
     steps = dict(TaskWorkflowSelection.objects.values_list("task__key", "step_ids"))
     assert steps == {"A": ["docs"], "B": None}

@@ -160,7 +160,7 @@ def test_the_command_prints_a_table(project, wait):
     by_hand(project, "A", wait, 3)
     out = StringIO()
     call_command("flow", "--by", "revision", stdout=out)
-    row = " ".join(out.getvalue().splitlines()[-4].split())
+    row = " ".join(out.getvalue().splitlines()[-6].split())
     assert row == "starter-simple 1 1 1 3.0 h 3.0 h 3.0 h 0 s 0 0 -"
 
 
