@@ -47,8 +47,9 @@ def lost_required_steps(before: Outcome, after: Outcome) -> Iterator[Consequence
                 losing.setdefault(steps[0].name or key, []).append(task_named(task.key))
     for step, keys in losing.items():
         text = (
-            f'In {project}, {first_few(keys, MAX_NAMED)} will not get the step "{step}", which a '
-            "rule requires. The new workflow has no such step. A person must approve the work."
+            f'Warning: a rule requires the step "{step}", and the new workflow has no such step. '
+            f"In {project}, {first_few(keys, MAX_NAMED)} will go without that step, so a person "
+            "must approve the work."
         )
         yield Consequence("required-step", f"{project}: {step}", text)
 

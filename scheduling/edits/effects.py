@@ -34,7 +34,7 @@ class Impact(StrEnum):
     REQUIRED = "would get a new requirement from a rule"
     PLANNING_ENDS = "would skip the planning step"
     PLANNING_BEGINS = "would get a planning step"
-    GAINS_REVIEW = "would get a further review"
+    GAINS_REVIEW = "would gain a review"
     STARTS = "would start"
     HELD_BACK = "would be held back in their present column"
     WAITS = "would wait in the old workflow"
@@ -69,7 +69,7 @@ class NamedColumn(NamedTuple):
         return self.workflow.key, self.column.key
 
     def __str__(self) -> str:
-        return f'the column "{self.column.name or self.column.key}" of {self.workflow.key}'
+        return f'the column "{self.column.name or self.column.key}" of {self.workflow.title}'
 
 
 class Effect(NamedTuple):
@@ -251,10 +251,11 @@ def compare(before: Outcome, after: Outcome) -> Iterator[Effect]:
         if _is_reselected(task.id, before, after):
             impacts.append(Impact.RESELECTED)
         impacts = impacts or list(_claim_changes(task.id, before, after))
+        more_reviews = after.reviews_left(task.id)[0] > before.reviews_left(task.id)[0]
+        if more_reviews and Impact.SKIPS_REVIEW not in impacts:
+            impacts.append(Impact.GAINS_REVIEW)
         if not impacts:
             continue
-        if after.reviews_left(task.id)[0] > before.reviews_left(task.id)[0]:
-            impacts.append(Impact.GAINS_REVIEW)
         waits = ""
         if Impact.WAITS in impacts:
             waits = after.waits(task.id) or "An agent is working on it"

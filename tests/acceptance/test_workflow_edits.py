@@ -41,7 +41,7 @@ def switch_plan_off_and_restore_it(site, page, api):
     expect(page.locator("#preview")).to_be_hidden()
     press(page, "Save")
     double_click(page, "Confirm")
-    expect(message(page)).to_have_text("Saved “Plan, build, review”. Undo")
+    expect(message(page)).to_have_text("Saved “Plan, build, review (starter-agent)”. Undo")
     eventually(lambda: not planning())
     follow(page, "History")
     expect(page.locator(".revisions tbody tr")).to_have_count(2)

@@ -44,9 +44,9 @@ def test_tasks_shows_why_and_keeps_titles_as_text(project):
 
 def test_a_preview_tells_of_a_review_that_a_task_gains(project):
     add(project, "A", paused=True)
-    assert "would get a further review" in run("select", "shop", "starter-agent", "A", "--dry-run")
+    assert "would gain a review" in run("select", "shop", "starter-agent", "A", "--dry-run")
     run("select", "shop", "starter-agent", "A")
-    assert "further review" not in run("select", "shop", "starter-simple", "A", "--dry-run")
+    assert "gain a review" not in run("select", "shop", "starter-simple", "A", "--dry-run")
 
 
 def test_select_sets_previews_and_removes(project):

@@ -96,7 +96,9 @@ def test_removing_a_step_that_a_requirement_asks_for_is_told():
     add(project, "B", paused=True)
     without = SaveWorkflow(replace(flow.spec(), steps=flow.spec().steps[:1]), flow)
     assert not preview(without).harmless
-    assert 'A will not get the step "Audit"' in told(without)["required-step"]
+    warning = told(without)["required-step"]
+    assert 'the step "Audit"' in warning
+    assert "A will go without" in warning
 
 
 @pytest.mark.parametrize("of_the_site", [False, True])
@@ -116,4 +118,4 @@ def test_a_command_that_prints_no_preview_still_tells_of_a_consequence(project):
     make_workflow("audited", ["doing"], todo=QUEUE, doing=WIP, done=COMPLETE)
     save_rules(project, [RuleSpec("all", steps=["doing"])])
     add(project, "A", workflow="audited", paused=True)
-    assert "A will not get the step" in run("select", "shop", "starter-kanban", "A")
+    assert "A will go without that step" in run("select", "shop", "starter-kanban", "A")

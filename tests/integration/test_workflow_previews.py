@@ -86,6 +86,13 @@ def test_removing_the_review_names_those_that_would_skip_it(flow):
     assert impacts(edited(review=None)) == {Impact.SKIPS_REVIEW: ["A"]}
 
 
+def test_adding_a_review_names_those_that_would_gain_it(flow):
+    add(make_project(workflow="flow"), "A", column="doing")
+    columns = {"todo": QUEUE, "doing": wip(1), "review": REVIEW, "audit": REVIEW, "done": COMPLETE}
+    longer = SaveWorkflow(make_spec("flow", ["doing"], **columns), stored())
+    assert impacts(longer) == {Impact.GAINS_REVIEW: ["A"]}
+
+
 def test_removing_a_column_names_those_that_would_lose_their_agent(flow, api):
     add(api.project, "A", workflow="flow", column="doing")
     api.claim()

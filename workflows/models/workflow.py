@@ -18,7 +18,7 @@ class Workflow(models.Model):
         constraints = [models.CheckConstraint(condition=~Q(key=""), name="workflow_has_key")]
 
     def __str__(self) -> str:
-        return self.name
+        return self.title
 
     @property
     def title(self) -> str:

@@ -1,4 +1,4 @@
-"""Choosing a row in a form or a filter. Workflows of the same name are told apart."""
+"""Choosing a row in a form."""
 
 from typing import Any
 
@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 
 from scheduling.admin.common.pages import is_id
 from workflows.models import Workflow
-from workflows.titles import titles
 
 
 class WorkflowChoiceField(forms.ModelChoiceField[Workflow]):
@@ -17,16 +16,6 @@ class WorkflowChoiceField(forms.ModelChoiceField[Workflow]):
         if queryset is None:
             queryset = Workflow.objects.all()
         super().__init__(queryset.only("key", "name", "version"), **kwargs)
-
-    def label_from_instance(self, obj: Workflow) -> str:
-        return obj.title
-
-
-class WorkflowFilter(admin.RelatedFieldListFilter):
-    """For `list_filter = [("workflow", WorkflowFilter)]`."""
-
-    def field_choices(self, *args: Any, **kwargs: Any) -> list[Any]:
-        return list(titles().items())
 
 
 class RawIdWidget(ForeignKeyRawIdWidget):

@@ -29,7 +29,6 @@ from scheduling.tick.snapshot import open_column_ids
 from workflows import limits
 from workflows.models import Column, ProjectConfig, Step, Task, TaskWorkflowSelection, Workflow
 from workflows.selection import SelectionCache
-from workflows.titles import titles
 
 _OVERRIDE = re.compile(r"(limit|prompt)-([0-9]+)")
 
@@ -96,7 +95,7 @@ class ConfigFields(forms.Form):
         initial = vars(config) | {"default_workflow": config.default_workflow_id}
         initial |= {name: str(getattr(config, name) or "") for name in GROUPS}
         super().__init__(data, initial=initial, label_suffix="")
-        self.config, self.also, self.titles = config, also, titles()
+        self.config, self.also = config, also
         self.overrides: dict[str, OverrideKey] = {}  # by field
         spent = account_named(config.project.key, this_month()).spent
         self.fields["budget"].help_text += f" Spent so far this month: {amount(spent)}."
@@ -129,7 +128,7 @@ class ConfigFields(forms.Form):
             )
         return {
             "workflow": workflow,
-            "title": self.titles.get(workflow.pk, workflow.name),
+            "title": workflow.title,
             "limits": [(column.spec(), self[f"limit-{column.pk}"]) for column in columns],
             "prompts": [(step, self[f"prompt-{step.pk}"]) for step in workflow.steps.all()],
         }

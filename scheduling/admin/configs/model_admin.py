@@ -6,7 +6,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from scheduling.admin.common.base import BaseAdmin, View
-from scheduling.admin.common.choices import WorkflowFilter
 from scheduling.admin.common.fields import CountField
 from scheduling.admin.common.pages import actor, chosen_ids, parse_id
 from scheduling.admin.configs import budget, bulk, sharing
@@ -24,7 +23,7 @@ class ConfigAdmin(BaseAdmin[ProjectConfig]):
     fields = ["project", "default_workflow", "max_concurrent", "paused"]
     raw_id_fields = ["project"]
     list_display = ["project", "workflow", "max_concurrent", "state"]
-    list_filter = ["paused", ("default_workflow", WorkflowFilter)]
+    list_filter = ["paused", "default_workflow"]
     list_select_related = ["project", "default_workflow"]
     search_fields = ["project__key", "project__name"]
     ordering = ["project__key"]

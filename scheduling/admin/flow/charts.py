@@ -59,9 +59,9 @@ def cycle_time(groups: Sequence[Group], names: Names) -> Chart:
         rows.append([names.group(group.key), len(group.timed), *map(duration, times)])
     return Chart(
         title="Cycle time",
-        note="Cycle time runs from the start of work on a task to its finish. It leaves out "
-        "planning. The table's “At work” does include planning. “At work” and “Waiting” are "
-        "medians.",
+        note="Cycle time runs from the start of work on a task, after any planning, to its finish. "
+        "In the table, “At work” and “Waiting” need not add up to the cycle time: they are "
+        "medians, and “At work” includes planning.",
         labels=[names.group(group.key) for group in timed],
         series={
             "Median": [group.cycle.median or 0 for group in timed],

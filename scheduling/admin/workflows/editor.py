@@ -128,7 +128,7 @@ class Editor(EditView):
 
     def done(self, changes: list[Change]) -> str:
         self.back = url("workflows_workflow_change", changes[0].workflow_id)
-        return f"Saved “{self.spec.name}”."
+        return f"Saved “{self.spec.title}”."
 
     def context(self) -> dict[str, Any]:
         flow = picture(self.spec)

@@ -111,7 +111,9 @@ class Runner:
                 if self.once:
                     raise Refused(str(error)) from None
                 if not away:
-                    self.console.say(f"{error}. Waiting for it; --url gives another address")
+                    self.console.say(
+                        f"{error}. Waiting for it. If that address is wrong, use --url"
+                    )
                 away = True
             self.stop.wait(nap * random.uniform(0.5, 1))
             nap = min(nap * 2, LONGEST_NAP)

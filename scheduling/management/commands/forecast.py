@@ -33,7 +33,7 @@ class Command(base.SiteCommand):
         )
         what_if("--agents", type=base.positive, metavar="N", help="the project had N agents")
         what_if(
-            "--reviewing", type=float, metavar="FACTOR", help="people reviewed FACTOR times as much"
+            "--reviewing", type=float, metavar="FACTOR", help="FACTOR times as many people reviewed"
         )
         what_if("--workflow", metavar="W", help="the tasks that have not started followed W")
         what_if(

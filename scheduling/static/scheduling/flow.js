@@ -12,7 +12,7 @@
   }
 
   function wrap(label) {
-    return [label].flat().flatMap((part) => shorten(part).match(LINE));
+    return [label].flat().flatMap((part) => shorten(part).match(LINE) ?? []);
   }
 
   function height({ labels, series, stacked, overTime }) {
