@@ -69,7 +69,7 @@ class NamedColumn(NamedTuple):
         return self.workflow.key, self.column.key
 
     def __str__(self) -> str:
-        return f'the column "{self.column.name or self.column.key}" of {self.workflow.title}'
+        return f'the column "{self.column.name or self.column.key}" of {self.workflow.key}'
 
 
 class Effect(NamedTuple):

@@ -13,6 +13,7 @@ from scheduling.edits import Edit, Preview, differences
 from scheduling.edits.settings import GROUPS, RESERVED
 from scheduling.teams import visible_to
 from workflows.models import Change, Project, ProjectConfig
+from workflows.titles import titles
 
 PERMISSION = "workflows.change_projectconfig"
 LATEST_CHANGES = 5
@@ -66,7 +67,7 @@ class ConfigView(EditView):
             "project": self.config.project,
             "form": self.form,
             "ids": carry(shown),
-            "others": {pk: title for pk, title in self.form.titles.items() if pk not in shown},
+            "others": {pk: title for pk, title in titles().items() if pk not in shown},
             "kept": kept.order_by("id"),
             "editable": self.access.covers(self.config),
         }

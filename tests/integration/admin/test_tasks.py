@@ -101,7 +101,7 @@ def test_the_page_tells_all_about_the_task(operator, project):
     text = words(open_task(operator, task))
     assert "Paused Needs a person's approval" in text
     assert "Looks fine. Approve" in text
-    assert "Plan, build, review starter-agent A person chose it." in text
+    assert "Plan, build, review (starter-agent) A person chose it." in text
     assert "wip Building review Review" in text
     assert "Depends on before Task before Done Needed by after Task after To do" in text
     assert "overridden Be kind." in text
