@@ -48,8 +48,8 @@ def lost_required_steps(before: Outcome, after: Outcome) -> Iterator[Consequence
     for step, keys in losing.items():
         text = (
             f'Warning: a rule requires the step "{step}", and the new workflow has no such step. '
-            f"In {project}, {first_few(keys, MAX_NAMED)} will go without that step, so a person "
-            "must approve the work."
+            f"In {project}, {first_few(keys, MAX_NAMED)} will skip that step. A person must "
+            "approve the work."
         )
         yield Consequence("required-step", f"{project}: {step}", text)
 

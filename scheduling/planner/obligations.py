@@ -90,14 +90,14 @@ class Obligations:
             if missed := self._step_missed(requirement):
                 also = "asks for approval. The rule also " if requirement.approval else ""
                 return f'the rule "{requirement.name}" {also}{missed}'
+        for requirement in self.requirements:
+            if requirement.approval:
+                return f'the rule "{requirement.name}" asks for approval'
         for workflow in (self.followed, self.workflow):
             if workflow.final_review:
                 return f'the workflow "{workflow.title}" always asks for approval'
         if self.merges and self.column.asks_a_person:
             return "its merge step is in a column that a person reviews"
-        for requirement in self.requirements:
-            if requirement.approval:
-                return f'the rule "{requirement.name}" asks for approval'
         return ""
 
     @cached_property

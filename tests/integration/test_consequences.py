@@ -98,7 +98,7 @@ def test_removing_a_step_that_a_requirement_asks_for_is_told():
     assert not preview(without).harmless
     warning = told(without)["required-step"]
     assert 'the step "Audit"' in warning
-    assert "A will go without" in warning
+    assert "A will skip" in warning
 
 
 @pytest.mark.parametrize("of_the_site", [False, True])
@@ -118,4 +118,4 @@ def test_a_command_that_prints_no_preview_still_tells_of_a_consequence(project):
     make_workflow("audited", ["doing"], todo=QUEUE, doing=WIP, done=COMPLETE)
     save_rules(project, [RuleSpec("all", steps=["doing"])])
     add(project, "A", workflow="audited", paused=True)
-    assert "A will go without that step" in run("select", "shop", "starter-kanban", "A")
+    assert "A will skip that step" in run("select", "shop", "starter-kanban", "A")

@@ -111,7 +111,7 @@ def test_the_pages_and_the_gauges_have_it(clock, api, start, admin_client):
         page = words(admin_client.get(path))
         assert "shop 8.00 of 10.00 near its budget" in page
         assert "Mar 15 8.00" in page
-        assert ("The site 8.00" in page) == (path == url("index"))
+        assert ("The whole site 8.00" in page) == (path == url("index"))
     assert "8.00" not in words(admin_client.get(url("workflows_project_flow", other.pk)))
     lines = admin_client.get("/metrics").text.splitlines()
     assert [line for line in lines if re.match("tickboard_.*(spend|budget)", line)] == [
