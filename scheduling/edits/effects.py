@@ -38,12 +38,12 @@ class Impact(StrEnum):
     STARTS = "would start"
     HELD_BACK = "would be held back in their present column"
     WAITS = "would wait in the old workflow"
+    RESELECTED = "would get other steps, or have another rule or a person choose their workflow"
     MOVES = "would move to another column"
     QUEUES = "would then wait in their new column"
     UNCLAIMABLE = "could no longer be claimed by an agent"
     CLAIMABLE = "could be claimed by an agent"
     REROUTED = "would need another kind of agent"
-    RESELECTED = "would get other steps, or have another rule or a person choose their workflow"
     LEFT_ALONE = "would be left alone"
 
     def said_of(self, effects: "Sequence[Effect]") -> str:

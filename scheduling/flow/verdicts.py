@@ -27,7 +27,7 @@ _SAME_TROUBLE = 0.1
 
 def in_words(comparisons: Mapping[str, Comparison], tried: str, other: str) -> str:
     """`tried` and `other` name what the two arms follow."""
-    subject = f"Against {other}, {tried}"
+    subject = f"Compared with {other}, the workflow {tried}"
     found, alike, undecided = [], [], []
     for measure, each in comparisons.items():
         if each.low is None or each.high is None:

@@ -13,6 +13,12 @@ from tests.installation import eventually
 from tests.integration.running import git
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+REVIEWED = {
+    "S-1": "search/migrations/0002.py",
+    "S-4": "search/tokens.py",
+    "S-5": "pages/sitemap.py",
+    "S-2": "search/views.py",
+}
 CHARTS_IN_THE_PAGES_COLOUR = """() => {
     const canvases = [...document.querySelectorAll(".flow-chart canvas")];
     return canvases.length > 0 && canvases.every(
@@ -80,19 +86,26 @@ def test_the_tutorial_ends_in_merged_code(site, page):
     runner = subprocess.Popen(["sh", "-ec", script], env=site.env, cwd=home)
     site.processes.append(runner)
     api = site.api("shop")
-    for key in ("S-1", "S-5", "S-2"):
-        eventually(lambda key=key: api.get(f"/tasks/{key}").json()["awaiting_approval"])
+
+    def awaits_approval(key):
+        return api.get(f"/tasks/{key}").json()["awaiting_approval"]
+
+    eventually(lambda: all(map(awaits_approval, ["S-1", "S-4", "S-5"])))
+    assert api.get("/tasks/S-3").json()["finished"]
+    for key, path in REVIEWED.items():
+        eventually(lambda key=key: awaits_approval(key))
         open_task(site, page, key)
-        expect(page.locator("#content")).to_contain_text("Did plan.")
+        expect(page.locator("#content")).to_contain_text("Did build")
         page.get_by_label(f"Review {key}").click()
-        expect(page.locator("#files")).to_contain_text(f"{key}.txt")
+        expect(page.locator("#files")).to_contain_text(path)
         press(page, "Approve")
         expect(page.locator(".messagelist .success")).to_be_visible()
     eventually(lambda: api.get("/tasks?finished=true").json()["count"] == 5)
     runner.send_signal(signal.SIGINT)
     runner.wait(60)
 
-    assert git(home / "shop", "ls-files").split() == [f"S-{n}.txt" for n in range(1, 6)]
+    merged = git(home / "shop", "ls-files").split()
+    assert merged == sorted([*REVIEWED.values(), "templates/footer.html"])
     printed = run(site, results, home / "shop")
     assert all(word in printed for word in ("S-2: Fix the empty search page", "bugs", "try-it"))
     follow(page, "shop")

@@ -90,14 +90,16 @@ def said(tasks, change=lambda observation: observation):
 
 def test_without_a_verdict_it_gives_the_range():
     assert "too few to tell" in said(10)
-    assert said(100).startswith("No verdict. Against Careful, Quick takes 0.")
+    assert said(100).startswith("No verdict. Compared with Careful, the workflow Quick takes 0.")
     assert said(100).endswith("More tasks will tell.")
-    assert said(10_000).startswith("No difference to speak of. Against Careful, Quick takes about")
+    assert said(10_000).startswith(
+        "No difference to speak of. Compared with Careful, the workflow Quick takes about"
+    )
 
 
 def test_a_verdict_is_a_sentence():
     assert said(3_000, lambda each: each._replace(time=each.time * (1 + each.inside))) == (
-        "Against Careful, Quick takes 1.8 to 2.2 times as long, needs about as much work, "
+        "Compared with Careful, the workflow Quick takes 1.8 to 2.2 times as long, needs about as much work, "
         "has about as much trouble, and costs about the same."
     )
 

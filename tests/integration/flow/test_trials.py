@@ -119,7 +119,9 @@ def test_the_share_is_compared_with_those_that_could_have_been_in_it(
     assert time["low"] < 1 / 5 < time["high"] < 1
     assert trial["measures"]["cost"] == dict.fromkeys(time) | {"withheld": False}
     assert api("GET", "/trials").json() == [trial]
-    assert trial["summary"].startswith("Against “Simple (starter-simple)”, “Quick” takes 0.")
+    assert trial["summary"].startswith(
+        "Compared with “Simple (starter-simple)”, the workflow “Quick” takes 0."
+    )
     assert trial["summary"] in page(admin_client, project)
     out = StringIO()
     call_command("trials", stdout=out)
@@ -404,7 +406,9 @@ def test_a_mistyped_share_is_warned_of_and_its_undo_restores_the_verdict(project
     save_rules(project, [TRIAL])
     run(project, INSIDE + OUTSIDE)
     before = trials()
-    assert before[0]["summary"].startswith("Against “Simple (starter-simple)”, “Quick” takes 0.")
+    assert before[0]["summary"].startswith(
+        "Compared with “Simple (starter-simple)”, the workflow “Quick” takes 0."
+    )
     mistyped = SetRules("shop", [replace(TRIAL, share=5)])
     assert f"loses {len(set(INSIDE) - set(drawn(30, 0, 5)))} of its 60 tasks" in told(mistyped)
     changes = commit(mistyped, actor="test")
