@@ -99,7 +99,8 @@ def test_without_a_verdict_it_gives_the_range():
 
 def test_a_verdict_is_a_sentence():
     assert said(3_000, lambda each: each._replace(time=each.time * (1 + each.inside))) == (
-        "Compared with Careful, the workflow Quick takes 1.8 to 2.2 times as long, needs about as much work, "
+        "Compared with Careful, the workflow Quick takes 1.8 to 2.2 times as long, "
+        "needs about as much work, "
         "has about as much trouble, and costs about the same."
     )
 

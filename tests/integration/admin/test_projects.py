@@ -186,7 +186,7 @@ def test_an_export_imports_again_unchanged(operator, project, kind):
 def test_a_dry_run_shows_the_moves_that_tick_now_makes(operator, project):
     add(project, "A")
     text = words(operator.get(url("workflows_project_dry_run", project.pk)))
-    assert "To do in Simple (starter-simple) to Doing in Simple (starter-simple) A" in text
+    assert "To do in Simple (starter-simple) → Doing in Simple (starter-simple) A" in text
     assert not Tick.objects.exists()
     text = words(operator.post(url("workflows_project_tick", project.pk), follow=True))
     assert "Ticked shop: 1 move" in text
