@@ -42,9 +42,9 @@ def lost_required_steps(before: Outcome, after: Outcome) -> Iterator[Consequence
     losing: dict[str, list[str]] = {}
     for task in (task for task in after.board.tasks.values() if task.required):
         for key in after.steps_owed(task.id):
-            steps = [step for step in before.followed(task.id).steps if step.key == key]
-            if steps and all(step.key != key for step in after.followed(task.id).steps):
-                losing.setdefault(steps[0].name or key, []).append(task_named(task.key))
+            had = any(step.key == key for step in before.followed(task.id).steps)
+            if had and all(step.key != key for step in after.followed(task.id).steps):
+                losing.setdefault(key, []).append(task_named(task.key))
     for step, keys in losing.items():
         text = (
             f'Warning: a rule requires the step "{step}", and the new workflow has no such step. '

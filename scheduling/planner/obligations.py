@@ -13,6 +13,10 @@ from workflows.records import HAS_CODE, MUST_MERGE, CodeState, Selection, steps_
 from workflows.rules import Requirement, approvers_in, read_requirements
 
 
+def asked_by(requirement: Requirement) -> str:
+    return f'the rule "{requirement.name}" asks for approval'
+
+
 @dataclass(frozen=True)
 class Obligations:
     task: TaskState
@@ -92,7 +96,7 @@ class Obligations:
                 return f'the rule "{requirement.name}" {also}{missed}'
         for requirement in self.requirements:
             if requirement.approval:
-                return f'the rule "{requirement.name}" asks for approval'
+                return asked_by(requirement)
         for workflow in (self.followed, self.workflow):
             if workflow.final_review:
                 return f'the workflow "{workflow.title}" always asks for approval'

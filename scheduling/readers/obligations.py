@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from scheduling.models import Approval, Branch
 from scheduling.planner.choosing import Chooser
-from scheduling.planner.obligations import Obligations
+from scheduling.planner.obligations import Obligations, asked_by
 from scheduling.planner.state import TaskState
 from workflows.models import Rule, Task
 from workflows.rules import read_requirements
@@ -61,13 +61,14 @@ def approval_in_words(
 ) -> list[str]:
     """Who approved what, or else why the last approval ended.
 
-    And why one is owed, unless the reasons in `waiting` say so.
+    And why one is owed, unless `requirements_in_words` or the reasons in `waiting` say so.
     """
     obligations = obligations_of(task, selections)
     if task.epic or (not task.approved and (obligations.column.terminal or not obligations.owed)):
         return []
     sentences = []
     told = any(obligations.owed in wait["text"] for wait in waiting)
+    told = told or obligations.owed in map(asked_by, obligations.requirements)
     if obligations.owed and not told and not obligations.column.terminal:
         sentences.append(f"A person must approve this task, because {obligations.owed}.")
     latest = task.approvals.last()

@@ -97,7 +97,7 @@ def test_removing_a_step_that_a_requirement_asks_for_is_told():
     without = SaveWorkflow(replace(flow.spec(), steps=flow.spec().steps[:1]), flow)
     assert not preview(without).harmless
     warning = told(without)["required-step"]
-    assert 'the step "Audit"' in warning
+    assert 'the step "audit"' in warning
     assert "A will skip" in warning
 
 

@@ -134,3 +134,14 @@ def test_the_page_says_why_it_asks_though_a_waiver_covers_the_change(api, operat
     api.end(api.claim(), "finish", commit="a" * 40, changed_files=["a.py"], diff=diff_of({}))
     tick(api.project)
     assert "A person must approve this task, because" in words(review(operator, task))
+
+
+def test_the_page_names_a_rule_that_asks_for_approval_once(api, operator):
+    save_rules(api.project, [RuleSpec("careful", approval=True)])
+    task = add(api.project, "A", workflow="starter-merge", column="review")
+    tick(api.project)
+    api.end(api.claim(), "finish", commit="a" * 40, changed_files=["a.py"], diff=diff_of({}))
+    tick(api.project)
+    text = words(review(operator, task))
+    assert "requires a person's approval" in text
+    assert text.count('"careful"') == 1
