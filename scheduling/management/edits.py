@@ -141,12 +141,12 @@ def _tasks_as_json(effects: list[Effect]) -> list[dict[str, Any]]:
 
 
 def _happenings(effect: Effect) -> Iterator[str]:
+    if effect.old != effect.new:
+        yield f"workflow before: {effect.old}"
+        yield f"workflow after: {effect.new}"
     origin, target = effect.origin, effect.target
     if target and target.keys != origin.keys:
         yield f"would move from {origin} to {target}"
     yield from (words for _, words in effect.notable())
-    if effect.old != effect.new:
-        yield f"workflow before: {effect.old}"
-        yield f"workflow after: {effect.new}"
     if effect.waits:
         yield f"would then wait: {effect.waits}"

@@ -53,7 +53,8 @@ def test_select_sets_previews_and_removes(project):
     add(project, "A")
     said = run("select", "shop", "Kanban", "A", "--dry-run")
     assert "1 task would move to another column.\n" in said
-    assert 'shop/A: Task A\n  would move from the column "To do" of starter-simple to ' in said
+    assert "shop/A: Task A\n  workflow before: Simple (starter-simple)" in said
+    assert '\n  would move from the column "To do" of starter-simple to ' in said
     assert describe(project, "A")["source"] == "project-default"
     assert run("select", "shop", "Kanban", "A") == "Task A now follows Kanban (starter-kanban).\n"
     assert describe(project, "A")["workflow"] == "starter-kanban"

@@ -59,9 +59,9 @@ def cycle_time(groups: Sequence[Group], names: Names) -> Chart:
         rows.append([names.group(group.key), len(group.timed), *map(duration, times)])
     return Chart(
         title="Cycle time",
-        note="Cycle time runs from the start of work on a task, after any planning, to its finish. "
-        "In the table, “At work” and “Waiting” need not add up to the cycle time: they are "
-        "medians, and “At work” includes planning.",
+        note="Cycle time runs from the start of work on a task to its finish. Planning is left "
+        "out of cycle time, but counts as “At work”. The table's times are medians and "
+        "percentiles, so they need not add up.",
         labels=[names.group(group.key) for group in timed],
         series={
             "Median": [group.cycle.median or 0 for group in timed],
@@ -103,10 +103,12 @@ def oldest_work(aged: Sequence[TaskAge], count: int) -> Chart:
             age = f"at least {age}"
         href = url("workflows_task_change", task.pk)
         rows.append([link(task, href), task.project, task.column, age])
+    note = "The time since each task first started."
+    if count > len(aged):
+        note += f" It shows the oldest {len(aged)} of {counted(count, 'task')} in progress."
     return Chart(
         title="Oldest work in progress",
-        note=f"The time since each task first started. It shows the oldest {len(aged)} of "
-        f"{counted(count, 'task')} in progress.",
+        note=note,
         labels=[each.task.key for each in aged],
         series={"Age": [each.seconds for each in aged]},
         unit="s",

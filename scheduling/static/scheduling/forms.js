@@ -117,7 +117,7 @@ function refuseStrayClicks() {
     if (!button || !aim || !event.detail) return;
     aim.task ??= taskOf(button);
     if (aim.task === taskOf(button)) return;
-    button.setCustomValidity("The page has refreshed, and this button now belongs to another task. Click again to go on.");
+    button.setCustomValidity("The page has changed, and this button is now for another task. To act on that task, click again.");
     setTimeout(() => {
       button.setCustomValidity("");
       aim = null;
