@@ -47,13 +47,13 @@ def log_in_and_resend(page, password):
 def clear_in_two_tabs(site, page, api):
     open_task(site, page, "HELD-1")
     tab = second_tab(page)
-    page.get_by_role("button", name="Mark as ready to move to “Ready”").dblclick()
+    page.get_by_role("button", name="Allow the move to “Ready”").dblclick()
     expect(message(page)).to_have_text("Cleared HELD-1.")
     expect(page.locator("#whereabouts .tb-chip")).to_have_text("Doing")
-    press(tab, "Mark as ready to move to “Ready”")
+    press(tab, "Allow the move to “Ready”")
     expect(message(tab)).to_contain_text("HELD-1 has changed since you saw it: cleared (Operator")
     assert api.post("/claims", json={}).json()["task"]["key"] == "HELD-1"
-    press(tab, "Mark as ready to move to “Check”")
+    press(tab, "Allow the move to “Check”")
     expect(tab.get_by_role("alert")).to_contain_text("tester is working on HELD-1")
     follow(tab, "Cancel")
     tab.close()

@@ -69,7 +69,7 @@ def clear_label(obligations: Obligations) -> str:
     target = workflow.following(obligations.column)
     if task.bound_for_id:
         target = next((each for each in workflow.columns if each.id == task.bound_for_id), None)
-    return f"Mark as ready to move to “{target.name}”" if target else "Clear"
+    return f"Allow the move to “{target.name}”" if target else "Clear"
 
 
 def make_cards(tasks: Sequence[Task], explanation: Explanation) -> list[Card]:

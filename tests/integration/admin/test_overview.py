@@ -91,7 +91,7 @@ def test_all_that_only_a_person_can_move_is_listed_by_what_it_needs(operator, db
     assert "1 task with an unmerged pull request closed Task closed" in text
     assert "Closed without a merge: https://example.org/1" in text
     assert "1 task to approve unreviewed Task unreviewed shop in “review”" in text
-    assert "Mark as ready to move to “ready”" in text
+    assert "Allow the move to “ready”" in text
     assert re.search("7 tasks paused T0 .* T4 Task T4 [^T]* 2 more", text)
     assert "queued" not in text
     listed = operator.get(url("workflows_task_changelist", need="paused")).context["cl"]
