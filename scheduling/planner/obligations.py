@@ -99,7 +99,7 @@ class Obligations:
                 return asked_by(requirement)
         for workflow in (self.followed, self.workflow):
             if workflow.final_review:
-                return f'the workflow "{workflow.title}" always asks for approval'
+                return f'the workflow "{workflow.title}" always asks for approval, waiver or not'
         if self.merges and self.column.asks_a_person:
             return "its merge step is in a column that a person reviews"
         return ""

@@ -262,8 +262,8 @@ def test_whoever_reviews_is_told_of_a_required_step_that_was_missed(reviewed, ad
     assert "which the task skipped" in page
 
 
-def test_the_page_gives_the_reason_for_an_approval_once(api, admin_client):
-    add(api.project, "A", workflow="starter-merge", column="review")
+def test_the_page_gives_the_reason_for_an_approval_once(api, quick, admin_client):
+    add(api.project, "A", workflow="quick", column="doing")
     address = f"/admin/workflows/task/{api.project.tasks.get().pk}/change/?refresh=x"
     before = admin_client.get(address).context["approval"]
     api.end(api.claim(), commit="c1")

@@ -59,9 +59,9 @@ def cycle_time(groups: Sequence[Group], names: Names) -> Chart:
         rows.append([names.group(group.key), len(group.timed), *map(duration, times)])
     return Chart(
         title="Cycle time",
-        note="Cycle time runs from the start of work on a task to its finish. Planning is left "
-        "out of cycle time, but counts as “At work”. The table's times are medians and "
-        "percentiles, so they need not add up.",
+        note="Cycle time runs from a task's start, after any planning, to its finish. “At work” "
+        "also includes planning. The table's times are medians and percentiles, so they need not "
+        "add up.",
         labels=[names.group(group.key) for group in timed],
         series={
             "Median": [group.cycle.median or 0 for group in timed],

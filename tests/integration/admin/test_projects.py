@@ -127,7 +127,7 @@ def test_a_new_default_workflow_is_previewed_confirmed_and_undone(
 ):
     add(project, "A", paused=True)
     page = submit(operator, config_page(), "version", default_workflow=kanban.pk)
-    assert "To do in Simple (starter-simple) to Ready in Kanban (starter-kanban) A" in words(page)
+    assert "To do in Simple (starter-simple) to the column Ready in Kanban" in words(page)
     assert ProjectConfig.objects.get().default_workflow != kanban
     done = confirm(operator, page, "version")
     assert tick(project) == [("A", "ready", "rehomed")]

@@ -93,7 +93,7 @@ def test_the_preview_tells_what_moves_starts_and_waits_and_changes_nothing(opera
     add(project, "A", "B", column="doing")
     add(project, "C")
     text = words(preview(operator, Task.objects.all(), "narrow"))
-    assert "from the column Doing in Simple (starter-simple) to work in Narrow A" in text
+    assert "Doing in Simple (starter-simple) to the column work in Narrow A" in text
     assert "1 task would then wait in its new column work is at its limit of 1 (A) C" in text
     assert "1 task would wait in the old workflow" in text
     assert selected() == {}
